@@ -1,0 +1,117 @@
+// Package yarn holds the vocabulary that YARN's client and servers share: ids,
+// sizes, exit statuses, and the names by which Hadoop knows its protocols,
+// tokens and exceptions. Its types are comparable values, fit to be map keys.
+package yarn
+
+import (
+	"fmt"
+
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+)
+
+// Protocol names.
+const (
+	ClientProtocol    = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+	MasterProtocol    = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
+	ContainerProtocol = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
+	TrackerProtocol   = "howdah.node.Tracker"
+)
+
+// Token kinds.
+const (
+	MasterTokenKind    = "YARN_AM_RM_TOKEN"
+	NodeTokenKind      = "NMToken"
+	ContainerTokenKind = "ContainerToken"
+)
+
+// Exception classes. Java clients choose what to do next by these names.
+const (
+	exceptions = "org.apache.hadoop.yarn.exceptions."
+
+	Exception                       = exceptions + "YarnException"
+	ApplicationNotFoundException    = exceptions + "ApplicationNotFoundException"
+	AttemptNotFoundException        = exceptions + "ApplicationAttemptNotFoundException"
+	MasterNotRegisteredException    = exceptions + "ApplicationMasterNotRegisteredException"
+	InvalidMasterRequestException   = exceptions + "InvalidApplicationMasterRequestException"
+	InvalidResourceRequestException = exceptions + "InvalidResourceRequestException"
+	InvalidReleaseException         = exceptions + "InvalidContainerReleaseException"
+	InvalidContainerException       = exceptions + "InvalidContainerException"
+	InvalidAuxServiceException      = exceptions + "InvalidAuxServiceException"
+)
+
+// AlreadyRegistered begins the message that refuses a second registration.
+// Clients know it by this text.
+const AlreadyRegistered = "Application Master is already registered"
+
+// Exit statuses that give the cluster's reason in place of the process's own code.
+const (
+	ExitAborted          = -100 // released, expired, or lost with its worker
+	ExitStoppedByMaster  = -105
+	ExitStoppedByCluster = -106
+	ExitApplicationEnded = -107
+	ExitNeverStarted     = -1000
+)
+
+// Locations in a request.
+const (
+	Anywhere    = "*"
+	DefaultRack = "/default-rack"
+)
+
+// A Resource is an amount of memory and cores.
+type Resource struct {
+	MemoryMB int64
+	Cores    int64
+}
+
+// ResourceFrom converts from the wire.
+func ResourceFrom(p *yarnpb.Resource) Resource {
+	return Resource{p.GetMemory(), int64(p.GetVirtualCores())}
+}
+
+// Proto converts to the wire.
+func (r Resource) Proto() *yarnpb.Resource {
+	return &yarnpb.Resource{Memory: &r.MemoryMB, VirtualCores: new(int32(r.Cores))}
+}
+
+// Plus returns the sum.
+func (r Resource) Plus(o Resource) Resource {
+	return Resource{r.MemoryMB + o.MemoryMB, r.Cores + o.Cores}
+}
+
+// Minus returns the difference.
+func (r Resource) Minus(o Resource) Resource {
+	return Resource{r.MemoryMB - o.MemoryMB, r.Cores - o.Cores}
+}
+
+// Max returns the greater memory with the greater number of cores.
+func (r Resource) Max(o Resource) Resource {
+	return Resource{max(r.MemoryMB, o.MemoryMB), max(r.Cores, o.Cores)}
+}
+
+// Min returns the lesser memory with the lesser number of cores.
+func (r Resource) Min(o Resource) Resource {
+	return Resource{min(r.MemoryMB, o.MemoryMB), min(r.Cores, o.Cores)}
+}
+
+// FitsIn reports whether room has enough of both.
+func (r Resource) FitsIn(room Resource) bool {
+	return r.MemoryMB <= room.MemoryMB && r.Cores <= room.Cores
+}
+
+func (r Resource) String() string {
+	if r.Cores == 1 {
+		return fmt.Sprintf("%d MB and 1 core", r.MemoryMB)
+	}
+	return fmt.Sprintf("%d MB and %d cores", r.MemoryMB, r.Cores)
+}
+
+// Completed returns the status of a container that has ended.
+func Completed(id ContainerID, exitStatus int32, diagnostics string) *yarnpb.ContainerStatus {
+	return &yarnpb.ContainerStatus{
+		ContainerId: id.Proto(),
+		State:       yarnpb.ContainerState_C_COMPLETE.Enum(),
+		ExitStatus:  &exitStatus,
+		Diagnostics: &diagnostics,
+	}
+}
