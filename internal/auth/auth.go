@@ -1,0 +1,105 @@
+// Package auth says who is calling.
+//
+// Servers listen on loopback only, where the kernel knows which OS user owns
+// the other end of a connection. The cluster's own user may act under any name,
+// as Hadoop's "simple" mode allows; every other user is who the kernel says.
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/user"
+	"strconv"
+	"sync"
+	"syscall"
+)
+
+// A Caller is the OS user behind a connection.
+type Caller struct {
+	User  string // the login name, or the uid in digits if it has none
+	Owner bool   // whether this is the user that the server runs as
+}
+
+// As returns the user that c acts as when it claims a name.
+func (c Caller) As(claimed string) string {
+	if c.Owner && claimed != "" {
+		return claimed
+	}
+	return c.User
+}
+
+// Listen listens on a loopback address and refuses any other.
+func Listen(address string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", address, err)
+	}
+	if !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("listen on %s: Howdah can identify only callers on this machine, "+
+			"so it listens on loopback alone; use an address such as 127.0.0.1", address)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("listen on %s: %w", address, syscall.EADDRINUSE)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return listener, nil
+}
+
+var errGone = errors.New("the connection is no longer open")
+
+// Peer identifies the caller on an accepted connection. It fails once the
+// caller has closed its end, since the kernel then forgets whose socket it was.
+func Peer(conn net.Conn) (Caller, error) {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok || !AddrPort(conn.RemoteAddr()).Addr().IsLoopback() {
+		return Caller{}, fmt.Errorf("cannot identify %s: it is not on this machine", conn.RemoteAddr())
+	}
+	uid, err := peerUID(tcp)
+	if err != nil {
+		return Caller{}, fmt.Errorf("cannot identify %s: %w", conn.RemoteAddr(), err)
+	}
+	if uid == os.Geteuid() {
+		return Caller{User: Self(), Owner: true}, nil
+	}
+	return Caller{User: userName(uid)}, nil
+}
+
+// Self returns the name of the OS user that this process runs as.
+var Self = sync.OnceValue(func() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return strconv.Itoa(os.Geteuid())
+})
+
+// ClientUser returns the name that this process claims as a client.
+func ClientUser() string {
+	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
+		return name
+	}
+	return Self()
+}
+
+func userName(uid int) string {
+	id := strconv.Itoa(uid)
+	if account, err := user.LookupId(id); err == nil {
+		return account.Username
+	}
+	return id
+}
+
+// AddrPort converts a TCP address, with IPv4 in its short form. Any other
+// kind of address gives the zero value.
+func AddrPort(address net.Addr) netip.AddrPort {
+	tcp, ok := address.(*net.TCPAddr)
+	if !ok {
+		return netip.AddrPort{}
+	}
+	return netip.AddrPortFrom(tcp.AddrPort().Addr().Unmap(), tcp.AddrPort().Port())
+}

@@ -1,0 +1,256 @@
+package ipc
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/proto"
+	"github.com/howdah-dev/howdah/internal/proto/commonpb"
+	"github.com/howdah-dev/howdah/internal/token"
+)
+
+const dialTimeout = 20 * time.Second
+
+// A connectionError leaves the outcome of a call unknown.
+type connectionError struct{ error }
+
+func (e connectionError) Unwrap() error { return e.error }
+
+type outgoing struct {
+	id, retries       int32
+	method            string
+	request, response proto.Message
+}
+
+// An awaited call belongs to whoever takes it out of the connection's map.
+type awaited struct {
+	response proto.Message
+	done     chan error
+}
+
+// clientConn is the client's end of one connection.
+type clientConn struct {
+	client *Client
+	conn   net.Conn
+	in     *bufio.Reader
+	out    *sender
+
+	mu      sync.Mutex
+	waiting map[int32]awaited
+	err     error // why the connection ended
+}
+
+func (c *Client) dial(ctx context.Context, address string) (*clientConn, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(dialTimeout, c.config.Timeout))
+	defer cancel()
+	var dialer net.Dialer
+	if c.config.LocalIP.IsValid() {
+		dialer.LocalAddr = &net.TCPAddr{IP: c.config.LocalIP.AsSlice()}
+	}
+	conn, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, connectionError{err}
+	}
+	c.reached.Store(true)
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	cc := &clientConn{client: c, conn: conn, in: bufio.NewReaderSize(conn, readBufferBytes), out: newSender(conn), waiting: map[int32]awaited{}}
+	var t *token.Token
+	if c.config.Token != nil {
+		t = c.config.Token(address)
+	}
+	if err := cc.login(t); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	go cc.readReplies()
+	return cc, nil
+}
+
+func (c *clientConn) login(t *token.Token) error {
+	kind := byte(noLogin)
+	if t != nil {
+		kind = saslLogin
+	}
+	if _, err := c.conn.Write(append([]byte(magic), version, 0, kind)); err != nil {
+		return connectionError{err}
+	}
+	opening := &commonpb.IpcConnectionContext{
+		Protocol: &c.client.config.Protocol,
+		UserInfo: &commonpb.UserInformation{EffectiveUser: &c.client.config.User},
+	}
+	if t != nil {
+		used, err := c.presentToken(t)
+		if err != nil {
+			return err
+		}
+		if used {
+			opening.UserInfo = nil // the token names the user
+		}
+	}
+	return c.out.send(false, c.header(contextCallID, -1), opening)
+}
+
+// presentToken logs in with t, unless the server has no use for tokens.
+func (c *clientConn) presentToken(t *token.Token) (used bool, err error) {
+	offer, err := c.exchange(&commonpb.RpcSasl{State: commonpb.RpcSasl_NEGOTIATE.Enum()})
+	if err != nil || offer.GetState() == commonpb.RpcSasl_SUCCESS {
+		return false, err
+	}
+	i := slices.IndexFunc(offer.Auths, func(a *commonpb.RpcSasl_SaslAuth) bool { return a.GetMethod() == tokenMethod })
+	if i < 0 {
+		return false, Errorf(AccessControlException, "%s does not accept tokens", c.conn.RemoteAddr())
+	}
+	chosen := offer.Auths[i]
+	response, expected, err := answerChallenge(chosen.Challenge, t)
+	if err != nil {
+		return false, err
+	}
+	chosen.Challenge = nil
+	result, err := c.exchange(&commonpb.RpcSasl{State: commonpb.RpcSasl_INITIATE.Enum(), Token: response, Auths: offer.Auths[i : i+1]})
+	if err == nil && !bytes.Equal(result.Token, expected) {
+		err = Errorf(AccessControlException, "%s could not prove that it issued our token", c.conn.RemoteAddr())
+	}
+	return true, err
+}
+
+func (c *clientConn) exchange(step *commonpb.RpcSasl) (*commonpb.RpcSasl, error) {
+	if err := c.out.send(false, c.header(saslCallID, -1), step); err != nil {
+		return nil, err
+	}
+	header, f, err := c.readReply()
+	if err == nil {
+		err = exception(header)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var reply commonpb.RpcSasl
+	return &reply, f.next(&reply)
+}
+
+func (c *clientConn) header(callID, retries int32) *commonpb.RpcRequestHeader {
+	return &commonpb.RpcRequestHeader{
+		RpcKind:    commonpb.RpcKind_RPC_PROTOCOL_BUFFER.Enum(),
+		RpcOp:      commonpb.RpcRequestHeader_RPC_FINAL_PACKET.Enum(),
+		CallId:     &callID,
+		ClientId:   c.client.id[:],
+		RetryCount: &retries,
+	}
+}
+
+func (c *clientConn) call(ctx context.Context, call *outgoing) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	reply := awaited{call.response, make(chan error, 1)}
+	c.mu.Lock()
+	err, busy := c.err, len(c.waiting) > 0
+	if err == nil {
+		c.waiting[call.id] = reply
+	}
+	c.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	config := &c.client.config
+	target := &commonpb.RequestHeader{MethodName: &call.method, DeclaringClassProtocolName: &config.Protocol, ClientProtocolVersion: new(uint64(1))}
+	if err := c.out.send(busy, c.header(call.id, call.retries), target, call.request); err != nil {
+		c.take(call.id)
+		return fmt.Errorf("%s: %w", call.method, err)
+	}
+	timeout := time.NewTimer(config.Timeout)
+	defer timeout.Stop()
+	select {
+	case err := <-reply.done:
+		return err
+	case <-timeout.C:
+		c.fail(connectionError{fmt.Errorf("%s took over %v", call.method, config.Timeout)})
+	case <-ctx.Done():
+		if _, ours := c.take(call.id); ours {
+			return context.Cause(ctx)
+		}
+	}
+	return <-reply.done
+}
+
+func (c *clientConn) take(callID int32) (awaited, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reply, ok := c.waiting[callID]
+	delete(c.waiting, callID)
+	return reply, ok
+}
+
+func (c *clientConn) readReplies() {
+	for {
+		header, f, err := c.readReply()
+		if err == nil && header.GetStatus() == commonpb.RpcResponseHeader_FATAL {
+			err = exception(header)
+		}
+		if err != nil {
+			c.fail(err)
+			return
+		}
+		if reply, ok := c.take(int32(header.GetCallId())); ok {
+			if err = exception(header); err == nil {
+				err = f.next(reply.response)
+			}
+			reply.done <- err
+		}
+	}
+}
+
+func (c *clientConn) readReply() (*commonpb.RpcResponseHeader, frame, error) {
+	var header commonpb.RpcResponseHeader
+	f, err := readFrame(c.in, MaxFrameBytes)
+	if err == nil {
+		err = f.next(&header)
+	}
+	switch {
+	case errors.Is(err, errMalformed):
+		return nil, nil, fmt.Errorf("%s does not speak Hadoop RPC: %w", c.conn.RemoteAddr(), err)
+	case err != nil:
+		return nil, nil, connectionError{err}
+	}
+	return &header, f, nil
+}
+
+func exception(header *commonpb.RpcResponseHeader) error {
+	if header.GetStatus() == commonpb.RpcResponseHeader_SUCCESS {
+		return nil
+	}
+	message, _, _ := strings.Cut(header.GetErrorMsg(), "\n\tat ") // Apache's servers add their stack
+	return &Exception{header.GetExceptionClassName(), message}
+}
+
+func (c *clientConn) open() bool {
+	if c == nil {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err == nil
+}
+
+// fail ends the connection and gives err to every call that waits on it.
+func (c *clientConn) fail(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err != nil {
+		return
+	}
+	c.err = err
+	c.conn.Close()
+	for _, reply := range c.waiting {
+		reply.done <- err
+	}
+	clear(c.waiting)
+}

@@ -1,0 +1,173 @@
+package ipc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/proto"
+)
+
+const (
+	// MaxConnections is how many clients a server keeps at once. It closes further ones.
+	MaxConnections = 16384
+	// maxCalls are in progress at most; further ones are told to retry.
+	maxCalls = 16384
+	// maxConnectionCalls are in progress on one connection before we stop reading it.
+	maxConnectionCalls = 1024
+	maxIdleHandlers    = 256
+)
+
+// A TokenLookup returns the password that goes with a token's identifier, and
+// the user that it stands for. Its error is sent as InvalidToken unless it is
+// an [Exception].
+type TokenLookup func(identifier []byte) (password []byte, user string, err error)
+
+// ServerConfig says who may call a server.
+type ServerConfig struct {
+	Tokens     TokenLookup // nil if the server knows no tokens
+	TokensOnly bool        // refuse callers that have none
+	Log        *slog.Logger
+}
+
+// A Call describes the call that a handler is answering.
+type Call struct {
+	User     string // who the caller acts as
+	OSUser   string // who owns its socket; empty after a token login
+	Owner    bool   // whether OSUser is the user that the server runs as
+	Token    []byte // the identifier that it logged in with, if any
+	Remote   netip.AddrPort
+	ClientID []byte // with ID, the same on every retry of one call
+	ID       int32
+	Context  string // what the caller says it is doing, for audit logs
+}
+
+type callKey struct{}
+
+// CallFrom returns the call of a handler's context. That context ends when the
+// caller's connection closes, not when the handler returns.
+func CallFrom(ctx context.Context) *Call { return ctx.Value(callKey{}).(*Call) }
+
+// WithCall makes the context for a handler.
+func WithCall(ctx context.Context, call *Call) context.Context {
+	return context.WithValue(ctx, callKey{}, call)
+}
+
+type protocol struct {
+	methods   map[string]proto.Method
+	ownerOnly bool
+}
+
+// A Server answers calls. Handlers run concurrently and may block.
+type Server struct {
+	config    ServerConfig
+	protocols map[string]protocol
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	mu      sync.Mutex // orders the start of a Serve against Close
+	running sync.WaitGroup
+
+	work                     chan func() // to handlers that are idle
+	connections, calls, idle atomic.Int32
+}
+
+// NewServer returns a server with no protocols.
+func NewServer(config ServerConfig) *Server {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	s := &Server{config: config, protocols: map[string]protocol{}, work: make(chan func())}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	return s
+}
+
+// Register serves a protocol to every identified caller. Call it before Serve.
+func (s *Server) Register(name string, methods []proto.Method) { s.register(name, methods, false) }
+
+// RegisterInternal serves a protocol to the cluster's own OS user alone.
+func (s *Server) RegisterInternal(name string, methods []proto.Method) {
+	s.register(name, methods, true)
+}
+
+func (s *Server) register(name string, methods []proto.Method, ownerOnly bool) {
+	p := protocol{map[string]proto.Method{}, ownerOnly}
+	for _, method := range methods {
+		p.methods[method.Name] = method
+	}
+	s.protocols[name] = p
+}
+
+// Serve accepts connections until the server or the listener is closed.
+func (s *Server) Serve(listener net.Listener) {
+	defer listener.Close()
+	s.mu.Lock()
+	if s.ctx.Err() != nil {
+		s.mu.Unlock()
+		return
+	}
+	s.running.Add(1)
+	s.mu.Unlock()
+	defer s.running.Done()
+	defer context.AfterFunc(s.ctx, func() { listener.Close() })()
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil: // out of descriptors, which passes
+			s.config.Log.Warn("cannot accept a connection", "error", err)
+			time.Sleep(100 * time.Millisecond)
+		case s.connections.Load() >= MaxConnections:
+			s.config.Log.Warn("connection refused: too many are open", "limit", MaxConnections)
+			conn.Close()
+		default:
+			s.connections.Add(1)
+			s.running.Go(func() {
+				defer s.connections.Add(-1)
+				s.serveConn(conn)
+			})
+		}
+	}
+}
+
+// Close closes every listener and connection, and waits for the handlers.
+func (s *Server) Close() error {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.running.Wait()
+	return nil
+}
+
+// dispatch runs a handler on a goroutine that has run one before, if it can:
+// growing a new stack costs as much as a short call.
+func (s *Server) dispatch(handle func()) {
+	select {
+	case s.work <- handle:
+	default:
+		s.running.Go(func() {
+			for handle != nil {
+				handle()
+				handle = s.awaitWork()
+			}
+		})
+	}
+}
+
+func (s *Server) awaitWork() func() {
+	defer s.idle.Add(-1)
+	if s.idle.Add(1) > maxIdleHandlers {
+		return nil
+	}
+	select {
+	case handle := <-s.work:
+		return handle
+	case <-s.ctx.Done():
+		return nil
+	}
+}

@@ -1,0 +1,246 @@
+package ipc
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"runtime/debug"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/proto"
+	"github.com/howdah-dev/howdah/internal/proto/commonpb"
+)
+
+const loginTimeout = 30 * time.Second
+
+// serverConn is the server's end of one connection.
+type serverConn struct {
+	*Server
+	conn   net.Conn
+	in     *bufio.Reader
+	out    *sender
+	caller Call          // what all its calls share
+	slots  chan struct{} // one for each call in progress
+}
+
+func (s *Server) serveConn(conn net.Conn) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	c := &serverConn{
+		Server: s,
+		conn:   conn,
+		in:     bufio.NewReaderSize(conn, readBufferBytes),
+		out:    newSender(conn),
+		caller: Call{Remote: auth.AddrPort(conn.RemoteAddr())},
+		slots:  make(chan struct{}, maxConnectionCalls),
+	}
+	err := c.login()
+	for err == nil {
+		err = c.readCall(ctx)
+	}
+	code := commonpb.RpcResponseHeader_FATAL_UNAUTHORIZED
+	if errors.Is(err, errMalformed) {
+		code, err = commonpb.RpcResponseHeader_FATAL_INVALID_RPC_HEADER, Errorf(ServerException, "%v", err)
+	}
+	if refusal, ok := errors.AsType[*Exception](err); ok {
+		s.config.Log.Warn("connection refused", "from", c.caller.Remote, "error", err)
+		c.refuse(code, refusal)
+	}
+}
+
+// refuse says why the connection ends. It reads on for a moment, since closing
+// with unread bytes would reset the connection and could lose the reason.
+func (c *serverConn) refuse(code commonpb.RpcResponseHeader_RpcErrorCode, reason *Exception) {
+	header := failure(responseHeader(connectionCallID), code, reason)
+	header.Status = commonpb.RpcResponseHeader_FATAL.Enum()
+	if c.out.send(false, header) == nil && c.conn.SetReadDeadline(time.Now().Add(time.Second)) == nil {
+		_, _ = io.CopyN(io.Discard, c.in, maxLoginFrameBytes)
+	}
+}
+
+// login learns who is calling: from a token, or else from the kernel.
+func (c *serverConn) login() error {
+	if err := c.conn.SetReadDeadline(time.Now().Add(loginTimeout)); err != nil {
+		return err
+	}
+	var preamble [len(magic) + 3]byte
+	if _, err := io.ReadFull(c.in, preamble[:]); err != nil {
+		return err
+	}
+	kind := preamble[len(magic)+2]
+	if string(preamble[:len(magic)]) != magic || preamble[len(magic)] != version || kind != noLogin && kind != saslLogin {
+		return fmt.Errorf("%w: this port speaks Hadoop RPC version %d", errMalformed, version)
+	}
+	if kind == saslLogin {
+		if err := c.negotiate(); err != nil {
+			return err
+		}
+	}
+	var opening commonpb.IpcConnectionContext
+	if err := c.readLoginFrame(contextCallID, &opening); err != nil {
+		return err
+	}
+	if c.caller.Token == nil {
+		if c.config.TokensOnly {
+			return Errorf(AccessControlException, "SIMPLE authentication is not enabled.  Available:[TOKEN]")
+		}
+		peer, err := auth.Peer(c.conn)
+		if err != nil {
+			return Errorf(AccessControlException, "%v", err)
+		}
+		c.caller.User, c.caller.OSUser, c.caller.Owner = peer.As(opening.GetUserInfo().GetEffectiveUser()), peer.User, peer.Owner
+	}
+	return c.conn.SetReadDeadline(time.Time{})
+}
+
+// negotiate answers a client that holds tokens, though perhaps none of ours.
+func (c *serverConn) negotiate() error {
+	var step commonpb.RpcSasl
+	if err := c.readLoginFrame(saslCallID, &step); err != nil {
+		return err
+	}
+	success := &commonpb.RpcSasl{State: commonpb.RpcSasl_SUCCESS.Enum()}
+	if c.config.Tokens == nil {
+		return c.out.send(false, responseHeader(saslCallID), success)
+	}
+	nonce := rand.Text()
+	offer := &commonpb.RpcSasl{State: commonpb.RpcSasl_NEGOTIATE.Enum(), Auths: []*commonpb.RpcSasl_SaslAuth{{
+		Method: new(tokenMethod), Mechanism: new(digestMechanism), Protocol: new(""), ServerId: new(digestRealm), Challenge: challenge(nonce),
+	}}}
+	if !c.config.TokensOnly {
+		offer.Auths = append(offer.Auths, &commonpb.RpcSasl_SaslAuth{Method: new(simpleMethod), Mechanism: new("")})
+	}
+	if err := c.out.send(false, responseHeader(saslCallID), offer); err != nil {
+		return err
+	}
+	if err := c.readLoginFrame(saslCallID, &step); err != nil {
+		return err
+	}
+	if len(step.Auths) == 1 && step.Auths[0].GetMethod() == simpleMethod {
+		return nil // the client expects no answer
+	}
+	proved, user, err := checkResponse(step.Token, nonce, c.config.Tokens)
+	if err != nil {
+		return err
+	}
+	c.caller.User, c.caller.Token = user, proved.identifier
+	success.Token = proved.serverProof()
+	return c.out.send(false, responseHeader(saslCallID), success)
+}
+
+func (c *serverConn) readLoginFrame(callID int32, body proto.Message) error {
+	f, err := readFrame(c.in, maxLoginFrameBytes)
+	if err != nil {
+		return err
+	}
+	var header commonpb.RpcRequestHeader
+	if err := f.next(&header); err != nil {
+		return err
+	}
+	if header.GetCallId() != callID {
+		return fmt.Errorf("%w: call %d came before the login was over", errMalformed, header.GetCallId())
+	}
+	return f.next(body)
+}
+
+// readCall reads one frame and starts its handler.
+func (c *serverConn) readCall(ctx context.Context) error {
+	f, err := readFrame(c.in, MaxFrameBytes)
+	if err != nil {
+		return err
+	}
+	var header commonpb.RpcRequestHeader
+	if err := f.next(&header); err != nil || header.GetCallId() == pingCallID {
+		return err
+	}
+	if header.GetCallId() < 0 || header.GetRpcKind() != commonpb.RpcKind_RPC_PROTOCOL_BUFFER {
+		return fmt.Errorf("%w: call %d of kind %v", errMalformed, header.GetCallId(), header.GetRpcKind())
+	}
+	var target commonpb.RequestHeader
+	if err := f.next(&target); err != nil {
+		return err
+	}
+	reply := responseHeader(header.GetCallId())
+	reply.ClientId, reply.RetryCount = header.ClientId, header.RetryCount
+	method, code, refusal := c.route(target.GetDeclaringClassProtocolName(), target.GetMethodName())
+	if refusal != nil {
+		return c.out.send(false, failure(reply, code, refusal))
+	}
+	request := method.NewRequest()
+	if err := f.next(request); err != nil {
+		return err
+	}
+	call := c.caller
+	call.ClientID, call.ID, call.Context = header.ClientId, header.GetCallId(), header.GetCallerContext().GetContext()
+	select {
+	case c.slots <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	c.calls.Add(1)
+	c.dispatch(func() {
+		c.answer(WithCall(ctx, &call), method, request, reply)
+		c.calls.Add(-1)
+		<-c.slots
+	})
+	return nil
+}
+
+func (c *serverConn) route(protocolName, name string) (proto.Method, commonpb.RpcResponseHeader_RpcErrorCode, *Exception) {
+	p, served := c.protocols[protocolName]
+	method, known := p.methods[name]
+	code := commonpb.RpcResponseHeader_ERROR_APPLICATION
+	switch {
+	case !served:
+		return method, commonpb.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL, Errorf(NoSuchProtocolException, "this port does not serve %s", protocolName)
+	case p.ownerOnly && !c.caller.Owner:
+		return method, code, Errorf(AccessControlException, "only the cluster's own processes may call %s", protocolName)
+	case !known:
+		return method, commonpb.RpcResponseHeader_ERROR_NO_SUCH_METHOD, Errorf(NoSuchMethodException, "Howdah does not support %s of %s", name, protocolName)
+	case c.calls.Load() >= maxCalls:
+		return method, code, Errorf(RetriableException, "the server is busy with %d calls; try again", maxCalls)
+	}
+	return method, code, nil
+}
+
+func (c *serverConn) answer(ctx context.Context, method proto.Method, request proto.Message, reply *commonpb.RpcResponseHeader) {
+	response, err := c.run(ctx, method, request)
+	busy := len(c.slots) > 1
+	if err == nil {
+		err = c.out.send(busy, reply, response)
+	}
+	if err != nil && c.out.send(busy, failure(reply, commonpb.RpcResponseHeader_ERROR_APPLICATION, AsException(err))) != nil {
+		c.conn.Close()
+	}
+}
+
+// run keeps one handler's bug from becoming every client's outage.
+func (c *serverConn) run(ctx context.Context, method proto.Method, request proto.Message) (response proto.Message, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.config.Log.Error("handler panicked", "method", method.Name, "cause", cause, "stack", string(debug.Stack()))
+			err = Errorf(ServerException, "%s failed in the server, whose log has the details: %v", method.Name, cause)
+		}
+	}()
+	return method.Call(ctx, request)
+}
+
+func responseHeader(callID int32) *commonpb.RpcResponseHeader {
+	return &commonpb.RpcResponseHeader{
+		CallId:              new(uint32(callID)),
+		Status:              commonpb.RpcResponseHeader_SUCCESS.Enum(),
+		ServerIpcVersionNum: new(uint32(version)),
+	}
+}
+
+func failure(header *commonpb.RpcResponseHeader, code commonpb.RpcResponseHeader_RpcErrorCode, e *Exception) *commonpb.RpcResponseHeader {
+	header.Status, header.ErrorDetail = commonpb.RpcResponseHeader_ERROR.Enum(), &code
+	header.ExceptionClassName, header.ErrorMsg = &e.Class, &e.Message
+	return header
+}

@@ -1,0 +1,193 @@
+package token
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"os"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	"github.com/howdah-dev/howdah/internal/proto/commonpb"
+)
+
+// FileVariable names the environment variable that points at a token file.
+const FileVariable = "HADOOP_TOKEN_FILE_LOCATION"
+
+// A token file is the magic, a format byte and then the tokens and secrets.
+const (
+	magic          = "HDTS"
+	writableFormat = 0
+	protobufFormat = 1
+)
+
+// Credentials are the contents of a token file, by alias. The zero value is empty.
+type Credentials struct {
+	Tokens  map[string]Token
+	Secrets map[string][]byte
+}
+
+// Add sets the token of an alias.
+func (c *Credentials) Add(alias string, t Token) {
+	if c.Tokens == nil {
+		c.Tokens = map[string]Token{}
+	}
+	c.Tokens[alias] = t
+}
+
+// AddSecret sets the secret of an alias.
+func (c *Credentials) AddSecret(alias string, secret []byte) {
+	if c.Secrets == nil {
+		c.Secrets = map[string][]byte{}
+	}
+	c.Secrets[alias] = secret
+}
+
+// Find returns the first token of a kind, in order of alias, or nil.
+func (c *Credentials) Find(kind string) *Token {
+	for _, alias := range slices.Sorted(maps.Keys(c.Tokens)) {
+		if t := c.Tokens[alias]; t.Kind == kind {
+			return &t
+		}
+	}
+	return nil
+}
+
+// FromEnvironment reads the file that [FileVariable] names, if it is set.
+func FromEnvironment() (*Credentials, error) {
+	path := os.Getenv(FileVariable)
+	if path == "" {
+		return &Credentials{}, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", FileVariable, err)
+	}
+	c, err := ParseCredentials(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+// ParseCredentials reads a token file in either of Hadoop's formats. No bytes
+// are no credentials. Bytes after the end are ignored, since Spark leaves some.
+func ParseCredentials(data []byte) (*Credentials, error) {
+	c := &Credentials{}
+	if len(data) == 0 {
+		return c, nil
+	}
+	body, ok := bytes.CutPrefix(data, []byte(magic))
+	if !ok || len(body) == 0 {
+		return nil, errors.New("not a Hadoop token file")
+	}
+	switch body[0] {
+	case writableFormat:
+		return c, c.parseWritable(body[1:])
+	case protobufFormat:
+		return c, c.parseProtobuf(body[1:])
+	}
+	return nil, fmt.Errorf("token file has the unknown format %d", body[0])
+}
+
+func (c *Credentials) parseWritable(data []byte) error {
+	r := writableReader{data: data}
+	for n := r.count(); n > 0 && !r.failed; n-- {
+		c.Add(string(r.bytes()), Token{r.bytes(), r.bytes(), string(r.bytes()), string(r.bytes())})
+	}
+	for n := r.count(); n > 0 && !r.failed; n-- {
+		c.AddSecret(string(r.bytes()), r.bytes())
+	}
+	if r.failed {
+		return errors.New("token file is cut short or damaged")
+	}
+	return nil
+}
+
+func (c *Credentials) parseProtobuf(data []byte) error {
+	var file commonpb.Credentials
+	options := protodelim.UnmarshalOptions{MaxSize: int64(len(data))}
+	if err := options.UnmarshalFrom(bytes.NewReader(data), &file); err != nil {
+		return fmt.Errorf("token file is damaged: %w", err)
+	}
+	for _, entry := range file.Tokens {
+		c.Add(entry.GetAlias(), FromProto(entry.Token))
+	}
+	for _, entry := range file.Secrets {
+		c.AddSecret(entry.GetAlias(), entry.Secret)
+	}
+	return nil
+}
+
+// Marshal writes the format that every Hadoop version reads.
+func (c *Credentials) Marshal() []byte {
+	out := appendCount(append([]byte(magic), writableFormat), len(c.Tokens))
+	for _, alias := range slices.Sorted(maps.Keys(c.Tokens)) {
+		t := c.Tokens[alias]
+		out = appendFields(out, []byte(alias), t.Identifier, t.Password, []byte(t.Kind), []byte(t.Service))
+	}
+	out = appendCount(out, len(c.Secrets))
+	for _, alias := range slices.Sorted(maps.Keys(c.Secrets)) {
+		out = appendFields(out, []byte(alias), c.Secrets[alias])
+	}
+	return out
+}
+
+// Hadoop writes a count below 128 as itself, and a larger one as the byte
+// wideCount-n followed by n big-endian bytes.
+const wideCount = 0x90
+
+func appendCount(out []byte, count int) []byte {
+	if count < 128 {
+		return append(out, byte(count))
+	}
+	width := (bits.Len(uint(count)) + 7) / 8
+	out = append(out, byte(wideCount-width))
+	for i := width - 1; i >= 0; i-- {
+		out = append(out, byte(count>>(8*i)))
+	}
+	return out
+}
+
+func appendFields(out []byte, fields ...[]byte) []byte {
+	for _, field := range fields {
+		out = append(appendCount(out, len(field)), field...)
+	}
+	return out
+}
+
+type writableReader struct {
+	data   []byte
+	failed bool
+}
+
+func (r *writableReader) take(n int) []byte {
+	if n < 0 || n > len(r.data) {
+		r.failed = true
+		return nil
+	}
+	taken := r.data[:n:n]
+	r.data = r.data[n:]
+	return taken
+}
+
+func (r *writableReader) bytes() []byte { return r.take(r.count()) }
+
+func (r *writableReader) count() (count int) {
+	first := r.take(1)
+	switch {
+	case r.failed:
+	case first[0] < 128:
+		count = int(first[0])
+	case first[0] < wideCount && first[0] >= wideCount-4:
+		for _, b := range r.take(wideCount - int(first[0])) {
+			count = count<<8 | int(b)
+		}
+	default:
+		r.failed = true
+	}
+	return count
+}

@@ -1,0 +1,68 @@
+package token
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	"github.com/howdah-dev/howdah/internal/proto/commonpb"
+)
+
+func TestKeyAcceptsOnlyItsOwnPasswords(t *testing.T) {
+	key, id := NewKey(), []byte("alice")
+	if !key.Verify(id, key.Password(id)) {
+		t.Error("a key refused its own password")
+	}
+	if key.Verify([]byte("bob"), key.Password(id)) || NewKey().Verify(id, key.Password(id)) {
+		t.Error("a password passed for another identifier or key")
+	}
+	if Key(nil).Verify(id, Key(nil).Password(id)) {
+		t.Error("the empty key accepted a password that anyone can compute")
+	}
+}
+
+func TestBothFileFormats(t *testing.T) {
+	want := Token{bytes.Repeat([]byte{7}, 300), []byte("pw"), "KIND", "host:1"}
+	writable := "HDTS\x00\x01\x01a\x8e\x01\x2c" + string(want.Identifier) + "\x02pw\x04KIND\x06host:1\x00"
+	protobuf := bytes.NewBufferString("HDTS\x01")
+	file := &commonpb.Credentials{Tokens: []*commonpb.CredentialsKV{{Alias: new("a"), Token: want.Proto()}}}
+	if _, err := protodelim.MarshalTo(protobuf, file); err != nil {
+		t.Fatal(err)
+	}
+	for _, data := range []string{writable, writable + "\x00\x00", protobuf.String()} {
+		c, err := ParseCredentials([]byte(data))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(&want, c.Find("KIND")); diff != "" {
+			t.Error(diff)
+		}
+		if got := string(c.Marshal()); got != writable {
+			t.Errorf("wrote %q, want %q", got, writable)
+		}
+	}
+	if _, err := ParseCredentials([]byte(writable[:40])); err == nil {
+		t.Error("half a file was accepted")
+	}
+}
+
+func FuzzParseCredentials(f *testing.F) {
+	f.Add([]byte("HDTS\x00\x01\x01a\x01i\x01p\x01k\x01s\x01\x01b\x01x"))
+	f.Add([]byte("HDTS\x01\x00"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		first, err := ParseCredentials(data)
+		if err != nil {
+			return
+		}
+		second, err := ParseCredentials(first.Marshal())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(first, second, cmpopts.EquateEmpty()); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
