@@ -1,0 +1,62 @@
+package conf
+
+import (
+	"cmp"
+	"net"
+	"time"
+)
+
+// Settings of YARN's clients.
+var (
+	ResourceManagerHost     = text("yarn.resourcemanager.hostname", "127.0.0.1", "Where clients look for the ResourceManager, on the usual ports, if no address is set.")
+	ResourceManagerHA       = boolean("yarn.resourcemanager.ha.enabled", "false", "Whether the ResourceManager's host and addresses are set once for each id, with the id as a suffix.")
+	ResourceManagerIDs      = list("yarn.resourcemanager.ha.rm-ids", "", "Ids of the ResourceManagers, in the order to try them.")
+	ResourceManagerPatience = duration("yarn.resourcemanager.connect.max-wait.ms", "2m", time.Millisecond, "How long a running application master waits for the ResourceManager to come back.")
+)
+
+// Settings of the ResourceManager.
+var (
+	MaxAttempts           = integer("yarn.resourcemanager.am.max-attempts", "2", "How often an application's master may fail. A submission may ask for less.")
+	CompletedApplications = integer("yarn.resourcemanager.max-completed-applications", "1000", "How many ended applications are remembered.")
+	MasterExpiry          = duration("yarn.am.liveness-monitor.expiry-interval-ms", "10m", time.Millisecond, "How long an application master may be silent before its attempt fails.")
+	WorkerExpiry          = duration("yarn.nm.liveness-monitor.expiry-interval-ms", "15s", time.Millisecond, "How long a connected worker may be silent before its containers count as lost.")
+	ContainerExpiry       = duration("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "10m", time.Millisecond, "How long a granted container may wait to be started.")
+	AllocateHold          = duration("howdah.yarn.allocate.hold", "200ms", time.Millisecond, "How long an allocate call with nothing to answer waits for news.")
+	UnmanagedGrace        = duration("howdah.yarn.unmanaged.grace", "2s", time.Millisecond, "How long an unmanaged master whose connection has dropped has to come back.")
+)
+
+// Settings of the NodeManager.
+var (
+	FileCacheMB          = integer("yarn.nodemanager.localizer.cache.target-size-mb", "10240", "Size above which a worker drops cached files that no container uses.")
+	LogRetention         = duration("yarn.nodemanager.log.retain-seconds", "3h", time.Second, "How long a worker keeps the logs of an application that has ended.")
+	LogApplications      = integer("howdah.yarn.logs.max-applications", "1000", "How many ended applications a worker keeps logs of.")
+	KillDelay            = duration("yarn.nodemanager.sleep-delay-before-sigkill.ms", "250ms", time.Millisecond, "Time between SIGTERM and SIGKILL when a container is stopped.")
+	InheritedEnvironment = list("yarn.nodemanager.env-whitelist",
+		"JAVA_HOME,HADOOP_COMMON_HOME,HADOOP_HDFS_HOME,HADOOP_CONF_DIR,HADOOP_YARN_HOME,HADOOP_MAPRED_HOME,HADOOP_HOME,PATH,LANG,TZ",
+		"The worker's own variables that containers inherit.")
+)
+
+// ResourceManagers returns the addresses for YARN's clients, in the order to try them.
+func (c *Conf) ResourceManagers() []string {
+	return c.yarnAddresses(ResourceManagerAddress.Name, "8032")
+}
+
+// Schedulers returns the addresses for application masters, in the order to try them.
+func (c *Conf) Schedulers() []string { return c.yarnAddresses(SchedulerAddress.Name, "8030") }
+
+func (c *Conf) yarnAddresses(key, port string) []string {
+	address := func(suffix string) string {
+		host, _ := c.Lookup(ResourceManagerHost.Name + suffix)
+		explicit, _ := c.Lookup(key + suffix)
+		return cmp.Or(explicit, net.JoinHostPort(cmp.Or(host, ResourceManagerHost.Get(c)), port))
+	}
+	ids := ResourceManagerIDs.Get(c)
+	if !ResourceManagerHA.Get(c) || len(ids) == 0 {
+		return []string{address("")}
+	}
+	addresses := make([]string, len(ids))
+	for i, id := range ids {
+		addresses[i] = address("." + id)
+	}
+	return addresses
+}

@@ -1,0 +1,75 @@
+package client
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/token"
+)
+
+// A Launch is a program to run in a container. It starts in the container's own
+// folder, and its output goes to stdout and stderr in the container's logs.
+type Launch struct {
+	// Args is the program and its arguments; they and Env's values arrive exactly as given.
+	Args []string
+	Env  map[string]string
+	// Files appear in the folder under these names, executable and read-only.
+	Files map[string]File
+	// Credentials, if any, go into the file that HADOOP_TOKEN_FILE_LOCATION names.
+	Credentials *token.Credentials
+}
+
+// A File is copied to the worker, unless the worker has it already for this user.
+type File struct {
+	Scheme    string // "hdfs" or "file"
+	Authority string // a nameservice or host:port; empty for "file"
+	Path      string
+	Size      int64
+	ModTime   time.Time // the container fails if the file's own differs, to the millisecond
+}
+
+func (l Launch) proto() *yarnpb.ContainerLaunchContext {
+	launch := &yarnpb.ContainerLaunchContext{Command: []string{"exec"}}
+	for _, arg := range l.Args {
+		launch.Command = append(launch.Command, quoteArgument(arg))
+	}
+	launch.Command = append(launch.Command, "1><LOG_DIR>/stdout", "2><LOG_DIR>/stderr")
+	for name, value := range l.Env {
+		launch.Environment = append(launch.Environment, &yarnpb.StringStringMap{Key: &name, Value: new(literal.Replace(value))})
+	}
+	for name, file := range l.Files {
+		launch.LocalResources = append(launch.LocalResources, &yarnpb.StringLocalResourceMap{Key: &name, Value: file.proto()})
+	}
+	if l.Credentials != nil {
+		launch.Tokens = l.Credentials.Marshal()
+	}
+	return launch
+}
+
+// A NodeManager replaces markers such as {{ and <LOG_DIR>, and then puts the text
+// between double quotes in a bash script. literal protects it from both: an
+// empty pair of quotes breaks up whatever might be a marker.
+var literal = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`", `{`, `{""`, `}`, `}""`, `<`, `<""`)
+
+// quoteArgument also protects text from the second bash, which runs the command.
+func quoteArgument(text string) string {
+	return literal.Replace("'" + strings.ReplaceAll(text, "'", `'\''`) + "'")
+}
+
+func (f File) proto() *yarnpb.LocalResource {
+	authority := url.URL{Host: f.Authority}
+	port, err := strconv.ParseInt(authority.Port(), 10, 32)
+	if err != nil {
+		port = -1
+	}
+	return &yarnpb.LocalResource{
+		Resource:   &yarnpb.URL{Scheme: &f.Scheme, Host: unlessEmpty(authority.Hostname()), Port: new(int32(port)), File: &f.Path},
+		Size:       &f.Size,
+		Timestamp:  new(f.ModTime.UnixMilli()),
+		Type:       yarnpb.LocalResourceType_FILE.Enum(),
+		Visibility: yarnpb.LocalResourceVisibility_PRIVATE.Enum(),
+	}
+}
