@@ -1,0 +1,77 @@
+// Package format reads records from byte ranges of files, and writes them.
+//
+// A [Split] owns the records that start in it, and reads past its end to finish
+// the last one. Lines end with LF, CRLF or CR, or with the file. Input that
+// could be misread is refused with a [*RecordError] or [ErrUnreadable]; no value
+// is guessed, dropped or zeroed.
+//
+// Whether a CSV split starts inside quotes cannot be known locally, so it
+// guesses that it does not. The caller must:
+//
+//  1. Accept the split that starts at 0.
+//  2. Accept a later split if it succeeded and its [Progress.First] is the
+//     accepted [Progress.Next] of the split before it.
+//  3. Otherwise discard its records and its error, and read it again as an
+//     Exact split that starts at that Next.
+//
+// Strings handed out are views into chunks that never change. They stay valid
+// for ever, but each pins its whole chunk: whatever keeps one should copy it.
+package format
+
+import "io"
+
+const (
+	// MaxRecordBytes is the size of the longest record, with its line end.
+	MaxRecordBytes = 64 << 20
+	// MaxColumns is the width of the widest CSV file.
+	MaxColumns = 1 << 16
+	// Unknown stands for an offset that a read did not get far enough to learn.
+	Unknown = -1
+)
+
+// A File is an input of known size.
+type File struct {
+	Name string
+	Size int64
+	// Open returns the bytes from offset to the end of the file. To cancel a
+	// read, make the stream fail: its error is returned, wrapped.
+	Open func(offset int64) (io.ReadCloser, error)
+
+	chunkBytes int // lets tests put a chunk edge anywhere
+}
+
+// A Layout is what the start of a file says about the rest. It is plain data,
+// read once and sent to each of the file's splits.
+type Layout struct {
+	DataStart int64 // where the first record begins, after any mark, title and header
+	UTF16     bool
+
+	// For CSV only.
+	Separator byte
+	Padded    bool // spaces follow each separator and are not part of the value
+	Columns   []string
+}
+
+// Splittable reports whether splits can share the file. If not, the split that
+// starts at 0 reads all of it and the others read nothing.
+func (l Layout) Splittable() bool { return !l.UTF16 }
+
+// A Split is the byte range [Start, End) of a file.
+type Split struct {
+	Start, End int64
+	// Exact says that a record is known to begin at Start.
+	Exact bool
+	// Layout may be nil if Start is 0, which saves opening a small file twice.
+	Layout *Layout
+}
+
+// Progress is filled in as a split is read, so that it can be used after an
+// error, or a panic in the caller's function.
+type Progress struct {
+	// First is where the first record at or after the split's start begins, and
+	// Next where the first one at or after its end does. Either may be the
+	// file's size, or Unknown if the read stopped before finding it.
+	First, Next int64
+	Records     int64
+	EmptyRows   int64 // CSV rows skipped because they hold no value
+}

@@ -1,0 +1,214 @@
+package format
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	// The header must lie within this many lines that are not blank, and bytes.
+	maxTitleLines  = 100
+	maxHeaderBytes = 4 << 20
+)
+
+const usualSeparators = ",;\t|"
+
+// separatorLine is Excel's way to name the separator, on the first line.
+var separatorLine = regexp.MustCompile(`^(?i)"?sep=([\t\x01!#$%&*,/:;@^|~])"?[,;\t ]*$`)
+
+// A headerSearch looks for the first row that names every field's column. The
+// separator is the one with which it does.
+type headerSearch struct {
+	fields     []field
+	separators string
+	scanner    scanner
+
+	lines   int      // that were not blank
+	above   []string // the lines since the last empty row
+	closest []string // the row that names the most fields
+	missing []field  // the fields that closest lacks
+}
+
+// findHeader leaves c at the first row after the header. A file with no rows at
+// all has no columns.
+func findHeader(c *chunks, fields []field) (Layout, error) {
+	layout, err := sniff(c)
+	if err != nil {
+		return layout, err
+	}
+	h := headerSearch{fields: fields, separators: usualSeparators}
+	for h.lines <= maxTitleLines && c.offset < maxHeaderBytes && (len(c.data) > 0 || !c.last) {
+		text := c.text()
+		var line string
+		size, _ := lineConsumer(new(Progress), func(s string) { line = s })(text, 1)
+		header, complete := h.try(text)
+		if (size == 0 || !complete) && !c.last && c.offset+int64(len(text)) < maxHeaderBytes {
+			if err := c.grow(); err != nil {
+				return layout, err
+			}
+			continue
+		}
+		if header.Columns != nil {
+			header.UTF16 = layout.UTF16
+			return h.accept(c, header)
+		}
+		if size == 0 {
+			break
+		}
+		h.skip(line)
+		c.advance(size)
+	}
+	if h.lines == 0 && len(c.data) == 0 && c.last {
+		layout.DataStart = c.position()
+		return layout, nil
+	}
+	return layout, h.notFound(c.file)
+}
+
+// try reads the record at the start of text with each separator, and returns the
+// widest reading that is a header, with its size as DataStart. Complete is false
+// if more text could change the answer.
+func (h *headerSearch) try(text []byte) (header Layout, complete bool) {
+	complete = true
+	s := &h.scanner
+	for _, separator := range []byte(h.separators) {
+		s.separator, s.padded = separator, true
+		if err := s.scan(text, 1); s.records == 0 {
+			complete = complete && err != nil
+			continue
+		}
+		names := s.firstRecord()
+		missing := missingFields(h.fields, names)
+		if len(missing) == 0 && len(names) > len(header.Columns) {
+			header = Layout{DataStart: int64(s.size), Separator: separator, Padded: s.isPadded(len(names)), Columns: names}
+		}
+		fewer := len(missing) < len(h.missing)
+		wider := len(missing) == len(h.missing) && h.lines == 0 && filled(names) > filled(h.closest)
+		if h.closest == nil || fewer || wider {
+			h.closest, h.missing = names, missing
+		}
+	}
+	return header, complete
+}
+
+// isPadded reports whether a space follows every separator of the first record.
+func (s *scanner) isPadded(width int) bool {
+	starts := s.starts[1:width]
+	if width > 2 && s.isEmpty(width-1, width) {
+		starts = starts[:width-2] // a separator at the end of the line
+	}
+	return len(starts) > 0 && !slices.ContainsFunc(starts, func(at uint32) bool { return s.text[at] != ' ' })
+}
+
+// skip passes over a line that is not the header.
+func (h *headerSearch) skip(line string) {
+	if strings.Trim(line, " "+usualSeparators) == "" {
+		h.above = nil
+		return
+	}
+	if match := separatorLine.FindStringSubmatch(line); match != nil && h.lines == 0 {
+		h.separators, h.closest = match[1], nil
+		return
+	}
+	h.lines++
+	if !strings.HasPrefix(line, "#") {
+		h.above = append(h.above, line)
+	}
+}
+
+// accept checks that the header is the only way to read the file, and steps over it.
+func (h *headerSearch) accept(c *chunks, header Layout) (Layout, error) {
+	for i, name := range header.Columns {
+		header.Columns[i] = strings.Clone(strings.TrimSpace(name))
+	}
+	if _, err := bindColumns(h.fields, header.Columns); err != nil {
+		return header, c.fault(0, "", err)
+	}
+	s := &h.scanner
+	s.separator = header.Separator
+	for _, line := range h.above {
+		text := append(make([]byte, 0, len(line)+1+slackBytes), line+"\n"...)
+		if s.scan(text, 1) == nil && s.records > 0 && filled(s.firstRecord()) >= filled(header.Columns) {
+			return header, c.fault(0, "", fmt.Errorf("the row %s above this header looks like data; "+
+				"move the header to the top or, if that row is a title, put an empty row after it", excerpt(line)))
+		}
+	}
+	c.advance(int(header.DataStart))
+	header.DataStart = c.position()
+	return header, nil
+}
+
+func (h *headerSearch) notFound(file File) error {
+	if h.closest == nil {
+		return unreadable(file, "there is no header in its first %d MiB; a CSV file must start with a row of column names",
+			maxHeaderBytes>>20)
+	}
+	f := h.missing[0]
+	return unreadable(file, "there is no column %s for field %s in the header %s; "+
+		"add the column, or give its name in a tag such as `col:\"name\"`",
+		excerpt(f.column), f.name, excerpt(strings.Join(h.closest, ", ")))
+}
+
+// filled counts the values that are not blank.
+func filled(values []string) (n int) {
+	for _, v := range values {
+		if strings.TrimSpace(v) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+func missingFields(fields []field, names []string) (missing []field) {
+	present := make(map[string]bool, len(names))
+	for _, name := range names {
+		present[looseName(name)] = true
+	}
+	for _, f := range fields {
+		if !present[looseName(f.column)] {
+			missing = append(missing, f)
+		}
+	}
+	return missing
+}
+
+// bindColumns returns the index of each field's column. Among names that match
+// loosely, one that is spelt the same wins.
+func bindColumns(fields []field, names []string) ([]int, error) {
+	byName := make(map[string][]int, len(names))
+	for i, name := range names {
+		key := looseName(name)
+		byName[key] = append(byName[key], i)
+	}
+	columns := make([]int, len(fields))
+	for i, f := range fields {
+		loose := byName[looseName(f.column)]
+		exact := slices.DeleteFunc(slices.Clone(loose), func(c int) bool { return names[c] != f.column })
+		switch {
+		case len(exact) == 1:
+			columns[i] = exact[0]
+		case len(loose) == 1:
+			columns[i] = loose[0]
+		case len(loose) == 0:
+			return nil, fmt.Errorf("there is no column %s for field %s", excerpt(f.column), f.name)
+		default:
+			return nil, fmt.Errorf("columns %d (%s) and %d (%s) both match field %s; "+
+				"rename one, or give one's exact spelling in a `col` tag",
+				loose[0]+1, excerpt(names[loose[0]]), loose[1]+1, excerpt(names[loose[1]]), f.name)
+		}
+	}
+	return columns, nil
+}
+
+// looseName makes OrderID, order_id and "Order ID" equal.
+func looseName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}

@@ -1,0 +1,103 @@
+package format
+
+import (
+	"io"
+	"path"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// sniffBytes is how much of a file is looked at to tell text from binary.
+const sniffBytes = 1 << 10
+
+const (
+	decompress = "; decompress it first"
+	export     = "; export it as UTF-8 text first"
+)
+
+// signatures are the first bytes of files that get mistaken for text.
+var signatures = []struct{ prefix, what string }{
+	{"\x1f\x8b", "compressed with gzip" + decompress},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd" + decompress},
+	{"\xfd7zXZ\x00", "compressed with xz" + decompress},
+	{"\x04\x22\x4d\x18", "compressed with LZ4" + decompress},
+	{"\x89LZO\x00", "compressed with LZO" + decompress},
+	{"\xff\x06\x00\x00sNaPpY", "compressed with Snappy" + decompress},
+	{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save it as CSV"},
+	{"\xd0\xcf\x11\xe0", "an Excel or other Office document; save it as CSV"},
+	{"PAR1\x15", "a Parquet file" + export},
+	{"Obj\x01", "an Avro file" + export},
+	{"SEQ\x06", "a SequenceFile" + export},
+	{"%PDF-", "a PDF document" + export},
+	{"\xff\xfe\x00\x00", "in UTF-32" + export},
+	{"\x00\x00\xfe\xff", "in UTF-32" + export},
+}
+
+// bzip2's signature is all letters, so it takes more of them to be sure.
+var bzip2Signature = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
+
+// unsigned names, by extension, Hadoop's formats that have no sure signature.
+var unsigned = map[string]string{
+	".deflate":     "compressed with deflate" + decompress,
+	".snappy":      "compressed with Snappy" + decompress,
+	".lz4":         "compressed with LZ4" + decompress,
+	".lzo_deflate": "compressed with LZO" + decompress,
+	".orc":         "an ORC file" + export,
+}
+
+// sniff refuses a file that is not text, and leaves c after any byte-order mark.
+func sniff(c *chunks) (Layout, error) {
+	for len(c.data) < sniffBytes && !c.last {
+		if err := c.grow(); err != nil {
+			return Layout{}, err
+		}
+	}
+	head := view(c.data[:min(len(c.data), sniffBytes)])
+	if head == "" {
+		return Layout{}, nil
+	}
+	if what := recognise(c.file.Name, head); what != "" {
+		return Layout{}, unreadable(c.file, "it is %s", what)
+	}
+	const utf8Mark = "\xef\xbb\xbf"
+	switch {
+	case strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"):
+		decoder := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder()
+		return Layout{UTF16: true}, c.decode(func(r io.Reader) io.Reader { return decoder.Reader(r) })
+	case isBinary(head):
+		return Layout{}, unreadable(c.file, "it is binary, or UTF-16 without a byte-order mark"+export)
+	case strings.HasPrefix(head, utf8Mark):
+		c.advance(len(utf8Mark))
+		if c.offset == c.file.Size {
+			c.data = nil // only the line end that grow added
+		}
+	}
+	return Layout{DataStart: c.offset}, nil
+}
+
+func recognise(name, head string) string {
+	for _, s := range signatures {
+		if strings.HasPrefix(head, s.prefix) {
+			return s.what
+		}
+	}
+	if bzip2Signature.MatchString(head) {
+		return "compressed with bzip2" + decompress
+	}
+	return unsigned[path.Ext(name)]
+}
+
+// isBinary reports whether head has more control characters than a text with a
+// few strays would. Random bytes have 7%.
+func isBinary(head string) bool {
+	const usual = "\x01\x02\x03\b\t\n\v\f\r\x1b\x1c\x1d\x1e\x1f" // with Hive's and ASCII's separators
+	controls := 0
+	for i := range len(head) {
+		if head[i] < ' ' && strings.IndexByte(usual, head[i]) < 0 {
+			controls++
+		}
+	}
+	return controls > 2+len(head)/50
+}

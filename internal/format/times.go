@@ -1,0 +1,72 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// timeLayouts are the spellings that can mean only one time. Go accepts a
+// fraction after the seconds in each.
+var timeLayouts = func() []string {
+	layouts := []string{time.RFC3339, time.DateOnly, time.DateTime}
+	for _, date := range []string{"2006-1-2T", "2006-1-2 ", "2006/1/2 ", "2 Jan 2006 ", "Jan 2, 2006 "} {
+		layouts = append(layouts, date[:len(date)-1])
+		for _, clock := range []string{"15:04:05", "15:04"} {
+			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
+				layouts = append(layouts, date+clock+zone)
+			}
+		}
+	}
+	return layouts
+}()
+
+var dayAndMonth = regexp.MustCompile(`^\d\d?([-/.])\d\d?[-/.](\d{4}|\d\d)\b`)
+
+// decodeTimes reads times in the given layout or, with none, in timeLayouts.
+// One without a zone is in UTC, so that every machine reads it alike.
+func decodeTimes(layout string) (decoder, error) {
+	if layout == "" {
+		return func(s *scanner, cells []span, out column) (int, error) {
+			p := timeParser{recent: timeLayouts[0]}
+			return decodeWith(p.parse)(s, cells, out)
+		}, nil
+	}
+	if strings.Contains(layout, "MST") {
+		return nil, errors.New("a zone's abbreviation does not fix its offset; read the column as a string and use time.ParseInLocation")
+	}
+	if (time.Time{}).Format(layout) == layout {
+		return nil, fmt.Errorf("the format %q is not a Go time layout; write 2 January 2006 as the file would, as in `format:\"2/1/2006\"`", layout)
+	}
+	return decodeWith(func(value string) (time.Time, error) {
+		t, err := time.ParseInLocation(layout, value, time.UTC)
+		if err != nil {
+			return t, fmt.Errorf("is not a valid time in the format %q; correct it, or the field's `format` tag", layout)
+		}
+		return t, nil
+	}), nil
+}
+
+// A timeParser tries first the layout that last worked.
+type timeParser struct{ recent string }
+
+func (p *timeParser) parse(value string) (time.Time, error) {
+	if t, err := time.ParseInLocation(p.recent, value, time.UTC); err == nil {
+		return t, nil
+	}
+	for _, p.recent = range timeLayouts {
+		if t, err := time.ParseInLocation(p.recent, value, time.UTC); err == nil {
+			return t, nil
+		}
+	}
+	// Even 31/01/2026 is refused: its neighbours could not be told apart.
+	if match := dayAndMonth.FindStringSubmatch(value); match != nil {
+		mark, year := match[1], "2006"[4-len(match[2]):]
+		return time.Time{}, fmt.Errorf("is in a form that may put the day or the month first; tag the field "+
+			"`format:\"2%[1]s1%[1]s%[2]s\"` for day first or `format:\"1%[1]s2%[1]s%[2]s\"` for month first", mark, year)
+	}
+	return time.Time{}, errors.New("is not a valid time such as 2026-01-31 or 2026-01-31T09:30:00Z; " +
+		"correct it, or give its Go layout in a tag such as `format:\"20060102 15:04\"`")
+}

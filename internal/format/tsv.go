@@ -1,0 +1,205 @@
+package format
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+)
+
+// flushBytes is how much output is gathered for one write.
+const flushBytes = 64 << 10
+
+// A TSV writes values of type T, one a line, with a tab between fields and no
+// header. Structs and arrays are flattened in order. In strings, a tab, LF, CR
+// and backslash are written \t, \n, \r and \\; a nil pointer is \N in each of
+// its columns. A TSV belongs to one goroutine.
+type TSV[T any] struct {
+	w        io.Writer
+	encoders []encoder
+	record   T // encoders need an address, and this one costs no allocation
+	buf      []byte
+	err      error
+}
+
+// An encoder appends the value at an offset in a record, and a tab.
+type encoder struct {
+	offset uintptr
+	encode func(buf []byte, value unsafe.Pointer) []byte
+}
+
+// NewTSV fails if T holds something that has no place in a table.
+func NewTSV[T any](w io.Writer) (*TSV[T], error) {
+	t := reflect.TypeFor[T]()
+	var plan tsvPlan
+	if err := plan.add(t, t.String(), 0); err != nil {
+		return nil, fmt.Errorf("write TSV: %w", err)
+	}
+	if plan.columns == 0 {
+		return nil, fmt.Errorf("write TSV: %s has no fields to write", t)
+	}
+	return &TSV[T]{w: w, encoders: plan.encoders}, nil
+}
+
+// Write adds a line. After a failed write, every call returns that error.
+func (t *TSV[T]) Write(record T) error {
+	t.record = record
+	buf := encodeAll(t.buf, t.encoders, unsafe.Pointer(&t.record))
+	buf[len(buf)-1] = '\n'
+	if t.buf = buf; len(buf) >= flushBytes {
+		return t.Flush()
+	}
+	return t.err
+}
+
+// Flush writes what is buffered. It must follow the last Write.
+func (t *TSV[T]) Flush() error {
+	if t.err == nil && len(t.buf) > 0 {
+		_, t.err = t.w.Write(t.buf)
+	}
+	t.buf = t.buf[:0]
+	return t.err
+}
+
+func encodeAll(buf []byte, encoders []encoder, record unsafe.Pointer) []byte {
+	for _, e := range encoders {
+		buf = e.encode(buf, unsafe.Add(record, e.offset))
+	}
+	return buf
+}
+
+// A tsvPlan gathers the encoders of a type.
+type tsvPlan struct {
+	encoders []encoder
+	columns  int
+	within   []reflect.Type // the pointers being followed
+}
+
+var scalarEncoders = map[reflect.Kind]func([]byte, unsafe.Pointer) []byte{
+	reflect.String:  encodeString,
+	reflect.Bool:    encodeBool,
+	reflect.Int:     encodeInteger[int],
+	reflect.Int8:    encodeInteger[int8],
+	reflect.Int16:   encodeInteger[int16],
+	reflect.Int32:   encodeInteger[int32],
+	reflect.Int64:   encodeInteger[int64],
+	reflect.Uint:    encodeInteger[uint],
+	reflect.Uint8:   encodeInteger[uint8],
+	reflect.Uint16:  encodeInteger[uint16],
+	reflect.Uint32:  encodeInteger[uint32],
+	reflect.Uint64:  encodeInteger[uint64],
+	reflect.Float32: encodeFloat[float32],
+	reflect.Float64: encodeFloat[float64],
+}
+
+func (p *tsvPlan) add(t reflect.Type, name string, offset uintptr) error {
+	encode := scalarEncoders[t.Kind()]
+	switch kind := t.Kind(); {
+	case encode != nil:
+	case isTime(t):
+		encode = encodeTime
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		encode = func(buf []byte, v unsafe.Pointer) []byte { return appendEscaped(buf, view(*(*[]byte)(v))) }
+	case kind == reflect.Array && t.Elem().Kind() == reflect.Uint8:
+		n := t.Len()
+		encode = func(buf []byte, v unsafe.Pointer) []byte { return appendEscaped(buf, unsafe.String((*byte)(v), n)) }
+	case kind == reflect.Array:
+		for i := range t.Len() {
+			if err := p.add(t.Elem(), name+"[]", offset+uintptr(i)*t.Elem().Size()); err != nil {
+				return err
+			}
+		}
+		return nil
+	case kind == reflect.Struct:
+		for f := range t.Fields() {
+			if f.Tag.Get("col") == "-" || f.Name == "_" {
+				continue
+			}
+			if err := p.add(f.Type, name+"."+f.Name, offset+f.Offset); err != nil {
+				return err
+			}
+		}
+		return nil
+	case kind == reflect.Pointer && !slices.Contains(p.within, t):
+		return p.addPointer(t, name, offset)
+	default:
+		return fmt.Errorf("%s is a %s, which has no fixed number of columns; "+
+			"turn it into a string or into rows of its own first, or leave it out with the tag `col:\"-\"`", name, t)
+	}
+	p.encoders = append(p.encoders, encoder{offset, encode})
+	p.columns++
+	return nil
+}
+
+func (p *tsvPlan) addPointer(t reflect.Type, name string, offset uintptr) error {
+	target := tsvPlan{within: append(p.within, t)}
+	if err := target.add(t.Elem(), name, 0); err != nil {
+		return err
+	}
+	nulls := strings.Repeat("\\N\t", target.columns)
+	p.encoders = append(p.encoders, encoder{offset, func(buf []byte, v unsafe.Pointer) []byte {
+		if value := *(*unsafe.Pointer)(v); value != nil {
+			return encodeAll(buf, target.encoders, value)
+		}
+		return append(buf, nulls...)
+	}})
+	p.columns += target.columns
+	return nil
+}
+
+func encodeString(buf []byte, v unsafe.Pointer) []byte { return appendEscaped(buf, *(*string)(v)) }
+
+var escapes = [256]byte{'\t': 't', '\n': 'n', '\r': 'r', '\\': '\\'}
+
+// appendEscaped appends s and a tab.
+func appendEscaped(buf []byte, s string) []byte {
+	clean, written := unsafe.Slice(unsafe.StringData(s), len(s)), 0
+	for len(clean) >= 8 && !mayNeedEscape(binary.LittleEndian.Uint64(clean)) {
+		clean = clean[8:]
+	}
+	for i := len(s) - len(clean); i < len(s); i++ {
+		if letter := escapes[s[i]]; letter != 0 {
+			buf = append(append(buf, s[written:i]...), '\\', letter)
+			written = i + 1
+		}
+	}
+	return append(append(buf, s[written:]...), '\t')
+}
+
+// mayNeedEscape reports whether word holds a backslash, or a byte up to CR.
+func mayNeedEscape(word uint64) bool {
+	x := word ^ '\\'*eachByte
+	return ((word-('\r'+1)*eachByte)&^word|(x-eachByte)&^x)&highBits != 0
+}
+
+func encodeBool(buf []byte, v unsafe.Pointer) []byte {
+	return append(strconv.AppendBool(buf, *(*bool)(v)), '\t')
+}
+
+func encodeInteger[V integer](buf []byte, v unsafe.Pointer) []byte {
+	n := *(*V)(v)
+	if n < 0 {
+		return append(strconv.AppendInt(buf, int64(n), 10), '\t')
+	}
+	return append(strconv.AppendUint(buf, uint64(n), 10), '\t')
+}
+
+// encodeFloat writes the fewest digits that read back the same, with an
+// exponent only where JSON would use one.
+func encodeFloat[V float](buf []byte, v unsafe.Pointer) []byte {
+	x, style := float64(*(*V)(v)), byte('f')
+	if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {
+		style = 'e'
+	}
+	return append(strconv.AppendFloat(buf, x, style, -1, int(8*unsafe.Sizeof(V(0)))), '\t')
+}
+
+func encodeTime(buf []byte, v unsafe.Pointer) []byte {
+	return append((*time.Time)(v).AppendFormat(buf, time.RFC3339Nano), '\t')
+}
