@@ -50,6 +50,8 @@ func writeApacheSite(dir string, java *Java, options ApacheOptions) (map[string]
 		// No history server runs. Hadoop skips an empty value, but not one that expands to nothing.
 		"mapreduce.jobhistory.address": "${env.NO_HISTORY_SERVER:-}",
 
+		// A NodeManager that starts faster than its master would otherwise wait 30 seconds.
+		"yarn.resourcemanager.connect.retry-interval.ms": "1000",
 		// A JVM reserves more address space than a default container is allowed.
 		"yarn.nodemanager.vmem-check-enabled": "false",
 		// A developer's disk is often over 90% full, which would take every NodeManager out of service.

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestVerdicts(t *testing.T) {
+	rate := unit{name: "a second", higherIsBetter: true}
+	got := markdown([]comparison{
+		{"fast", "p", seconds, 0.05, 10, 100},
+		{"slow", "p", seconds, 1, 1.9, 2},
+		{"rate", "p", rate, 30_000, 10_000, 3},
+		{"informs", "p", rate, 1, 2, 0},
+		{"no peer", "p", seconds, 1, 0, 2},
+		{"nobody", "p", seconds, 0, 0, 2},
+	}, true)
+	want := []string{
+		"| fast | 0.0500 s | p | 10.0 s | 200x | 100x | met |",
+		"| slow | 1.00 s | p | 1.90 s | 1.90x | 2x | **missed** |",
+		"| rate | 30000 a second | p | 10000 a second | 3.00x | 3x | met |",
+		"| informs | 1.00 a second | p | 2.00 a second | 0.500x |  |  |",
+		"| no peer | 1.00 s | p |  |  | 2x |  |",
+		"",
+	}
+	if diff := cmp.Diff(want, strings.Split(got, "\n")[2:]); diff != "" {
+		t.Errorf("table (-want +got):\n%s", diff)
+	}
+}
+
+func TestOnlyTheRightAnswerPasses(t *testing.T) {
+	want := answer{"a\t1\n", "b\t2\n"}
+	for output, right := range map[string]bool{
+		"b\t2\na\t1\n":       true,
+		"a\t1\n":             false,
+		"a\t1\nb\t3\n":       false,
+		"a\t1\nb\t2\nb\t2\n": false,
+		"":                   false,
+	} {
+		if err := want.check(output); (err == nil) != right {
+			t.Errorf("check(%q) = %v", output, err)
+		}
+	}
+}
+
+func TestTextComesWithItsWordCount(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "text")
+	want, err := generate(path, text, 100_000)
+	if err != nil {
+		t.Fatal(err)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts := map[string]int{}
+	for word := range strings.FieldsSeq(string(content)) {
+		counts[word]++
+	}
+	var output strings.Builder
+	for word, count := range counts {
+		fmt.Fprintf(&output, "%s\t%d\n", word, count)
+	}
+	if err := want.check(output.String()); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWorkersUsed(t *testing.T) {
+	for report, want := range map[string]int{"ran 6 tasks on 3 workers in 0.1s": 3, "ran 2 tasks on 1 worker": 0, "": 0} {
+		if got := workersUsed(report); got != want {
+			t.Errorf("workersUsed(%q) = %d, want %d", report, got, want)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+// Bench runs the same work on Howdah and on its peers, checks every answer, and
+// prints a Markdown table of the figures. docs/benchmarks.md gives the method.
+//
+//	go run ./bench [-rows NAMES] [-systems NAMES] [-scale FRACTION]
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A row measures one kind of work and adds its comparisons to the lab's table.
+type row struct {
+	name, group string
+	measure     func(*lab) error
+}
+
+// rows run in this order. Memory comes before any work has been done.
+var rows = []row{
+	{"start", "jobs", startTime},
+	{"memory", "jobs", idleMemory},
+	{"revenue-small", "jobs", smallRevenue},
+	{"revenue-large", "jobs", largeRevenue},
+	{"wordcount", "jobs", wordCount},
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	var rowNames []string
+	for _, r := range rows {
+		if !slices.Contains(rowNames, r.group) {
+			rowNames = append(rowNames, r.group)
+		}
+		rowNames = append(rowNames, r.name)
+	}
+	chosen := listFlag("rows", "rows or groups of rows", rowNames, "jobs")
+	systems := listFlag("systems", "systems to measure", allSystems, allSystems...)
+	scale := flag.Float64("scale", 1, "multiplies counts and sizes; targets are judged only at 1")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; choose rows with -rows", flag.Arg(0))
+	}
+	if !(*scale >= 0.001 && *scale <= 100) {
+		return fmt.Errorf("-scale is %v; give a number from 0.001 to 100", *scale)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	l, err := newLab(ctx, *systems, *scale)
+	if err != nil {
+		return err
+	}
+	// A failed row does not cost the others their figures.
+	var failures []error
+	for _, r := range rows {
+		if ctx.Err() == nil && (slices.Contains(*chosen, r.name) || slices.Contains(*chosen, r.group)) {
+			log.Print("== ", r.name)
+			if err := r.measure(l); err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
+			}
+		}
+	}
+	fmt.Print(markdown(l.table, *scale == 1))
+	return errors.Join(append(failures, l.close())...)
+}
+
+// listFlag declares a flag whose value is some of choices, split by commas.
+func listFlag(name, meaning string, choices []string, preset ...string) *[]string {
+	usage := fmt.Sprintf("%s, split by commas: %s (default %s)", meaning, strings.Join(choices, ", "), strings.Join(preset, ","))
+	flag.Func(name, usage, func(value string) error {
+		preset = strings.Split(value, ",")
+		for _, choice := range preset {
+			if !slices.Contains(choices, choice) {
+				return fmt.Errorf("there is no %q", choice)
+			}
+		}
+		return nil
+	})
+	return &preset
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// A unit says how to print a figure and which way is better.
+type unit struct {
+	name           string
+	higherIsBetter bool
+}
+
+var (
+	seconds   = unit{name: "s"}
+	megabytes = unit{name: "MB"}
+)
+
+// A comparison is one line of the table. A figure of zero was not measured.
+type comparison struct {
+	work, peer   string
+	unit         unit
+	ours, theirs float64
+	target       float64 // the least ratio that meets it; zero for a line that only informs
+}
+
+// ratio is how many times better Howdah did.
+func (c comparison) ratio() float64 {
+	if c.unit.higherIsBetter {
+		return c.ours / c.theirs
+	}
+	return c.theirs / c.ours
+}
+
+// markdown prints the comparisons, with a verdict on each target if judge is set.
+func markdown(table []comparison, judge bool) string {
+	var text strings.Builder
+	text.WriteString("| Work | Howdah | Peer | Peer's figure | Ratio | Target | |\n|---|--:|---|--:|--:|--:|---|\n")
+	for _, c := range table {
+		if c.ours == 0 && c.theirs == 0 {
+			continue
+		}
+		var ratio, target, verdict string
+		if c.target > 0 {
+			target = fmt.Sprint(c.target, "x")
+		}
+		if c.ours > 0 && c.theirs > 0 {
+			ratio = round(c.ratio()) + "x"
+			if judge && c.target > 0 {
+				verdict = "met"
+				if c.ratio() < c.target {
+					verdict = "**missed**"
+				}
+			}
+		}
+		cells := []string{c.work, c.unit.format(c.ours), c.peer, c.unit.format(c.theirs), ratio, target, verdict}
+		fmt.Fprintf(&text, "| %s |\n", strings.Join(cells, " | "))
+	}
+	return text.String()
+}
+
+func (u unit) format(figure float64) string {
+	if figure == 0 {
+		return ""
+	}
+	return round(figure) + " " + u.name
+}
+
+// round keeps three significant digits, and all those before the point.
+func round(x float64) string {
+	return strconv.FormatFloat(x, 'f', max(0, 2-int(math.Floor(math.Log10(x)))), 64)
+}
