@@ -4,51 +4,43 @@ package compat
 
 import (
 	"context"
-	"os/exec"
+	"log"
+	"os"
 	"sync"
 	"testing"
 
 	"github.com/howdah-dev/howdah/compat/harness"
 )
 
-var installJava = sync.OnceValues(func() (*harness.Java, error) {
-	return harness.InstallJava(context.Background(), "compat/java")
-})
+// binDir lasts as long as the tests do.
+var binDir string
 
-// java returns Apache's classes together with the programs in java/.
-func java(t *testing.T) *harness.Java {
-	t.Helper()
-	java, err := installJava()
-	check(t, err)
-	return java
+func TestMain(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "compat-"); err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(binDir)
+	m.Run()
 }
 
-// startApache starts an Apache Hadoop cluster for the length of a test.
-func startApache(t *testing.T, options harness.ApacheOptions) *harness.Cluster {
+var buildHowdah = sync.OnceValues(func() (harness.Howdah, error) {
+	return harness.BuildHowdah(context.Background(), binDir)
+})
+
+// howdah returns the howdah command, built from this repository.
+func howdah(t *testing.T) harness.Howdah {
 	t.Helper()
-	cluster, err := harness.StartApache(t.Context(), java(t), options)
+	binary, err := buildHowdah()
+	check(t, err)
+	return binary
+}
+
+// startHowdah starts a Howdah cluster, with any further flags of "howdah up", for the length of a test.
+func startHowdah(t *testing.T, flags ...string) *harness.Cluster {
+	t.Helper()
+	cluster, err := howdah(t).Start(t.Context(), flags...)
 	check(t, err)
 	t.Cleanup(func() { check(t, cluster.Stop()) })
 	return cluster
-}
-
-// fsShell runs Apache's "hdfs dfs" against a cluster.
-func fsShell(t *testing.T, cluster *harness.Cluster, args ...string) *exec.Cmd {
-	t.Helper()
-	return java(t).Command(t.Context(), cluster.ConfDir, harness.FsShell, args...)
-}
-
-// output runs a command that must succeed.
-func output(t *testing.T, command *exec.Cmd) string {
-	t.Helper()
-	stdout, err := harness.Output(command)
-	check(t, err)
-	return stdout
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
