@@ -269,6 +269,71 @@ func (AccessMode) EnumDescriptor() ([]byte, []int) {
 	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{3}
 }
 
+type DatanodeInfo_AdminState int32
+
+const (
+	DatanodeInfo_NORMAL                  DatanodeInfo_AdminState = 0
+	DatanodeInfo_DECOMMISSION_INPROGRESS DatanodeInfo_AdminState = 1
+	DatanodeInfo_DECOMMISSIONED          DatanodeInfo_AdminState = 2
+	DatanodeInfo_ENTERING_MAINTENANCE    DatanodeInfo_AdminState = 3
+	DatanodeInfo_IN_MAINTENANCE          DatanodeInfo_AdminState = 4
+)
+
+// Enum value maps for DatanodeInfo_AdminState.
+var (
+	DatanodeInfo_AdminState_name = map[int32]string{
+		0: "NORMAL",
+		1: "DECOMMISSION_INPROGRESS",
+		2: "DECOMMISSIONED",
+		3: "ENTERING_MAINTENANCE",
+		4: "IN_MAINTENANCE",
+	}
+	DatanodeInfo_AdminState_value = map[string]int32{
+		"NORMAL":                  0,
+		"DECOMMISSION_INPROGRESS": 1,
+		"DECOMMISSIONED":          2,
+		"ENTERING_MAINTENANCE":    3,
+		"IN_MAINTENANCE":          4,
+	}
+)
+
+func (x DatanodeInfo_AdminState) Enum() *DatanodeInfo_AdminState {
+	p := new(DatanodeInfo_AdminState)
+	*p = x
+	return p
+}
+
+func (x DatanodeInfo_AdminState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DatanodeInfo_AdminState) Descriptor() protoreflect.EnumDescriptor {
+	return file_hdfspb_hdfs_proto_enumTypes[4].Descriptor()
+}
+
+func (DatanodeInfo_AdminState) Type() protoreflect.EnumType {
+	return &file_hdfspb_hdfs_proto_enumTypes[4]
+}
+
+func (x DatanodeInfo_AdminState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *DatanodeInfo_AdminState) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = DatanodeInfo_AdminState(num)
+	return nil
+}
+
+// Deprecated: Use DatanodeInfo_AdminState.Descriptor instead.
+func (DatanodeInfo_AdminState) EnumDescriptor() ([]byte, []int) {
+	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{4, 0}
+}
+
 type HdfsFileStatus_FileType int32
 
 const (
@@ -302,11 +367,11 @@ func (x HdfsFileStatus_FileType) String() string {
 }
 
 func (HdfsFileStatus_FileType) Descriptor() protoreflect.EnumDescriptor {
-	return file_hdfspb_hdfs_proto_enumTypes[4].Descriptor()
+	return file_hdfspb_hdfs_proto_enumTypes[5].Descriptor()
 }
 
 func (HdfsFileStatus_FileType) Type() protoreflect.EnumType {
-	return &file_hdfspb_hdfs_proto_enumTypes[4]
+	return &file_hdfspb_hdfs_proto_enumTypes[5]
 }
 
 func (x HdfsFileStatus_FileType) Number() protoreflect.EnumNumber {
@@ -364,11 +429,11 @@ func (x HdfsFileStatus_Flags) String() string {
 }
 
 func (HdfsFileStatus_Flags) Descriptor() protoreflect.EnumDescriptor {
-	return file_hdfspb_hdfs_proto_enumTypes[5].Descriptor()
+	return file_hdfspb_hdfs_proto_enumTypes[6].Descriptor()
 }
 
 func (HdfsFileStatus_Flags) Type() protoreflect.EnumType {
-	return &file_hdfspb_hdfs_proto_enumTypes[5]
+	return &file_hdfspb_hdfs_proto_enumTypes[6]
 }
 
 func (x HdfsFileStatus_Flags) Number() protoreflect.EnumNumber {
@@ -690,30 +755,38 @@ func (x *DatanodeID) GetIpcPort() uint32 {
 }
 
 type DatanodeInfo struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            *DatanodeID            `protobuf:"bytes,1,req,name=id" json:"id,omitempty"`
-	Capacity      *uint64                `protobuf:"varint,2,opt,name=capacity,def=0" json:"capacity,omitempty"`
-	DfsUsed       *uint64                `protobuf:"varint,3,opt,name=dfsUsed,def=0" json:"dfsUsed,omitempty"`
-	Remaining     *uint64                `protobuf:"varint,4,opt,name=remaining,def=0" json:"remaining,omitempty"`
-	BlockPoolUsed *uint64                `protobuf:"varint,5,opt,name=blockPoolUsed,def=0" json:"blockPoolUsed,omitempty"`
-	LastUpdate    *uint64                `protobuf:"varint,6,opt,name=lastUpdate,def=0" json:"lastUpdate,omitempty"`
-	XceiverCount  *uint32                `protobuf:"varint,7,opt,name=xceiverCount,def=0" json:"xceiverCount,omitempty"`
-	Location      *string                `protobuf:"bytes,8,opt,name=location" json:"location,omitempty"` // the rack
-	NonDfsUsed    *uint64                `protobuf:"varint,9,opt,name=nonDfsUsed" json:"nonDfsUsed,omitempty"`
-	NumBlocks     *uint32                `protobuf:"varint,17,opt,name=numBlocks,def=0" json:"numBlocks,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state               protoimpl.MessageState   `protogen:"open.v1"`
+	Id                  *DatanodeID              `protobuf:"bytes,1,req,name=id" json:"id,omitempty"`
+	Capacity            *uint64                  `protobuf:"varint,2,opt,name=capacity,def=0" json:"capacity,omitempty"`
+	DfsUsed             *uint64                  `protobuf:"varint,3,opt,name=dfsUsed,def=0" json:"dfsUsed,omitempty"`
+	Remaining           *uint64                  `protobuf:"varint,4,opt,name=remaining,def=0" json:"remaining,omitempty"`
+	BlockPoolUsed       *uint64                  `protobuf:"varint,5,opt,name=blockPoolUsed,def=0" json:"blockPoolUsed,omitempty"`
+	LastUpdate          *uint64                  `protobuf:"varint,6,opt,name=lastUpdate,def=0" json:"lastUpdate,omitempty"`
+	XceiverCount        *uint32                  `protobuf:"varint,7,opt,name=xceiverCount,def=0" json:"xceiverCount,omitempty"`
+	Location            *string                  `protobuf:"bytes,8,opt,name=location" json:"location,omitempty"` // the rack
+	NonDfsUsed          *uint64                  `protobuf:"varint,9,opt,name=nonDfsUsed" json:"nonDfsUsed,omitempty"`
+	AdminState          *DatanodeInfo_AdminState `protobuf:"varint,10,opt,name=adminState,enum=howdah.hdfs.DatanodeInfo_AdminState,def=0" json:"adminState,omitempty"`
+	CacheCapacity       *uint64                  `protobuf:"varint,11,opt,name=cacheCapacity,def=0" json:"cacheCapacity,omitempty"`
+	CacheUsed           *uint64                  `protobuf:"varint,12,opt,name=cacheUsed,def=0" json:"cacheUsed,omitempty"`
+	LastBlockReportTime *uint64                  `protobuf:"varint,15,opt,name=lastBlockReportTime,def=0" json:"lastBlockReportTime,omitempty"`
+	NumBlocks           *uint32                  `protobuf:"varint,17,opt,name=numBlocks,def=0" json:"numBlocks,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 // Default values for DatanodeInfo fields.
 const (
-	Default_DatanodeInfo_Capacity      = uint64(0)
-	Default_DatanodeInfo_DfsUsed       = uint64(0)
-	Default_DatanodeInfo_Remaining     = uint64(0)
-	Default_DatanodeInfo_BlockPoolUsed = uint64(0)
-	Default_DatanodeInfo_LastUpdate    = uint64(0)
-	Default_DatanodeInfo_XceiverCount  = uint32(0)
-	Default_DatanodeInfo_NumBlocks     = uint32(0)
+	Default_DatanodeInfo_Capacity            = uint64(0)
+	Default_DatanodeInfo_DfsUsed             = uint64(0)
+	Default_DatanodeInfo_Remaining           = uint64(0)
+	Default_DatanodeInfo_BlockPoolUsed       = uint64(0)
+	Default_DatanodeInfo_LastUpdate          = uint64(0)
+	Default_DatanodeInfo_XceiverCount        = uint32(0)
+	Default_DatanodeInfo_AdminState          = DatanodeInfo_NORMAL
+	Default_DatanodeInfo_CacheCapacity       = uint64(0)
+	Default_DatanodeInfo_CacheUsed           = uint64(0)
+	Default_DatanodeInfo_LastBlockReportTime = uint64(0)
+	Default_DatanodeInfo_NumBlocks           = uint32(0)
 )
 
 func (x *DatanodeInfo) Reset() {
@@ -807,6 +880,34 @@ func (x *DatanodeInfo) GetNonDfsUsed() uint64 {
 		return *x.NonDfsUsed
 	}
 	return 0
+}
+
+func (x *DatanodeInfo) GetAdminState() DatanodeInfo_AdminState {
+	if x != nil && x.AdminState != nil {
+		return *x.AdminState
+	}
+	return Default_DatanodeInfo_AdminState
+}
+
+func (x *DatanodeInfo) GetCacheCapacity() uint64 {
+	if x != nil && x.CacheCapacity != nil {
+		return *x.CacheCapacity
+	}
+	return Default_DatanodeInfo_CacheCapacity
+}
+
+func (x *DatanodeInfo) GetCacheUsed() uint64 {
+	if x != nil && x.CacheUsed != nil {
+		return *x.CacheUsed
+	}
+	return Default_DatanodeInfo_CacheUsed
+}
+
+func (x *DatanodeInfo) GetLastBlockReportTime() uint64 {
+	if x != nil && x.LastBlockReportTime != nil {
+		return *x.LastBlockReportTime
+	}
+	return Default_DatanodeInfo_LastBlockReportTime
 }
 
 func (x *DatanodeInfo) GetNumBlocks() uint32 {
@@ -2011,7 +2112,7 @@ const file_hdfspb_hdfs_proto_rawDesc = "" +
 	"\fdatanodeUuid\x18\x03 \x02(\tR\fdatanodeUuid\x12\x1a\n" +
 	"\bxferPort\x18\x04 \x02(\rR\bxferPort\x12\x1a\n" +
 	"\binfoPort\x18\x05 \x02(\rR\binfoPort\x12\x18\n" +
-	"\aipcPort\x18\x06 \x02(\rR\aipcPort\"\xe4\x02\n" +
+	"\aipcPort\x18\x06 \x02(\rR\aipcPort\"\xaa\x05\n" +
 	"\fDatanodeInfo\x12'\n" +
 	"\x02id\x18\x01 \x02(\v2\x17.howdah.hdfs.DatanodeIDR\x02id\x12\x1d\n" +
 	"\bcapacity\x18\x02 \x01(\x04:\x010R\bcapacity\x12\x1b\n" +
@@ -2025,8 +2126,23 @@ const file_hdfspb_hdfs_proto_rawDesc = "" +
 	"\blocation\x18\b \x01(\tR\blocation\x12\x1e\n" +
 	"\n" +
 	"nonDfsUsed\x18\t \x01(\x04R\n" +
-	"nonDfsUsed\x12\x1f\n" +
-	"\tnumBlocks\x18\x11 \x01(\r:\x010R\tnumBlocks\"3\n" +
+	"nonDfsUsed\x12L\n" +
+	"\n" +
+	"adminState\x18\n" +
+	" \x01(\x0e2$.howdah.hdfs.DatanodeInfo.AdminState:\x06NORMALR\n" +
+	"adminState\x12'\n" +
+	"\rcacheCapacity\x18\v \x01(\x04:\x010R\rcacheCapacity\x12\x1f\n" +
+	"\tcacheUsed\x18\f \x01(\x04:\x010R\tcacheUsed\x123\n" +
+	"\x13lastBlockReportTime\x18\x0f \x01(\x04:\x010R\x13lastBlockReportTime\x12\x1f\n" +
+	"\tnumBlocks\x18\x11 \x01(\r:\x010R\tnumBlocks\"w\n" +
+	"\n" +
+	"AdminState\x12\n" +
+	"\n" +
+	"\x06NORMAL\x10\x00\x12\x1b\n" +
+	"\x17DECOMMISSION_INPROGRESS\x10\x01\x12\x12\n" +
+	"\x0eDECOMMISSIONED\x10\x02\x12\x18\n" +
+	"\x14ENTERING_MAINTENANCE\x10\x03\x12\x12\n" +
+	"\x0eIN_MAINTENANCE\x10\x04\"3\n" +
 	"\x0fDatanodeStorage\x12 \n" +
 	"\vstorageUuid\x18\x01 \x02(\tR\vstorageUuid\"\x8e\x02\n" +
 	"\rStorageReport\x12 \n" +
@@ -2183,62 +2299,64 @@ func file_hdfspb_hdfs_proto_rawDescGZIP() []byte {
 	return file_hdfspb_hdfs_proto_rawDescData
 }
 
-var file_hdfspb_hdfs_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
+var file_hdfspb_hdfs_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
 var file_hdfspb_hdfs_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_hdfspb_hdfs_proto_goTypes = []any{
 	(StorageType)(0),                // 0: howdah.hdfs.StorageType
 	(ChecksumType)(0),               // 1: howdah.hdfs.ChecksumType
 	(BlockChecksumType)(0),          // 2: howdah.hdfs.BlockChecksumType
 	(AccessMode)(0),                 // 3: howdah.hdfs.AccessMode
-	(HdfsFileStatus_FileType)(0),    // 4: howdah.hdfs.HdfsFileStatus.FileType
-	(HdfsFileStatus_Flags)(0),       // 5: howdah.hdfs.HdfsFileStatus.Flags
-	(*BlockChecksumOptions)(nil),    // 6: howdah.hdfs.BlockChecksumOptions
-	(*BlockTokenSecret)(nil),        // 7: howdah.hdfs.BlockTokenSecret
-	(*ExtendedBlock)(nil),           // 8: howdah.hdfs.ExtendedBlock
-	(*DatanodeID)(nil),              // 9: howdah.hdfs.DatanodeID
-	(*DatanodeInfo)(nil),            // 10: howdah.hdfs.DatanodeInfo
-	(*DatanodeStorage)(nil),         // 11: howdah.hdfs.DatanodeStorage
-	(*StorageReport)(nil),           // 12: howdah.hdfs.StorageReport
-	(*LocatedBlock)(nil),            // 13: howdah.hdfs.LocatedBlock
-	(*LocatedBlocks)(nil),           // 14: howdah.hdfs.LocatedBlocks
-	(*FsPermission)(nil),            // 15: howdah.hdfs.FsPermission
-	(*HdfsFileStatus)(nil),          // 16: howdah.hdfs.HdfsFileStatus
-	(*DirectoryListing)(nil),        // 17: howdah.hdfs.DirectoryListing
-	(*RemoteException)(nil),         // 18: howdah.hdfs.RemoteException
-	(*BatchedDirectoryListing)(nil), // 19: howdah.hdfs.BatchedDirectoryListing
-	(*BatchedListingKey)(nil),       // 20: howdah.hdfs.BatchedListingKey
-	(*ContentSummary)(nil),          // 21: howdah.hdfs.ContentSummary
-	(*QuotaUsage)(nil),              // 22: howdah.hdfs.QuotaUsage
-	(*FsServerDefaults)(nil),        // 23: howdah.hdfs.FsServerDefaults
-	(*StorageTypes)(nil),            // 24: howdah.hdfs.StorageTypes
-	(*BlockStoragePolicy)(nil),      // 25: howdah.hdfs.BlockStoragePolicy
-	(*commonpb.Token)(nil),          // 26: howdah.common.Token
+	(DatanodeInfo_AdminState)(0),    // 4: howdah.hdfs.DatanodeInfo.AdminState
+	(HdfsFileStatus_FileType)(0),    // 5: howdah.hdfs.HdfsFileStatus.FileType
+	(HdfsFileStatus_Flags)(0),       // 6: howdah.hdfs.HdfsFileStatus.Flags
+	(*BlockChecksumOptions)(nil),    // 7: howdah.hdfs.BlockChecksumOptions
+	(*BlockTokenSecret)(nil),        // 8: howdah.hdfs.BlockTokenSecret
+	(*ExtendedBlock)(nil),           // 9: howdah.hdfs.ExtendedBlock
+	(*DatanodeID)(nil),              // 10: howdah.hdfs.DatanodeID
+	(*DatanodeInfo)(nil),            // 11: howdah.hdfs.DatanodeInfo
+	(*DatanodeStorage)(nil),         // 12: howdah.hdfs.DatanodeStorage
+	(*StorageReport)(nil),           // 13: howdah.hdfs.StorageReport
+	(*LocatedBlock)(nil),            // 14: howdah.hdfs.LocatedBlock
+	(*LocatedBlocks)(nil),           // 15: howdah.hdfs.LocatedBlocks
+	(*FsPermission)(nil),            // 16: howdah.hdfs.FsPermission
+	(*HdfsFileStatus)(nil),          // 17: howdah.hdfs.HdfsFileStatus
+	(*DirectoryListing)(nil),        // 18: howdah.hdfs.DirectoryListing
+	(*RemoteException)(nil),         // 19: howdah.hdfs.RemoteException
+	(*BatchedDirectoryListing)(nil), // 20: howdah.hdfs.BatchedDirectoryListing
+	(*BatchedListingKey)(nil),       // 21: howdah.hdfs.BatchedListingKey
+	(*ContentSummary)(nil),          // 22: howdah.hdfs.ContentSummary
+	(*QuotaUsage)(nil),              // 23: howdah.hdfs.QuotaUsage
+	(*FsServerDefaults)(nil),        // 24: howdah.hdfs.FsServerDefaults
+	(*StorageTypes)(nil),            // 25: howdah.hdfs.StorageTypes
+	(*BlockStoragePolicy)(nil),      // 26: howdah.hdfs.BlockStoragePolicy
+	(*commonpb.Token)(nil),          // 27: howdah.common.Token
 }
 var file_hdfspb_hdfs_proto_depIdxs = []int32{
 	2,  // 0: howdah.hdfs.BlockChecksumOptions.blockChecksumType:type_name -> howdah.hdfs.BlockChecksumType
 	3,  // 1: howdah.hdfs.BlockTokenSecret.modes:type_name -> howdah.hdfs.AccessMode
-	9,  // 2: howdah.hdfs.DatanodeInfo.id:type_name -> howdah.hdfs.DatanodeID
-	11, // 3: howdah.hdfs.StorageReport.storage:type_name -> howdah.hdfs.DatanodeStorage
-	8,  // 4: howdah.hdfs.LocatedBlock.b:type_name -> howdah.hdfs.ExtendedBlock
-	10, // 5: howdah.hdfs.LocatedBlock.locs:type_name -> howdah.hdfs.DatanodeInfo
-	26, // 6: howdah.hdfs.LocatedBlock.blockToken:type_name -> howdah.common.Token
-	0,  // 7: howdah.hdfs.LocatedBlock.storageTypes:type_name -> howdah.hdfs.StorageType
-	13, // 8: howdah.hdfs.LocatedBlocks.blocks:type_name -> howdah.hdfs.LocatedBlock
-	13, // 9: howdah.hdfs.LocatedBlocks.lastBlock:type_name -> howdah.hdfs.LocatedBlock
-	4,  // 10: howdah.hdfs.HdfsFileStatus.fileType:type_name -> howdah.hdfs.HdfsFileStatus.FileType
-	15, // 11: howdah.hdfs.HdfsFileStatus.permission:type_name -> howdah.hdfs.FsPermission
-	14, // 12: howdah.hdfs.HdfsFileStatus.locations:type_name -> howdah.hdfs.LocatedBlocks
-	16, // 13: howdah.hdfs.DirectoryListing.partialListing:type_name -> howdah.hdfs.HdfsFileStatus
-	16, // 14: howdah.hdfs.BatchedDirectoryListing.partialListing:type_name -> howdah.hdfs.HdfsFileStatus
-	18, // 15: howdah.hdfs.BatchedDirectoryListing.exception:type_name -> howdah.hdfs.RemoteException
-	1,  // 16: howdah.hdfs.FsServerDefaults.checksumType:type_name -> howdah.hdfs.ChecksumType
-	0,  // 17: howdah.hdfs.StorageTypes.storageTypes:type_name -> howdah.hdfs.StorageType
-	24, // 18: howdah.hdfs.BlockStoragePolicy.creationPolicy:type_name -> howdah.hdfs.StorageTypes
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	10, // 2: howdah.hdfs.DatanodeInfo.id:type_name -> howdah.hdfs.DatanodeID
+	4,  // 3: howdah.hdfs.DatanodeInfo.adminState:type_name -> howdah.hdfs.DatanodeInfo.AdminState
+	12, // 4: howdah.hdfs.StorageReport.storage:type_name -> howdah.hdfs.DatanodeStorage
+	9,  // 5: howdah.hdfs.LocatedBlock.b:type_name -> howdah.hdfs.ExtendedBlock
+	11, // 6: howdah.hdfs.LocatedBlock.locs:type_name -> howdah.hdfs.DatanodeInfo
+	27, // 7: howdah.hdfs.LocatedBlock.blockToken:type_name -> howdah.common.Token
+	0,  // 8: howdah.hdfs.LocatedBlock.storageTypes:type_name -> howdah.hdfs.StorageType
+	14, // 9: howdah.hdfs.LocatedBlocks.blocks:type_name -> howdah.hdfs.LocatedBlock
+	14, // 10: howdah.hdfs.LocatedBlocks.lastBlock:type_name -> howdah.hdfs.LocatedBlock
+	5,  // 11: howdah.hdfs.HdfsFileStatus.fileType:type_name -> howdah.hdfs.HdfsFileStatus.FileType
+	16, // 12: howdah.hdfs.HdfsFileStatus.permission:type_name -> howdah.hdfs.FsPermission
+	15, // 13: howdah.hdfs.HdfsFileStatus.locations:type_name -> howdah.hdfs.LocatedBlocks
+	17, // 14: howdah.hdfs.DirectoryListing.partialListing:type_name -> howdah.hdfs.HdfsFileStatus
+	17, // 15: howdah.hdfs.BatchedDirectoryListing.partialListing:type_name -> howdah.hdfs.HdfsFileStatus
+	19, // 16: howdah.hdfs.BatchedDirectoryListing.exception:type_name -> howdah.hdfs.RemoteException
+	1,  // 17: howdah.hdfs.FsServerDefaults.checksumType:type_name -> howdah.hdfs.ChecksumType
+	0,  // 18: howdah.hdfs.StorageTypes.storageTypes:type_name -> howdah.hdfs.StorageType
+	25, // 19: howdah.hdfs.BlockStoragePolicy.creationPolicy:type_name -> howdah.hdfs.StorageTypes
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_hdfspb_hdfs_proto_init() }
@@ -2251,7 +2369,7 @@ func file_hdfspb_hdfs_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_hdfs_proto_rawDesc), len(file_hdfspb_hdfs_proto_rawDesc)),
-			NumEnums:      6,
+			NumEnums:      7,
 			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
