@@ -3,6 +3,7 @@ package transfer
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 
 	"google.golang.org/protobuf/proto"
 
@@ -43,8 +44,39 @@ type Packet struct {
 	Sums, Data []byte
 }
 
-// QueueHeader queues a packet up to its data, which the caller must send next.
-func (c *Conn) QueueHeader(h Header, sums []byte) {
+// SendPacket sends what is queued and a packet. With Last set, it sends the
+// data and then the empty packet that ends a read.
+func (c *Conn) SendPacket(p Packet) error {
+	if !p.Last {
+		c.queueHeader(p.Header, p.Sums)
+		return c.Flush(p.Data)
+	}
+	if p.Last = false; p.DataBytes > 0 {
+		c.queueHeader(p.Header, p.Sums)
+		p.Seqno++
+	}
+	return c.Flush(p.Data, Header{Offset: p.End(), Seqno: p.Seqno, Last: true}.append(nil, 0))
+}
+
+// SendPacketFrom sends what is queued and a packet whose data is at its own
+// offset in a file. That of a real file does not pass through this process.
+func (c *Conn) SendPacketFrom(file io.ReaderAt, h Header, sums []byte) error {
+	c.queueHeader(h, sums)
+	if err := c.Flush(); err != nil {
+		return err
+	}
+	var data io.Reader = io.NewSectionReader(file, h.Offset, int64(h.DataBytes))
+	if seeker, ok := file.(io.ReadSeeker); ok { // package net then uses sendfile
+		if _, err := seeker.Seek(h.Offset, io.SeekStart); err != nil {
+			return err
+		}
+		data = seeker
+	}
+	_, err := io.CopyN(c.socket, data, int64(h.DataBytes))
+	return err
+}
+
+func (c *Conn) queueHeader(h Header, sums []byte) {
 	c.queued = append(h.append(c.queued, len(sums)), sums...)
 }
 

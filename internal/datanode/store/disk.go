@@ -149,7 +149,9 @@ func (d *disk) take(bytes int) error {
 
 func (d *disk) measure() error {
 	usage, err := d.fs.GetDiskUsage(d.dir)
-	if err != nil {
+	if errors.Is(err, vfs.ErrUnsupported) { // a disk in memory has no size
+		usage.TotalBytes, usage.AvailBytes = 1<<40, 1<<40
+	} else if err != nil {
 		return d.explain(err)
 	}
 	d.capacity.Store(max(0, int64(usage.TotalBytes)-d.config.ReservedBytes))

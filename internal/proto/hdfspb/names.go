@@ -4,6 +4,9 @@ package hdfspb
 // ClientProtocol is the name under which ClientNamenodeProtocol is called.
 const ClientProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
 
+// ClientDatanodeProtocol is the name under which ClientDatanodeProtocolService is called.
+const ClientDatanodeProtocol = "org.apache.hadoop.hdfs.protocol.ClientDatanodeProtocol"
+
 // BlockTokenKind is the kind of a token whose identifier is a BlockTokenSecret.
 const BlockTokenKind = "HDFS_BLOCK_TOKEN"
 

@@ -1,0 +1,166 @@
+// Package datanode serves a worker's replicas: to clients and other workers over
+// the block stream, and to the master over RPC.
+//
+// A packet is acknowledged once every node of its pipeline has checked it and
+// handed it to the system. One that asks for a sync, or ends a block, is
+// acknowledged once the block so far is on every node's disk. Every op needs a
+// block token. Bad input closes its own connection and no other.
+//
+// A DataNode decides nothing: it deletes, copies and recovers replicas when the
+// master calls. It serves from its first registration on, with or without a master.
+package datanode
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/datanode/store"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
+	"github.com/howdah-dev/howdah/internal/transfer"
+)
+
+// Config sets up a DataNode.
+type Config struct {
+	Conf    *conf.Conf
+	Dirs    []string // one a disk
+	FS      vfs.FS   // the real disks if nil
+	Rack    string
+	Masters []string
+	// The DataNode owns the listeners once it has started.
+	Transfer, RPC net.Listener
+	HTTPPort      int // only advertised
+	Log           *slog.Logger
+}
+
+// A DataNode is the storage half of a worker.
+type DataNode struct {
+	config  Config
+	id      *hdfspb.DatanodeID
+	timeout time.Duration
+	store   *store.Store
+	peers   *transfer.Client
+	rpc     *ipc.Server
+	master  workerpb.MasterClient
+	reports reporter
+
+	membership  atomic.Pointer[workerpb.RegisterResponse] // set before joined is closed
+	joined      chan struct{}
+	connections atomic.Int32
+
+	ctx     context.Context // ends when the DataNode begins to stop
+	stop    context.CancelCauseFunc
+	running sync.WaitGroup
+	done    chan struct{}
+	err     error // set before done is closed
+}
+
+var errClosed = errors.New("the worker is stopping")
+
+// Start opens the disks and starts a DataNode. It does not wait for the master.
+func Start(config Config) (*DataNode, error) {
+	if config.FS == nil {
+		config.FS = vfs.Default
+	}
+	n := &DataNode{
+		config:  config,
+		timeout: conf.SocketTimeout.Get(config.Conf),
+		reports: reporter{wake: make(chan struct{}, 1)},
+		joined:  make(chan struct{}),
+		done:    make(chan struct{}),
+	}
+	var err error
+	n.store, err = store.Open(store.Config{
+		FS:                 config.FS,
+		Dirs:               config.Dirs,
+		Log:                config.Log,
+		ReservedBytes:      conf.DiskReserved.Get(config.Conf),
+		ScanPeriod:         conf.ScanPeriod.Get(config.Conf),
+		ScanBytesPerSecond: conf.ScanRate.Get(config.Conf),
+		OnDamage:           func(r store.Replica) { n.reports.add(r) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	address := auth.AddrPort(config.Transfer.Addr())
+	n.id = &hdfspb.DatanodeID{
+		IpAddr:       new(address.Addr().String()),
+		HostName:     new(address.Addr().String()),
+		DatanodeUuid: new(n.store.Worker()),
+		XferPort:     new(uint32(address.Port())),
+		InfoPort:     new(uint32(config.HTTPPort)),
+		IpcPort:      new(uint32(auth.AddrPort(config.RPC.Addr()).Port())),
+	}
+	n.peers = &transfer.Client{Name: "worker " + n.store.Worker(), Timeout: n.timeout, UseHostnames: conf.DataNodeByName.Get(config.Conf)}
+	n.rpc = ipc.NewServer(ipc.ServerConfig{Tokens: n.tokenPassword, Log: config.Log})
+	n.rpc.Register(hdfspb.ClientDatanodeProtocol, hdfspb.ClientDatanodeProtocolServiceMethods(clientService{n}))
+	n.rpc.RegisterInternal(workerpb.WorkerProtocol, workerpb.WorkerMethods(workerService{n}))
+	n.ctx, n.stop = context.WithCancelCause(context.Background())
+	go n.run()
+	return n, nil
+}
+
+func (n *DataNode) run() {
+	defer close(n.done)
+	master := ipc.NewClient(ipc.ClientConfig{Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self()})
+	n.master.Invoker = master
+	n.running.Go(n.serveOnceJoined)
+
+	n.stop(n.keepInTouch())
+	n.config.Transfer.Close()
+	n.config.RPC.Close()
+	n.sayGoodbye()
+	n.running.Wait()
+	n.rpc.Close()
+	master.Close()
+	n.peers.Close()
+	if n.err = n.store.Close(); !errors.Is(context.Cause(n.ctx), errClosed) {
+		n.err = errors.Join(context.Cause(n.ctx), n.err)
+	}
+}
+
+// serveOnceJoined leaves early callers waiting in the listeners' queues, since
+// no token can be checked without the master's key.
+func (n *DataNode) serveOnceJoined() {
+	select {
+	case <-n.joined:
+		go n.rpc.Serve(n.config.RPC)
+		n.running.Go(n.sendReports)
+		n.acceptTransfers()
+	case <-n.ctx.Done():
+	}
+}
+
+// Joined is closed once the master has accepted this worker.
+func (n *DataNode) Joined() <-chan struct{} { return n.joined }
+
+// Done is closed once the DataNode has stopped: after Close, when the master
+// refuses it, or when its last disk fails.
+func (n *DataNode) Done() <-chan struct{} { return n.done }
+
+// Err says why the DataNode stopped, once Done is closed. After a clean Close it is nil.
+func (n *DataNode) Err() error {
+	select {
+	case <-n.done:
+		return n.err
+	default:
+		return nil
+	}
+}
+
+// Close stops the DataNode and returns Err. Writes in progress go on without it.
+func (n *DataNode) Close() error {
+	n.stop(errClosed)
+	<-n.done
+	return n.err
+}

@@ -1,0 +1,185 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/datanode/store"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
+)
+
+const (
+	// A master that does not answer is tried again after a pause that grows between these.
+	minRetryPause = 5 * time.Millisecond
+	maxRetryPause = 250 * time.Millisecond
+
+	callTimeout = 10 * time.Second
+	// reportTimeout bounds how long a master can hold up a block's last ack.
+	reportTimeout     = 2 * time.Second
+	maxPendingReports = 8192
+)
+
+// A fatalError is one that trying again cannot help.
+type fatalError struct{ error }
+
+// keepInTouch registers and sends heartbeats until the DataNode stops, or must.
+func (n *DataNode) keepInTouch() error {
+	registered, failures := false, 0
+	for {
+		var err error
+		registered, err = n.greet(registered)
+		if fatal, ok := errors.AsType[fatalError](err); ok {
+			return fatal.error
+		}
+		pause := min(minRetryPause<<min(failures, 10), maxRetryPause)
+		if err == nil {
+			failures = 0
+			if registered {
+				pause = time.Duration(n.membership.Load().HeartbeatMs) * time.Millisecond
+			}
+		} else if failures++; failures == 8 { // about a second, which a start or a failover may take
+			n.config.Log.Warn("no NameNode answers; still trying", "masters", n.config.Masters, "error", err)
+		}
+		select {
+		case <-n.ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+// greet makes one call, and returns whether the master knows this worker after it.
+func (n *DataNode) greet(registered bool) (bool, error) {
+	ctx, cancel := context.WithTimeout(n.ctx, callTimeout)
+	defer cancel()
+	disks, err := n.disks()
+	if err != nil {
+		return false, fatalError{err}
+	}
+	if !registered {
+		err := n.register(ctx, disks)
+		return err == nil, err
+	}
+	response, err := n.master.Heartbeat(ctx, &workerpb.HeartbeatRequest{Worker: n.store.Worker(), Disks: disks, Transfers: n.connections.Load()})
+	return err == nil && !response.RegisterAgain, err
+}
+
+func (n *DataNode) register(ctx context.Context, disks []*workerpb.Disk) error {
+	response, err := n.master.Register(ctx, &workerpb.RegisterRequest{ClusterId: n.store.Cluster(), Id: n.id, Rack: n.config.Rack, Disks: disks})
+	if ipc.Is(err, workerpb.ForeignWorkerException) {
+		return fatalError{fmt.Errorf("the master refuses the blocks in %s, which are left as they are: %w", strings.Join(n.config.Dirs, ", "), err)}
+	}
+	if err != nil {
+		return err
+	}
+	if err := n.store.Join(response.ClusterId); err != nil {
+		return fatalError{err}
+	}
+	n.config.Log.Info("registered with the NameNode", "worker", n.store.Worker(), "cluster", response.ClusterId)
+	if n.membership.Swap(response) == nil {
+		close(n.joined)
+	}
+	return nil
+}
+
+// sayGoodbye spares clients the wait for this worker to go stale.
+func (n *DataNode) sayGoodbye() {
+	if n.membership.Load() == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+	defer cancel()
+	disks, _ := n.disks()
+	_, _ = n.master.Heartbeat(ctx, &workerpb.HeartbeatRequest{Worker: n.store.Worker(), Disks: disks, Leaving: true})
+}
+
+// disks describes the disks, with an error if every one has failed.
+func (n *DataNode) disks() (disks []*workerpb.Disk, err error) {
+	var failures []error
+	for _, u := range n.store.Usage() {
+		disks = append(disks, &workerpb.Disk{
+			Id: u.Disk, CapacityBytes: u.CapacityBytes, UsedBytes: u.UsedBytes, FreeBytes: u.FreeBytes, Replicas: u.Replicas, Failed: u.Err != nil,
+		})
+		if u.Err != nil {
+			failures = append(failures, u.Err)
+		}
+	}
+	if len(failures) == len(disks) {
+		err = errors.Join(failures...)
+	}
+	return disks, err
+}
+
+// A reporter gathers the replicas that turn up while a report is on its way into the next.
+type reporter struct {
+	wake chan struct{}
+
+	mu      sync.Mutex
+	pending []*workerpb.Replica
+	sent    chan struct{} // closed when pending has been sent, or given up
+}
+
+// add queues a replica. One that is dropped or lost costs only time: the master asks.
+func (r *reporter) add(replica store.Replica) (sent <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sent == nil {
+		r.sent = make(chan struct{})
+		r.wake <- struct{}{}
+	}
+	if len(r.pending) < maxPendingReports {
+		r.pending = append(r.pending, replicaProto(replica))
+	}
+	return r.sent
+}
+
+func (r *reporter) take() (replicas []*workerpb.Replica, sent chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	replicas, sent, r.pending, r.sent = r.pending, r.sent, nil, nil
+	return replicas, sent
+}
+
+// report tells the master of a finalized replica, so that it knows before the client does.
+func (n *DataNode) report(replica store.Replica) {
+	select {
+	case <-n.reports.add(replica):
+	case <-n.ctx.Done():
+	}
+}
+
+func (n *DataNode) sendReports() {
+	for {
+		select {
+		case <-n.reports.wake:
+		case <-n.ctx.Done():
+			return
+		}
+		replicas, sent := n.reports.take()
+		ctx, cancel := context.WithTimeout(n.ctx, reportTimeout)
+		_, err := n.master.ReportReplicas(ctx, &workerpb.ReportReplicasRequest{Worker: n.store.Worker(), Replicas: replicas})
+		close(sent)
+		cancel()
+		if err != nil {
+			n.config.Log.Debug("a replica report was lost", "replicas", len(replicas), "error", err)
+		}
+	}
+}
+
+func replicaProto(r store.Replica) *workerpb.Replica {
+	state := workerpb.Replica_WRITING
+	switch {
+	case r.Damaged:
+		state = workerpb.Replica_CORRUPT
+	case r.State == store.Finalized:
+		state = workerpb.Replica_FINALIZED
+	case r.State == store.Interrupted:
+		state = workerpb.Replica_INTERRUPTED
+	}
+	return &workerpb.Replica{Block: r.Block, Stamp: r.Stamp, Length: r.Length, Disk: r.Disk, State: state}
+}
