@@ -1671,6 +1671,7 @@ type ContentSummary struct {
 	Quota                  *uint64                `protobuf:"varint,4,req,name=quota" json:"quota,omitempty"` // -1 for none
 	SpaceConsumed          *uint64                `protobuf:"varint,5,req,name=spaceConsumed" json:"spaceConsumed,omitempty"`
 	SpaceQuota             *uint64                `protobuf:"varint,6,req,name=spaceQuota" json:"spaceQuota,omitempty"`
+	TypeQuotaInfos         *StorageTypeQuotaInfos `protobuf:"bytes,7,opt,name=typeQuotaInfos" json:"typeQuotaInfos,omitempty"`
 	SnapshotLength         *uint64                `protobuf:"varint,8,opt,name=snapshotLength" json:"snapshotLength,omitempty"`
 	SnapshotFileCount      *uint64                `protobuf:"varint,9,opt,name=snapshotFileCount" json:"snapshotFileCount,omitempty"`
 	SnapshotDirectoryCount *uint64                `protobuf:"varint,10,opt,name=snapshotDirectoryCount" json:"snapshotDirectoryCount,omitempty"`
@@ -1752,6 +1753,13 @@ func (x *ContentSummary) GetSpaceQuota() uint64 {
 	return 0
 }
 
+func (x *ContentSummary) GetTypeQuotaInfos() *StorageTypeQuotaInfos {
+	if x != nil {
+		return x.TypeQuotaInfos
+	}
+	return nil
+}
+
 func (x *ContentSummary) GetSnapshotLength() uint64 {
 	if x != nil && x.SnapshotLength != nil {
 		return *x.SnapshotLength
@@ -1787,6 +1795,115 @@ func (x *ContentSummary) GetErasureCodingPolicy() string {
 	return ""
 }
 
+type StorageTypeQuotaInfo struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Type          *StorageType           `protobuf:"varint,1,opt,name=type,enum=howdah.hdfs.StorageType,def=1" json:"type,omitempty"`
+	Quota         *uint64                `protobuf:"varint,2,req,name=quota" json:"quota,omitempty"`
+	Consumed      *uint64                `protobuf:"varint,3,req,name=consumed" json:"consumed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+// Default values for StorageTypeQuotaInfo fields.
+const (
+	Default_StorageTypeQuotaInfo_Type = StorageType_DISK
+)
+
+func (x *StorageTypeQuotaInfo) Reset() {
+	*x = StorageTypeQuotaInfo{}
+	mi := &file_hdfspb_hdfs_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StorageTypeQuotaInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StorageTypeQuotaInfo) ProtoMessage() {}
+
+func (x *StorageTypeQuotaInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_hdfs_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StorageTypeQuotaInfo.ProtoReflect.Descriptor instead.
+func (*StorageTypeQuotaInfo) Descriptor() ([]byte, []int) {
+	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *StorageTypeQuotaInfo) GetType() StorageType {
+	if x != nil && x.Type != nil {
+		return *x.Type
+	}
+	return Default_StorageTypeQuotaInfo_Type
+}
+
+func (x *StorageTypeQuotaInfo) GetQuota() uint64 {
+	if x != nil && x.Quota != nil {
+		return *x.Quota
+	}
+	return 0
+}
+
+func (x *StorageTypeQuotaInfo) GetConsumed() uint64 {
+	if x != nil && x.Consumed != nil {
+		return *x.Consumed
+	}
+	return 0
+}
+
+type StorageTypeQuotaInfos struct {
+	state         protoimpl.MessageState  `protogen:"open.v1"`
+	TypeQuotaInfo []*StorageTypeQuotaInfo `protobuf:"bytes,1,rep,name=typeQuotaInfo" json:"typeQuotaInfo,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StorageTypeQuotaInfos) Reset() {
+	*x = StorageTypeQuotaInfos{}
+	mi := &file_hdfspb_hdfs_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StorageTypeQuotaInfos) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StorageTypeQuotaInfos) ProtoMessage() {}
+
+func (x *StorageTypeQuotaInfos) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_hdfs_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StorageTypeQuotaInfos.ProtoReflect.Descriptor instead.
+func (*StorageTypeQuotaInfos) Descriptor() ([]byte, []int) {
+	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *StorageTypeQuotaInfos) GetTypeQuotaInfo() []*StorageTypeQuotaInfo {
+	if x != nil {
+		return x.TypeQuotaInfo
+	}
+	return nil
+}
+
 type QuotaUsage struct {
 	state                 protoimpl.MessageState `protogen:"open.v1"`
 	FileAndDirectoryCount *uint64                `protobuf:"varint,1,req,name=fileAndDirectoryCount" json:"fileAndDirectoryCount,omitempty"`
@@ -1799,7 +1916,7 @@ type QuotaUsage struct {
 
 func (x *QuotaUsage) Reset() {
 	*x = QuotaUsage{}
-	mi := &file_hdfspb_hdfs_proto_msgTypes[16]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1811,7 +1928,7 @@ func (x *QuotaUsage) String() string {
 func (*QuotaUsage) ProtoMessage() {}
 
 func (x *QuotaUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_hdfs_proto_msgTypes[16]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1824,7 +1941,7 @@ func (x *QuotaUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuotaUsage.ProtoReflect.Descriptor instead.
 func (*QuotaUsage) Descriptor() ([]byte, []int) {
-	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{16}
+	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *QuotaUsage) GetFileAndDirectoryCount() uint64 {
@@ -1881,7 +1998,7 @@ const (
 
 func (x *FsServerDefaults) Reset() {
 	*x = FsServerDefaults{}
-	mi := &file_hdfspb_hdfs_proto_msgTypes[17]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1893,7 +2010,7 @@ func (x *FsServerDefaults) String() string {
 func (*FsServerDefaults) ProtoMessage() {}
 
 func (x *FsServerDefaults) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_hdfs_proto_msgTypes[17]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1906,7 +2023,7 @@ func (x *FsServerDefaults) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FsServerDefaults.ProtoReflect.Descriptor instead.
 func (*FsServerDefaults) Descriptor() ([]byte, []int) {
-	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{17}
+	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FsServerDefaults) GetBlockSize() uint64 {
@@ -1988,7 +2105,7 @@ type StorageTypes struct {
 
 func (x *StorageTypes) Reset() {
 	*x = StorageTypes{}
-	mi := &file_hdfspb_hdfs_proto_msgTypes[18]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2117,7 @@ func (x *StorageTypes) String() string {
 func (*StorageTypes) ProtoMessage() {}
 
 func (x *StorageTypes) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_hdfs_proto_msgTypes[18]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2130,7 @@ func (x *StorageTypes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StorageTypes.ProtoReflect.Descriptor instead.
 func (*StorageTypes) Descriptor() ([]byte, []int) {
-	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{18}
+	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StorageTypes) GetStorageTypes() []StorageType {
@@ -2034,7 +2151,7 @@ type BlockStoragePolicy struct {
 
 func (x *BlockStoragePolicy) Reset() {
 	*x = BlockStoragePolicy{}
-	mi := &file_hdfspb_hdfs_proto_msgTypes[19]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2046,7 +2163,7 @@ func (x *BlockStoragePolicy) String() string {
 func (*BlockStoragePolicy) ProtoMessage() {}
 
 func (x *BlockStoragePolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_hdfs_proto_msgTypes[19]
+	mi := &file_hdfspb_hdfs_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2059,7 +2176,7 @@ func (x *BlockStoragePolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockStoragePolicy.ProtoReflect.Descriptor instead.
 func (*BlockStoragePolicy) Descriptor() ([]byte, []int) {
-	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{19}
+	return file_hdfspb_hdfs_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *BlockStoragePolicy) GetPolicyId() uint32 {
@@ -2222,7 +2339,7 @@ const file_hdfspb_hdfs_proto_rawDesc = "" +
 	"\tpathIndex\x18\x02 \x02(\rR\tpathIndex\x12\x1e\n" +
 	"\n" +
 	"startAfter\x18\x03 \x02(\fR\n" +
-	"startAfter\"\xc0\x03\n" +
+	"startAfter\"\x8c\x04\n" +
 	"\x0eContentSummary\x12\x16\n" +
 	"\x06length\x18\x01 \x02(\x04R\x06length\x12\x1c\n" +
 	"\tfileCount\x18\x02 \x02(\x04R\tfileCount\x12&\n" +
@@ -2231,13 +2348,20 @@ const file_hdfspb_hdfs_proto_rawDesc = "" +
 	"\rspaceConsumed\x18\x05 \x02(\x04R\rspaceConsumed\x12\x1e\n" +
 	"\n" +
 	"spaceQuota\x18\x06 \x02(\x04R\n" +
-	"spaceQuota\x12&\n" +
+	"spaceQuota\x12J\n" +
+	"\x0etypeQuotaInfos\x18\a \x01(\v2\".howdah.hdfs.StorageTypeQuotaInfosR\x0etypeQuotaInfos\x12&\n" +
 	"\x0esnapshotLength\x18\b \x01(\x04R\x0esnapshotLength\x12,\n" +
 	"\x11snapshotFileCount\x18\t \x01(\x04R\x11snapshotFileCount\x126\n" +
 	"\x16snapshotDirectoryCount\x18\n" +
 	" \x01(\x04R\x16snapshotDirectoryCount\x124\n" +
 	"\x15snapshotSpaceConsumed\x18\v \x01(\x04R\x15snapshotSpaceConsumed\x120\n" +
-	"\x13erasureCodingPolicy\x18\f \x01(\tR\x13erasureCodingPolicy\"\x9e\x01\n" +
+	"\x13erasureCodingPolicy\x18\f \x01(\tR\x13erasureCodingPolicy\"|\n" +
+	"\x14StorageTypeQuotaInfo\x122\n" +
+	"\x04type\x18\x01 \x01(\x0e2\x18.howdah.hdfs.StorageType:\x04DISKR\x04type\x12\x14\n" +
+	"\x05quota\x18\x02 \x02(\x04R\x05quota\x12\x1a\n" +
+	"\bconsumed\x18\x03 \x02(\x04R\bconsumed\"`\n" +
+	"\x15StorageTypeQuotaInfos\x12G\n" +
+	"\rtypeQuotaInfo\x18\x01 \x03(\v2!.howdah.hdfs.StorageTypeQuotaInfoR\rtypeQuotaInfo\"\x9e\x01\n" +
 	"\n" +
 	"QuotaUsage\x124\n" +
 	"\x15fileAndDirectoryCount\x18\x01 \x02(\x04R\x15fileAndDirectoryCount\x12\x14\n" +
@@ -2300,7 +2424,7 @@ func file_hdfspb_hdfs_proto_rawDescGZIP() []byte {
 }
 
 var file_hdfspb_hdfs_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_hdfspb_hdfs_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_hdfspb_hdfs_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_hdfspb_hdfs_proto_goTypes = []any{
 	(StorageType)(0),                // 0: howdah.hdfs.StorageType
 	(ChecksumType)(0),               // 1: howdah.hdfs.ChecksumType
@@ -2325,11 +2449,13 @@ var file_hdfspb_hdfs_proto_goTypes = []any{
 	(*BatchedDirectoryListing)(nil), // 20: howdah.hdfs.BatchedDirectoryListing
 	(*BatchedListingKey)(nil),       // 21: howdah.hdfs.BatchedListingKey
 	(*ContentSummary)(nil),          // 22: howdah.hdfs.ContentSummary
-	(*QuotaUsage)(nil),              // 23: howdah.hdfs.QuotaUsage
-	(*FsServerDefaults)(nil),        // 24: howdah.hdfs.FsServerDefaults
-	(*StorageTypes)(nil),            // 25: howdah.hdfs.StorageTypes
-	(*BlockStoragePolicy)(nil),      // 26: howdah.hdfs.BlockStoragePolicy
-	(*commonpb.Token)(nil),          // 27: howdah.common.Token
+	(*StorageTypeQuotaInfo)(nil),    // 23: howdah.hdfs.StorageTypeQuotaInfo
+	(*StorageTypeQuotaInfos)(nil),   // 24: howdah.hdfs.StorageTypeQuotaInfos
+	(*QuotaUsage)(nil),              // 25: howdah.hdfs.QuotaUsage
+	(*FsServerDefaults)(nil),        // 26: howdah.hdfs.FsServerDefaults
+	(*StorageTypes)(nil),            // 27: howdah.hdfs.StorageTypes
+	(*BlockStoragePolicy)(nil),      // 28: howdah.hdfs.BlockStoragePolicy
+	(*commonpb.Token)(nil),          // 29: howdah.common.Token
 }
 var file_hdfspb_hdfs_proto_depIdxs = []int32{
 	2,  // 0: howdah.hdfs.BlockChecksumOptions.blockChecksumType:type_name -> howdah.hdfs.BlockChecksumType
@@ -2339,7 +2465,7 @@ var file_hdfspb_hdfs_proto_depIdxs = []int32{
 	12, // 4: howdah.hdfs.StorageReport.storage:type_name -> howdah.hdfs.DatanodeStorage
 	9,  // 5: howdah.hdfs.LocatedBlock.b:type_name -> howdah.hdfs.ExtendedBlock
 	11, // 6: howdah.hdfs.LocatedBlock.locs:type_name -> howdah.hdfs.DatanodeInfo
-	27, // 7: howdah.hdfs.LocatedBlock.blockToken:type_name -> howdah.common.Token
+	29, // 7: howdah.hdfs.LocatedBlock.blockToken:type_name -> howdah.common.Token
 	0,  // 8: howdah.hdfs.LocatedBlock.storageTypes:type_name -> howdah.hdfs.StorageType
 	14, // 9: howdah.hdfs.LocatedBlocks.blocks:type_name -> howdah.hdfs.LocatedBlock
 	14, // 10: howdah.hdfs.LocatedBlocks.lastBlock:type_name -> howdah.hdfs.LocatedBlock
@@ -2349,14 +2475,17 @@ var file_hdfspb_hdfs_proto_depIdxs = []int32{
 	17, // 14: howdah.hdfs.DirectoryListing.partialListing:type_name -> howdah.hdfs.HdfsFileStatus
 	17, // 15: howdah.hdfs.BatchedDirectoryListing.partialListing:type_name -> howdah.hdfs.HdfsFileStatus
 	19, // 16: howdah.hdfs.BatchedDirectoryListing.exception:type_name -> howdah.hdfs.RemoteException
-	1,  // 17: howdah.hdfs.FsServerDefaults.checksumType:type_name -> howdah.hdfs.ChecksumType
-	0,  // 18: howdah.hdfs.StorageTypes.storageTypes:type_name -> howdah.hdfs.StorageType
-	25, // 19: howdah.hdfs.BlockStoragePolicy.creationPolicy:type_name -> howdah.hdfs.StorageTypes
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	24, // 17: howdah.hdfs.ContentSummary.typeQuotaInfos:type_name -> howdah.hdfs.StorageTypeQuotaInfos
+	0,  // 18: howdah.hdfs.StorageTypeQuotaInfo.type:type_name -> howdah.hdfs.StorageType
+	23, // 19: howdah.hdfs.StorageTypeQuotaInfos.typeQuotaInfo:type_name -> howdah.hdfs.StorageTypeQuotaInfo
+	1,  // 20: howdah.hdfs.FsServerDefaults.checksumType:type_name -> howdah.hdfs.ChecksumType
+	0,  // 21: howdah.hdfs.StorageTypes.storageTypes:type_name -> howdah.hdfs.StorageType
+	27, // 22: howdah.hdfs.BlockStoragePolicy.creationPolicy:type_name -> howdah.hdfs.StorageTypes
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_hdfspb_hdfs_proto_init() }
@@ -2370,7 +2499,7 @@ func file_hdfspb_hdfs_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_hdfs_proto_rawDesc), len(file_hdfspb_hdfs_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,117 @@
+package hdfs
+
+import (
+	"context"
+	"io/fs"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+)
+
+// Chmod sets the permissions and the sticky bit.
+func (c *Client) Chmod(ctx context.Context, name string, mode fs.FileMode) error {
+	_, err := c.namenode.SetPermission(ctx, &hdfspb.SetPermissionRequest{Src: c.abs(name), Permission: permission(mode)})
+	return pathError("chmod", name, err)
+}
+
+// Chown sets the owner and the group. An empty one is left as it is.
+func (c *Client) Chown(ctx context.Context, name, owner, group string) error {
+	_, err := c.namenode.SetOwner(ctx, &hdfspb.SetOwnerRequest{Src: c.abs(name), Username: unlessEmpty(owner), Groupname: unlessEmpty(group)})
+	return pathError("chown", name, err)
+}
+
+func unlessEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+// Chtimes sets the times of access and of change. A zero one is left as it is.
+func (c *Client) Chtimes(ctx context.Context, name string, accessed, modified time.Time) error {
+	millis := func(t time.Time) *uint64 {
+		if t.IsZero() {
+			return new(uint64(math.MaxUint64))
+		}
+		return new(uint64(t.UnixMilli()))
+	}
+	_, err := c.namenode.SetTimes(ctx, &hdfspb.SetTimesRequest{Src: c.abs(name), Atime: millis(accessed), Mtime: millis(modified)})
+	return pathError("chtimes", name, err)
+}
+
+// SetReplication sets how many replicas a file should have. They are added or dropped afterwards.
+func (c *Client) SetReplication(ctx context.Context, name string, replicas int) error {
+	if replicas < 1 || replicas > math.MaxInt16 {
+		return pathError("set replication", name, fs.ErrInvalid)
+	}
+	response, err := c.namenode.SetReplication(ctx, &hdfspb.SetReplicationRequest{Src: c.abs(name), Replication: new(uint32(replicas))})
+	if err == nil && !response.GetResult() {
+		if _, err := c.Stat(ctx, name); err != nil {
+			return err
+		}
+		err = ErrIsDir
+	}
+	return pathError("set replication", name, err)
+}
+
+// Access returns nil if the user has the rights wanted: a sum of 4 to read, 2 to write and 1 to enter.
+func (c *Client) Access(ctx context.Context, name string, wanted fs.FileMode) error {
+	_, err := c.namenode.CheckAccess(ctx, &hdfspb.CheckAccessRequest{Path: c.abs(name), Mode: new(hdfspb.AclEntry_FsAction(wanted & 7))})
+	return pathError("access", name, err)
+}
+
+// XAttrs returns extended attributes by full name, such as "user.origin": those
+// named, which must exist, or else all that the user may see.
+func (c *Client) XAttrs(ctx context.Context, name string, attributes ...string) (map[string][]byte, error) {
+	request := &hdfspb.GetXAttrsRequest{Src: c.abs(name)}
+	for _, attribute := range attributes {
+		xattr, err := newXAttr(attribute, nil)
+		if err != nil {
+			return nil, pathError("get attributes", name, err)
+		}
+		request.XAttrs = append(request.XAttrs, xattr)
+	}
+	response, err := c.namenode.GetXAttrs(ctx, request)
+	if err != nil {
+		return nil, pathError("get attributes", name, err)
+	}
+	values := map[string][]byte{}
+	for _, xattr := range response.XAttrs {
+		values[strings.ToLower(xattr.GetNamespace().String())+"."+xattr.GetName()] = xattr.Value
+	}
+	return values, nil
+}
+
+// SetXAttr makes or replaces an extended attribute.
+func (c *Client) SetXAttr(ctx context.Context, name, attribute string, value []byte) error {
+	xattr, err := newXAttr(attribute, value)
+	if err == nil {
+		flag := uint32(hdfspb.XAttrSetFlag_XATTR_CREATE | hdfspb.XAttrSetFlag_XATTR_REPLACE)
+		_, err = c.namenode.SetXAttr(ctx, &hdfspb.SetXAttrRequest{Src: c.abs(name), XAttr: xattr, Flag: &flag})
+	}
+	return pathError("set attribute", name, err)
+}
+
+// RemoveXAttr removes an extended attribute, which must exist.
+func (c *Client) RemoveXAttr(ctx context.Context, name, attribute string) error {
+	xattr, err := newXAttr(attribute, nil)
+	if err == nil {
+		_, err = c.namenode.RemoveXAttr(ctx, &hdfspb.RemoveXAttrRequest{Src: c.abs(name), XAttr: xattr})
+	}
+	return pathError("remove attribute", name, err)
+}
+
+func newXAttr(fullName string, value []byte) (*hdfspb.XAttr, error) {
+	prefix, name, dotted := strings.Cut(fullName, ".")
+	namespace, known := hdfspb.XAttr_XAttrNamespace_value[strings.ToUpper(prefix)]
+	switch {
+	case !dotted || !known:
+		return nil, ipc.Errorf(hdfspb.HadoopIllegalArgumentException, "An XAttr name must be prefixed with user/trusted/security/system/raw, followed by a '.'")
+	case name == "":
+		return nil, ipc.Errorf(hdfspb.HadoopIllegalArgumentException, "XAttr name cannot be empty.")
+	}
+	return &hdfspb.XAttr{Namespace: new(hdfspb.XAttr_XAttrNamespace(namespace)), Name: &name, Value: value}, nil
+}

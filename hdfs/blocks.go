@@ -1,0 +1,172 @@
+package hdfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/token"
+)
+
+// Block is a range of a file and the workers that hold it.
+type Block struct {
+	Offset, Length int64
+	Replicas       []Replica // nearest first
+	Corrupt        bool      // every replica is known to be damaged
+}
+
+// Replica is where one copy of a block lies.
+type Replica struct{ Host, Rack string }
+
+// Blocks says where a file's bytes lie.
+func (c *Client) Blocks(ctx context.Context, name string) ([]Block, error) {
+	response, err := c.namenode.GetBlockLocations(ctx, &hdfspb.GetBlockLocationsRequest{Src: c.abs(name), Offset: new(uint64(0)), Length: new(uint64(math.MaxInt64))})
+	if err == nil && response.Locations == nil {
+		err = fs.ErrNotExist
+	}
+	var blocks []Block
+	for _, located := range response.GetLocations().GetBlocks() {
+		block := Block{Offset: int64(located.GetOffset()), Length: blockLength(located), Corrupt: located.GetCorrupt()}
+		for _, node := range located.Locs {
+			block.Replicas = append(block.Replicas, Replica{node.Id.GetHostName(), node.GetLocation()})
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks, pathError("locate", name, err)
+}
+
+func blockLength(block *hdfspb.LocatedBlock) int64 { return int64(block.B.GetNumBytes()) }
+
+func blockEnd(block *hdfspb.LocatedBlock) int64 { return int64(block.GetOffset()) + blockLength(block) }
+
+func blockName(block *hdfspb.LocatedBlock) string {
+	return fmt.Sprintf("blk_%d_%d", int64(block.B.GetBlockId()), block.B.GetGenerationStamp())
+}
+
+// checkPlain refuses the Apache Hadoop files whose blocks are not simply their bytes.
+func checkPlain(status *hdfspb.HdfsFileStatus) error {
+	switch {
+	case hasFlag(status, hdfspb.HdfsFileStatus_HAS_EC):
+		return fmt.Errorf("%w: the file is erasure coded", errors.ErrUnsupported)
+	case hasFlag(status, hdfspb.HdfsFileStatus_HAS_CRYPT):
+		return fmt.Errorf("%w: the file is in an encryption zone", errors.ErrUnsupported)
+	}
+	return nil
+}
+
+// locate fetches a file's attributes and blocks in one call, so that both are
+// of the same file. An unfinished last block gets the length that can be read.
+func (c *Client) locate(ctx context.Context, name string) (*FileInfo, []*hdfspb.LocatedBlock, error) {
+	src := c.abs(name)
+	response, err := c.namenode.GetLocatedFileInfo(ctx, &hdfspb.GetLocatedFileInfoRequest{Src: src, NeedBlockToken: new(true)})
+	status := response.GetFs()
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case status == nil:
+		return nil, nil, fs.ErrNotExist
+	case status.GetFileType() == hdfspb.HdfsFileStatus_IS_DIR:
+		return nil, nil, ErrIsDir
+	case status.Locations == nil:
+		return nil, nil, errors.New("the NameNode did not say where the blocks are")
+	}
+	if err := checkPlain(status); err != nil {
+		return nil, nil, err
+	}
+	info, blocks := newFileInfo(*src, status), status.Locations.Blocks
+	info.size = int64(status.Locations.GetFileLength())
+	if last := status.Locations.LastBlock; last != nil && !status.Locations.GetIsLastBlockComplete() {
+		visible, err := c.visibleLength(ctx, last)
+		if err != nil {
+			return nil, nil, err
+		}
+		last.B.NumBytes = &visible
+		blocks = slices.DeleteFunc(blocks, func(b *hdfspb.LocatedBlock) bool { return b.B.GetBlockId() == last.B.GetBlockId() })
+		blocks, info.size = append(blocks, last), blockEnd(last)
+	}
+	return info, blocks, nil
+}
+
+// visibleLength asks the workers how much of an unfinished block has been flushed.
+func (c *Client) visibleLength(ctx context.Context, block *hdfspb.LocatedBlock) (uint64, error) {
+	var failure error
+	for _, node := range c.byPreference(block.Locs) {
+		host := node.Id.GetIpAddr()
+		if conf.UseHostnames.Get(c.conf) {
+			host = node.Id.GetHostName()
+		}
+		connection := ipc.NewClient(ipc.ClientConfig{
+			Addresses: []string{net.JoinHostPort(host, strconv.Itoa(int(node.Id.GetIpcPort())))},
+			Protocol:  hdfspb.ClientDatanodeProtocol, User: c.user, Timeout: conf.SocketTimeout.Get(c.conf),
+			Token: func(string) *token.Token {
+				if len(block.BlockToken.GetIdentifier()) == 0 {
+					return nil
+				}
+				return new(token.FromProto(block.BlockToken))
+			},
+		})
+		worker := hdfspb.ClientDatanodeProtocolServiceClient{Invoker: connection}
+		response, err := worker.GetReplicaVisibleLength(ctx, &hdfspb.GetReplicaVisibleLengthRequest{Block: block.B})
+		connection.Close()
+		if err == nil {
+			return response.GetLength(), nil
+		}
+		if !ipc.Is(err, hdfspb.ReplicaNotFoundException) {
+			failure = err
+		}
+	}
+	if failure == nil && blockLength(block) == 0 {
+		return 0, nil // the writer has not reached any worker yet
+	}
+	return 0, cmp.Or(ctx.Err(), blockMissing(block, failure))
+}
+
+// blockMissing keeps only the words of the cause, which is about a worker and
+// must not pass for the state of the file or of the NameNode.
+func blockMissing(block *hdfspb.LocatedBlock, cause error) error {
+	reason := "no live worker has it"
+	if cause != nil {
+		reason = cause.Error()
+	}
+	return fmt.Errorf("%w %s at offset %d: %s", ErrBlockMissing, blockName(block), block.GetOffset(), reason)
+}
+
+// suspicionLife is how long a worker that failed is tried last.
+const suspicionLife = time.Minute
+
+// suspects remembers which workers have failed lately.
+type suspects struct{ since sync.Map }
+
+func (s *suspects) add(node *hdfspb.DatanodeInfo) { s.since.Store(nodeID(node), time.Now()) }
+
+func (s *suspects) has(node *hdfspb.DatanodeInfo) bool {
+	since, ok := s.since.Load(nodeID(node))
+	return ok && time.Since(since.(time.Time)) < suspicionLife
+}
+
+func nodeID(node *hdfspb.DatanodeInfo) string { return node.Id.GetDatanodeUuid() }
+
+// byPreference puts our own worker first and suspects last, and otherwise keeps the NameNode's order.
+func (c *Client) byPreference(nodes []*hdfspb.DatanodeInfo) []*hdfspb.DatanodeInfo {
+	rank := func(node *hdfspb.DatanodeInfo) int {
+		switch {
+		case c.suspects.has(node):
+			return 2
+		case c.localIP.IsValid() && node.Id.GetIpAddr() == c.localIP.String():
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedStableFunc(slices.Values(nodes), func(a, b *hdfspb.DatanodeInfo) int { return cmp.Compare(rank(a), rank(b)) })
+}
