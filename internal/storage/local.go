@@ -114,7 +114,7 @@ func (l *local) Create(ctx context.Context, name string, options CreateOptions) 
 
 type localWriter struct {
 	file *os.File
-	done bool
+	keep bool // it was there before, or has been closed
 }
 
 func (w *localWriter) Write(p []byte) (int, error) { return w.file.Write(p) }
@@ -126,14 +126,14 @@ func (w *localWriter) Close() error {
 	if err := syncDir(filepath.Dir(w.file.Name())); err != nil {
 		return err
 	}
-	w.done = true
+	w.keep = true
 	return nil
 }
 
 func (w *localWriter) Abort() {
-	if !w.done {
-		w.done = true
-		w.file.Close()
+	w.file.Close()
+	if !w.keep {
+		w.keep = true // whatever has the name next
 		os.Remove(w.file.Name())
 	}
 }

@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func osPath(name string) string { return name }
@@ -53,4 +56,39 @@ func cachedName(cache *sync.Map, id uint32, lookUp func(id string) string) strin
 		name, _ = cache.LoadOrStore(id, lookUp(strconv.FormatUint(uint64(id), 10)))
 	}
 	return name.(string)
+}
+
+func (*local) Chown(_ context.Context, name, owner, group string) error {
+	uid, gid := -1, -1
+	if owner != "" {
+		found, err := user.Lookup(owner)
+		if err != nil {
+			return &fs.PathError{Op: "chown", Path: name, Err: err}
+		}
+		uid, _ = strconv.Atoi(found.Uid) // always a number on Unix
+	}
+	if group != "" {
+		found, err := user.LookupGroup(group)
+		if err != nil {
+			return &fs.PathError{Op: "chown", Path: name, Err: err}
+		}
+		gid, _ = strconv.Atoi(found.Gid)
+	}
+	return os.Chown(name, uid, gid)
+}
+
+func (*local) Access(_ context.Context, name string, wanted fs.FileMode) error {
+	if err := unix.Access(name, uint32(wanted)); err != nil {
+		return &fs.PathError{Op: "access", Path: name, Err: err}
+	}
+	return nil
+}
+
+func (*local) Space(_ context.Context, name string) (Space, error) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(name, &stat); err != nil {
+		return Space{}, &fs.PathError{Op: "measure", Path: name, Err: err}
+	}
+	bytes := func(blocks uint64) int64 { return int64(blocks * uint64(stat.Bsize)) }
+	return Space{bytes(stat.Blocks), bytes(stat.Blocks - stat.Bfree), bytes(stat.Bavail)}, nil
 }

@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"context"
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"syscall"
@@ -37,4 +39,26 @@ func renameNoReplace(from, to string) error {
 		return err
 	}
 	return windows.MoveFileEx(source, target, windows.MOVEFILE_WRITE_THROUGH)
+}
+
+func (*local) Chown(_ context.Context, name, _, _ string) error {
+	return &fs.PathError{Op: "chown", Path: name, Err: errors.ErrUnsupported}
+}
+
+func (l *local) Access(ctx context.Context, name string, wanted fs.FileMode) error {
+	info, err := l.Stat(ctx, name)
+	if err == nil && info.Mode&wanted != wanted {
+		err = &fs.PathError{Op: "access", Path: name, Err: fs.ErrPermission}
+	}
+	return err
+}
+
+func (*local) Space(_ context.Context, name string) (Space, error) {
+	volume, err := windows.UTF16PtrFromString(filepath.VolumeName(osPath(name)) + `\`)
+	if err != nil {
+		return Space{}, err
+	}
+	var available, total, free uint64
+	err = windows.GetDiskFreeSpaceEx(volume, &available, &total, &free)
+	return Space{int64(total), int64(total - free), int64(available)}, err
 }

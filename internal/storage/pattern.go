@@ -29,6 +29,12 @@ func (e *PatternError) Error() string {
 // Escape returns the glob that matches only the given path.
 func Escape(path string) string { return globEscaper.Replace(path) }
 
+// Unescape returns the one path that a glob names, unless it has a wildcard.
+func Unescape(glob string) (path string, ok bool) {
+	pattern, err := CompileName(glob)
+	return pattern.literal, err == nil && pattern.wildcard == nil
+}
+
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
 
 // NamePattern is a glob for one part of a path.

@@ -5,12 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"sync"
+
+	"github.com/howdah-dev/howdah/hdfs"
+	"github.com/howdah-dev/howdah/internal/conf"
 )
 
 // Config says as whom, and with which settings, a [Store] works.
 type Config struct {
+	// Conf names the default file system and the clusters. If nil, the default is local.
+	Conf *conf.Conf
 	// User is the name to claim on HDFS. Empty means HADOOP_USER_NAME, or else the OS user.
 	User string
 }
@@ -57,8 +63,14 @@ func (s *Store) locate(text string) (FileSystem, Path, error) {
 	if err != nil {
 		return nil, Path{}, err
 	}
-	if p.Scheme == "" {
-		p.Scheme = "file"
+	if p.Authority == "" && p.Scheme != "file" {
+		home, err := ParsePath(conf.DefaultFS.Get(s.config.Conf))
+		if err != nil || home.Scheme == "" {
+			return nil, Path{}, fmt.Errorf("%s is %q; write it like hdfs://host:port or file:///", conf.DefaultFS.Name, home)
+		}
+		if p.Scheme == "" || p.Scheme == home.Scheme {
+			p = home.WithName(p.Name)
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,6 +91,11 @@ func (s *Store) mount(p Path) (FileSystem, error) {
 			return nil, fmt.Errorf("a local path has three slashes, as in file:///%s%s", p.Authority, p.Name)
 		}
 		return newLocal()
+	case "hdfs":
+		settings := map[string]string{} // never nil, which would have the site files read
+		maps.Copy(settings, s.config.Conf.All())
+		client, err := hdfs.New(hdfs.Config{Address: p.Authority, User: s.config.User, Settings: settings})
+		return cluster{client, p.Root()}, err
 	default:
 		return nil, fmt.Errorf("no file system has the scheme %q; use hdfs:// or file://", p.Scheme)
 	}
