@@ -1,0 +1,10 @@
+// Howdah is Hadoop in one binary: its servers, its commands and its examples.
+package main
+
+import (
+	"os"
+
+	"github.com/howdah-dev/howdah/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args)) }

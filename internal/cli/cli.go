@@ -1,0 +1,140 @@
+// Package cli is the howdah command.
+//
+// Hadoop's commands keep Hadoop's flags, output and exit codes, and parse their
+// own arguments. Howdah's own take --long flags, and exit with 1 after one line
+// on stderr that says what went wrong. Results go to stdout, all else to stderr.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/howdah-dev/howdah/internal/cli/admin"
+	"github.com/howdah-dev/howdah/internal/conf"
+)
+
+// exitCode is the error of a command that has already said what went wrong.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+const exitInterrupted exitCode = 130
+
+// Main runs a command line, the program's name first, and returns its exit code.
+func Main(argv []string) int {
+	name := filepath.Base(argv[0])
+	args, err := translate(name, argv[1:])
+	if err == nil {
+		root := rootCommand()
+		root.SetArgs(args)
+		err = root.Execute()
+	}
+	if code, said := errors.AsType[exitCode](err); said || err == nil {
+		return int(code)
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", name, strings.TrimSpace(err.Error()))
+	return 1
+}
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:           "howdah",
+		Short:         "Hadoop in one binary. Try \"howdah demo\".",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
+	})
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Files and jobs", fsCommand(), runCommand(),
+		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
+	group("Operating",
+		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),
+		adminCommand(admin.Debug, "Recover a file that its writer left open"),
+		adminCommand(admin.GetConf, "Print a setting"),
+		confCommand())
+	return root
+}
+
+// interruptible gives a command a context that ends at the first Ctrl-C. The
+// second kills the process.
+func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+		// Catching a signal would undo nohup.
+		ctx, stop := signal.NotifyContext(cmd.Context(), slices.DeleteFunc(signals, signal.Ignored)...)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		err := run(ctx, args)
+		if err != nil && ctx.Err() != nil {
+			return exitInterrupted
+		}
+		return err
+	}
+}
+
+// settingsFlag collects -D key=value.
+type settingsFlag map[string]string
+
+func addSettingsFlag(cmd *cobra.Command, usage string) settingsFlag {
+	settings := settingsFlag{}
+	cmd.Flags().VarP(settings, "define", "D", usage)
+	return settings
+}
+
+func (s settingsFlag) Set(text string) error {
+	key, value, found := strings.Cut(text, "=")
+	if !found || key == "" {
+		return errors.New("write key=value")
+	}
+	s[key] = value
+	return nil
+}
+
+func (settingsFlag) String() string { return "" }
+func (settingsFlag) Type() string   { return "key=value" }
+
+// args gives the settings back as flags.
+func (s settingsFlag) args() (args []string) {
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		args = append(args, "-D", key+"="+s[key])
+	}
+	return args
+}
+
+// home is the local cluster's folder.
+func home() (string, error) { return filepath.Abs(conf.Home()) }
+
+// self is this program under its own name, even when it was called as "hadoop".
+func self() (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+)
+
+func confCommand() *cobra.Command {
+	check := &cobra.Command{
+		Use:   "check [FOLDER]",
+		Short: "Sort the keys of a folder's site files by what Howdah does with them",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	asJSON := check.Flags().Bool("json", false, "print JSON")
+	check.RunE = func(_ *cobra.Command, args []string) error {
+		load := conf.Load
+		if len(args) == 1 {
+			load = func(map[string]string) (*conf.Conf, error) { return conf.LoadDir(args[0], nil) }
+		}
+		c, err := load(nil)
+		if err != nil {
+			return err
+		}
+		findings := c.Review()
+		switch {
+		case len(findings) == 0:
+			return fmt.Errorf("found no settings; name the folder that holds %s and its kin", conf.SiteFiles[0])
+		case *asJSON:
+			err = printJSON(findings)
+		default:
+			err = printFindings(findings)
+		}
+		if err != nil {
+			return err
+		}
+		return c.CheckSafe()
+	}
+	cmd := &cobra.Command{
+		Use:   "conf",
+		Short: "Check an existing cluster's settings",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(check)
+	return cmd
+}
+
+func printFindings(findings []conf.Finding) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, verdict := range []conf.Verdict{conf.Honoured, conf.NotNeeded, conf.Unsupported, conf.Unsafe} {
+		for _, finding := range findings {
+			if finding.Verdict != verdict {
+				continue
+			}
+			fmt.Fprintf(table, "%s\t%s", verdict, finding.Key)
+			if finding.Reason != "" {
+				fmt.Fprintf(table, "\t%s", finding.Reason)
+			}
+			fmt.Fprintln(table)
+		}
+	}
+	return table.Flush()
+}

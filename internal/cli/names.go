@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// hadoopNames holds the names of Hadoop's scripts, under which this program
+// also runs, and which of our commands each of their subcommands is.
+var hadoopNames = map[string]map[string]string{
+	"hadoop": {"fs": "fs"},
+	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "debug": "debug", "getconf": "getconf"},
+	"yarn":   {"application": "app", "app": "app"},
+	"mapred": {},
+}
+
+// translate turns "hdfs dfs -ls" into "fs -ls".
+func translate(program string, args []string) ([]string, error) {
+	subcommands, isHadoop := hadoopNames[program]
+	if !isHadoop {
+		return args, nil
+	}
+	if len(args) >= 2 && args[0] == "--config" {
+		if err := os.Setenv("HADOOP_CONF_DIR", args[1]); err != nil {
+			return nil, err
+		}
+		args = args[2:]
+	}
+	have := `"howdah --help" lists what is`
+	if len(subcommands) > 0 {
+		have = "it has " + strings.Join(slices.Sorted(maps.Keys(subcommands)), ", ")
+	}
+	if len(args) == 0 {
+		return nil, fmt.Errorf("name a subcommand that is built in this Howdah; %s", have)
+	}
+	command, built := subcommands[args[0]]
+	if !built {
+		return nil, fmt.Errorf("%q is not built in this Howdah; %s", program+" "+args[0], have)
+	}
+	return append([]string{command}, args[1:]...), nil
+}

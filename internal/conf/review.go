@@ -1,0 +1,118 @@
+package conf
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A Verdict says what Howdah does with a key.
+type Verdict string
+
+const (
+	Honoured    Verdict = "honoured"
+	NotNeeded   Verdict = "not needed"
+	Unsupported Verdict = "unsupported"
+	// Unsafe is an unsupported key that promises safety. It stops a server's start.
+	Unsafe Verdict = "unsafe"
+)
+
+// A Finding is the verdict on one key. It leaves out the value, which may be a secret.
+type Finding struct {
+	Key     string  `json:"key"`
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason,omitempty"`
+}
+
+// promises are keys that promise safety unless they are empty or have the harmless value.
+var promises = []struct{ key, harmless, promise string }{
+	{"hadoop.security.authentication", "simple", "Kerberos"},
+	{"hadoop.http.authentication.type", "simple", "Kerberos for HTTP"},
+	{"hadoop.security.authorization", "false", "access lists for protocols"},
+	{"hadoop.rpc.protection", "authentication", "signed or encrypted RPC"},
+	{"hadoop.security.key.provider.path", "", "encryption at rest"},
+	{"dfs.encryption.key.provider.uri", "", "encryption at rest"},
+	{"dfs.encrypt.data.transfer", "false", "encrypted block traffic"},
+	{"dfs.data.transfer.protection", "", "protected block traffic"},
+	{"dfs.http.policy", "HTTP_ONLY", "HTTPS"},
+	{"yarn.http.policy", "HTTP_ONLY", "HTTPS"},
+	{"dfs.namenode.inode.attributes.provider.class", "", "outside authorisation"},
+	{"dfs.hosts", "", "a list of allowed workers"},
+	{"yarn.resourcemanager.nodes.include-path", "", "a list of allowed workers"},
+	{"fs.protected.directories", "", "folders that cannot be deleted"},
+	{"yarn.acl.enable", "false", "access lists for queues and applications"},
+	{"mapreduce.shuffle.ssl.enabled", "false", "encrypted shuffle"},
+	{"mapreduce.job.encrypted-intermediate-data", "false", "encrypted spills"},
+}
+
+// families judge the keys that are not in the table. The first match counts.
+var families = []struct {
+	verdict  Verdict
+	reason   string
+	patterns string
+}{
+	{Honoured, "", "dfs.nameservices dfs.ha.namenodes.* dfs.namenode.rpc-address.* " +
+		"yarn.resourcemanager.address.* yarn.resourcemanager.scheduler.address.*"},
+	{NotNeeded, "the masters' own log does the work of JournalNodes, ZooKeeper and fencing",
+		"dfs.journalnode.* dfs.qjournal.* dfs.namenode.shared.edits.dir* dfs.namenode.edits.* dfs.ha.* ha.* hadoop.zk.* " +
+			"yarn.resourcemanager.zk-* yarn.resourcemanager.store.class yarn.resourcemanager.recovery.enabled"},
+	{NotNeeded, "there are no checkpoints and no Secondary NameNode",
+		"dfs.namenode.checkpoint.* dfs.namenode.secondary.* dfs.secondary.* dfs.namenode.backup.* dfs.image.* dfs.namenode.num.*.retained"},
+	{NotNeeded, "a start waits for no block reports", "dfs.namenode.safemode.*"},
+	{NotNeeded, "there are no thread pools to size", "*.handler.count *.thread-count *.handler-count dfs.datanode.max.transfer.threads dfs.datanode.max.xcievers"},
+	{NotNeeded, "a closed file is always on disk", "dfs.datanode.synconclose"},
+	{NotNeeded, "a server's folder is given by --dir", "hadoop.tmp.dir"},
+	{Unsupported, "give the server its folder with --dir", "dfs.namenode.name.dir* yarn.nodemanager.local-dirs yarn.nodemanager.log-dirs"},
+	{Unsupported, "give each worker its rack with --rack", "net.topology.*"},
+	{NotNeeded, "only Java clients and applications read it",
+		"dfs.client.* dfs.namenode.http-address.* ipc.client.* io.* fs.*.impl yarn.client.* yarn.resourcemanager.connect.* " +
+			"yarn.application.classpath yarn.app.* mapreduce.* mapred.* spark.*"},
+}
+
+// Review judges every key that c sets, in order of name.
+func (c *Conf) Review() []Finding {
+	values := c.All()
+	findings := []Finding{}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		findings = append(findings, Judge(key, values[key]))
+	}
+	return findings
+}
+
+// Judge says what Howdah does with one key.
+func Judge(key, value string) Finding {
+	if slices.ContainsFunc(table, func(s Setting) bool { return s.Name == key }) {
+		return Finding{Key: key, Verdict: Honoured}
+	}
+	for _, p := range promises {
+		if p.key != key {
+			continue
+		}
+		if value == "" || strings.EqualFold(value, p.harmless) {
+			return Finding{key, NotNeeded, "it turns nothing on"}
+		}
+		return Finding{key, Unsafe, "it promises " + p.promise + ", which Howdah does not have"}
+	}
+	for _, family := range families {
+		for pattern := range strings.FieldsSeq(family.patterns) {
+			if matched, _ := path.Match(pattern, key); matched {
+				return Finding{key, family.verdict, family.reason}
+			}
+		}
+	}
+	return Finding{key, Unsupported, "Howdah ignores it"}
+}
+
+// CheckSafe refuses settings that promise a safety that Howdah cannot give.
+func (c *Conf) CheckSafe() error {
+	var errs []error
+	for _, finding := range c.Review() {
+		if finding.Verdict == Unsafe {
+			errs = append(errs, fmt.Errorf("setting %s: %s; remove it if you can do without", finding.Key, finding.Reason))
+		}
+	}
+	return errors.Join(errs...)
+}
