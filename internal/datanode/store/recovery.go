@@ -237,7 +237,10 @@ func (d *disk) extend(e *entry) error {
 			break
 		}
 	}
-	if err := d.fail(errors.Join(files.data.SyncData(), files.sums.SyncData())); err != nil {
+	if err := d.fail(files.data.SyncData()); err != nil {
+		return err
+	}
+	if err := d.fail(files.sums.SyncData()); err != nil {
 		return err
 	}
 	return d.syncDir(d.blockDirPath(blockDir(e.Block)))

@@ -93,16 +93,26 @@ type Store struct {
 
 // Open opens the disks, and sets up those that are new.
 func Open(config Config) (*Store, error) {
-	config.packedBytes = cmp.Or(config.packedBytes, maxPackedBytes)
-	config.segmentBytes = cmp.Or(config.segmentBytes, 32<<20)
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Store{config: config, slots: map[uint64]*slot{}, stop: stop}
-	if err := s.openDisks(); err != nil {
-		return nil, errors.Join(err, s.Close())
+	s, err := open(config)
+	if err != nil {
+		return nil, err
 	}
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
 	for _, d := range s.disks {
 		s.background.Go(func() { s.maintain(ctx, d) })
 		s.background.Go(func() { s.scan(ctx, d) })
+	}
+	return s, nil
+}
+
+// open starts no background work.
+func open(config Config) (*Store, error) {
+	config.packedBytes = cmp.Or(config.packedBytes, maxPackedBytes)
+	config.segmentBytes = cmp.Or(config.segmentBytes, 32<<20)
+	s := &Store{config: config, slots: map[uint64]*slot{}, stop: func() {}}
+	if err := s.openDisks(); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
