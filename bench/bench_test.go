@@ -11,12 +11,11 @@ import (
 )
 
 func TestVerdicts(t *testing.T) {
-	rate := unit{name: "a second", higherIsBetter: true}
 	got := markdown([]comparison{
 		{"fast", "p", seconds, 0.05, 10, 100},
 		{"slow", "p", seconds, 1, 1.9, 2},
-		{"rate", "p", rate, 30_000, 10_000, 3},
-		{"informs", "p", rate, 1, 2, 0},
+		{"rate", "p", perSecond, 30_000, 10_000, 3},
+		{"informs", "p", perSecond, 1, 2, 0},
 		{"no peer", "p", seconds, 1, 0, 2},
 		{"nobody", "p", seconds, 0, 0, 2},
 	}, true)

@@ -20,9 +20,13 @@ const (
 	apache = "apache"
 	spark  = "spark"
 	duckDB = "duckdb"
+
+	// The clients that put load on the file systems.
+	javaClient = "java-client"
+	goClient   = "go-client"
 )
 
-var allSystems = []string{howdah, apache, spark, duckDB}
+var allSystems = []string{howdah, apache, spark, duckDB, javaClient, goClient}
 
 // A setup is one way to start a cluster.
 type setup struct {
@@ -33,6 +37,9 @@ type setup struct {
 var (
 	howdahCluster = &setup{name: "Howdah", system: howdah}
 	apacheYARN    = &setup{name: "Apache HDFS and YARN", system: apache, apache: harness.ApacheOptions{YARN: true}}
+	apacheHDFS    = &setup{name: "Apache HDFS", system: apache}
+	apacheSynced  = &setup{name: "Apache HDFS, sync on close", system: apache,
+		apache: harness.ApacheOptions{Settings: map[string]string{"dfs.datanode.synconclose": "true"}}}
 )
 
 // A lab holds what rows share: the installed systems, running clusters, and the results.
@@ -62,7 +69,7 @@ func newLab(ctx context.Context, systems []string, scale float64) (*lab, error) 
 	if l.has(howdah) {
 		l.howdah, err = harness.BuildHowdah(ctx, dir)
 	}
-	if err == nil && l.has(apache) {
+	if err == nil && (l.has(apache) || l.has(javaClient)) {
 		l.java, err = harness.InstallJava(ctx, "bench/java")
 	}
 	if err == nil && (l.has(spark) || l.has(duckDB)) {

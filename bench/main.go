@@ -30,6 +30,10 @@ var rows = []row{
 	{"revenue-small", "jobs", smallRevenue},
 	{"revenue-large", "jobs", largeRevenue},
 	{"wordcount", "jobs", wordCount},
+	{"metadata", "storage", metadata},
+	{"small-files", "storage", smallFiles},
+	{"large-file", "storage", largeFile},
+	{"ls", "storage", listCommand},
 }
 
 func main() {

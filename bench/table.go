@@ -14,8 +14,10 @@ type unit struct {
 }
 
 var (
-	seconds   = unit{name: "s"}
-	megabytes = unit{name: "MB"}
+	seconds            = unit{name: "s"}
+	megabytes          = unit{name: "MB"}
+	perSecond          = unit{name: "a second", higherIsBetter: true}
+	megabytesPerSecond = unit{name: "MB/s", higherIsBetter: true}
 )
 
 // A comparison is one line of the table. A figure of zero was not measured.

@@ -1,0 +1,6 @@
+package main
+
+import "syscall"
+
+// directIO is the flag that opens a file past the page cache.
+const directIO = syscall.O_DIRECT

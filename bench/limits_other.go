@@ -1,0 +1,6 @@
+//go:build !linux
+
+package main
+
+// directIO is zero where no flag opens a file past the page cache.
+const directIO = 0
