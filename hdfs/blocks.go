@@ -31,12 +31,9 @@ type Replica struct{ Host, Rack string }
 
 // Blocks says where a file's bytes lie.
 func (c *Client) Blocks(ctx context.Context, name string) ([]Block, error) {
-	response, err := c.namenode.GetBlockLocations(ctx, &hdfspb.GetBlockLocationsRequest{Src: c.abs(name), Offset: new(uint64(0)), Length: new(uint64(math.MaxInt64))})
-	if err == nil && response.Locations == nil {
-		err = fs.ErrNotExist
-	}
+	all, err := c.blockLocations(ctx, c.abs(name))
 	var blocks []Block
-	for _, located := range response.GetLocations().GetBlocks() {
+	for _, located := range all.GetBlocks() {
 		block := Block{Offset: int64(located.GetOffset()), Length: blockLength(located), Corrupt: located.GetCorrupt()}
 		for _, node := range located.Locs {
 			block.Replicas = append(block.Replicas, Replica{node.Id.GetHostName(), node.GetLocation()})
@@ -44,6 +41,14 @@ func (c *Client) Blocks(ctx context.Context, name string) ([]Block, error) {
 		blocks = append(blocks, block)
 	}
 	return blocks, pathError("locate", name, err)
+}
+
+func (c *Client) blockLocations(ctx context.Context, src *string) (*hdfspb.LocatedBlocks, error) {
+	response, err := c.namenode.GetBlockLocations(ctx, &hdfspb.GetBlockLocationsRequest{Src: src, Offset: new(uint64(0)), Length: new(uint64(math.MaxInt64))})
+	if err == nil && response.Locations == nil {
+		err = fs.ErrNotExist
+	}
+	return response.GetLocations(), err
 }
 
 func blockLength(block *hdfspb.LocatedBlock) int64 { return int64(block.B.GetNumBytes()) }
@@ -65,28 +70,54 @@ func checkPlain(status *hdfspb.HdfsFileStatus) error {
 	return nil
 }
 
-// locate fetches a file's attributes and blocks in one call, so that both are
-// of the same file. An unfinished last block gets the length that can be read.
+// describeAndLocate asks for a file's attributes and its blocks at once. Only
+// getBlockLocations has Apache check the right to read and sort the replicas,
+// but it does not say which file it found. So the other call lists the blocks
+// too, and if they differ the file was replaced in between.
+func (c *Client) describeAndLocate(ctx context.Context, src *string) (*hdfspb.HdfsFileStatus, *hdfspb.LocatedBlocks, error) {
+	const maxRaces = 10
+	for range maxRaces {
+		var located *hdfspb.LocatedBlocks
+		locating := make(chan error, 1)
+		go func() {
+			var err error
+			located, err = c.blockLocations(ctx, src)
+			locating <- err
+		}()
+		response, err := c.namenode.GetLocatedFileInfo(ctx, &hdfspb.GetLocatedFileInfoRequest{Src: src})
+		switch status, locateErr := response.GetFs(), <-locating; {
+		case err != nil:
+			return nil, nil, err
+		case status == nil:
+			return nil, nil, fs.ErrNotExist
+		case status.GetFileType() == hdfspb.HdfsFileStatus_IS_DIR:
+			return nil, nil, ErrIsDir
+		case locateErr != nil:
+			return nil, nil, locateErr
+		case firstBlockID(status.Locations) == firstBlockID(located):
+			return status, located, checkPlain(status)
+		}
+	}
+	return nil, nil, errors.New("the file keeps being replaced")
+}
+
+func firstBlockID(located *hdfspb.LocatedBlocks) uint64 {
+	if blocks := located.GetBlocks(); len(blocks) > 0 {
+		return blocks[0].B.GetBlockId()
+	}
+	return located.GetLastBlock().GetB().GetBlockId()
+}
+
+// locate returns what is needed to read a file. An unfinished last block gets the length that can be read.
 func (c *Client) locate(ctx context.Context, name string) (*FileInfo, []*hdfspb.LocatedBlock, error) {
 	src := c.abs(name)
-	response, err := c.namenode.GetLocatedFileInfo(ctx, &hdfspb.GetLocatedFileInfoRequest{Src: src, NeedBlockToken: new(true)})
-	status := response.GetFs()
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case status == nil:
-		return nil, nil, fs.ErrNotExist
-	case status.GetFileType() == hdfspb.HdfsFileStatus_IS_DIR:
-		return nil, nil, ErrIsDir
-	case status.Locations == nil:
-		return nil, nil, errors.New("the NameNode did not say where the blocks are")
-	}
-	if err := checkPlain(status); err != nil {
+	status, located, err := c.describeAndLocate(ctx, src)
+	if err != nil {
 		return nil, nil, err
 	}
-	info, blocks := newFileInfo(*src, status), status.Locations.Blocks
-	info.size = int64(status.Locations.GetFileLength())
-	if last := status.Locations.LastBlock; last != nil && !status.Locations.GetIsLastBlockComplete() {
+	info, blocks := newFileInfo(*src, status), located.Blocks
+	info.size = int64(located.GetFileLength())
+	if last := located.LastBlock; last != nil && !located.GetIsLastBlockComplete() {
 		visible, err := c.visibleLength(ctx, last)
 		if err != nil {
 			return nil, nil, err

@@ -15,7 +15,7 @@ const (
 	maxExpansions   = 10_000
 )
 
-// PatternError reports a malformed glob.
+// PatternError reports a malformed glob, in Hadoop's words.
 type PatternError struct {
 	Pattern string
 	Problem string
@@ -23,7 +23,7 @@ type PatternError struct {
 }
 
 func (e *PatternError) Error() string {
-	return fmt.Sprintf("Illegal file pattern: %s at pos %d: `%s`", e.Problem, e.Offset, e.Pattern)
+	return fmt.Sprintf("Illegal file pattern: error parsing regexp: %s at pos %d: `%s`", e.Problem, e.Offset, e.Pattern)
 }
 
 // Escape returns the glob that matches only the given path.

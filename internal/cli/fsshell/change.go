@@ -71,6 +71,9 @@ func mv(sh *shell, args []string) error {
 
 func (sh *shell) createEmpty(it item) error {
 	w, err := it.fs.Create(sh.ctx, it.Path.Name, storage.CreateOptions{Overwrite: it.exists})
+	if errors.Is(err, fs.ErrExist) && !it.exists {
+		return nil // made since we looked, and not ours to empty
+	}
 	if err != nil {
 		return err
 	}

@@ -190,7 +190,7 @@ func (sh *shell) parentExists(it item) (bool, error) {
 // needParent fails if a new item would have no directory to go in.
 func (sh *shell) needParent(it item) error {
 	found, err := sh.parentExists(it)
-	switch full := javaPath(it.Path); {
+	switch full := it.Path.String(); {
 	case found || err != nil:
 		return err
 	case full == it.text:

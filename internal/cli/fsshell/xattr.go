@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -51,8 +53,16 @@ func getfattr(sh *shell, args []string) error {
 				sh.printf("%s=%s\n", name, encode(value))
 			}
 		}
-		return err
+		return badName(err)
 	})
+}
+
+// badName makes a malformed attribute name a mistake of usage.
+func badName(err error) error {
+	if errors.Is(err, fs.ErrInvalid) {
+		return toolkit.UsageError(describe(err))
+	}
+	return err
 }
 
 func setfattr(sh *shell, args []string) error {
@@ -78,9 +88,9 @@ func setfattr(sh *shell, args []string) error {
 			return err
 		}
 		if f.Has("x") {
-			return client.RemoveXAttr(sh.ctx, it.Path.Name, f["x"])
+			return badName(client.RemoveXAttr(sh.ctx, it.Path.Name, f["x"]))
 		}
-		return client.SetXAttr(sh.ctx, it.Path.Name, f["n"], value)
+		return badName(client.SetXAttr(sh.ctx, it.Path.Name, f["n"], value))
 	})
 }
 
