@@ -21,7 +21,7 @@ func TestLocal(t *testing.T) {
 func runSuite(t *testing.T, store *storage.Store, root string) {
 	for name, test := range map[string]func(tree){
 		"read": testRead, "create": testCreate, "names": testNames, "rename": testRename,
-		"remove": testRemove, "errors": testErrors, "pin": testPin, "glob": testGlob,
+		"remove": testRemove, "errors": testErrors, "pin": testPin, "glob": testGlob, "trash": testTrash,
 	} {
 		t.Run(name, func(t *testing.T) { test(tree{t, store, root + "/" + name + "/"}) })
 	}

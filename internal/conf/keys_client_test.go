@@ -1,0 +1,35 @@
+package conf
+
+import (
+	"io/fs"
+	"strings"
+	"testing"
+)
+
+func TestNameNodes(t *testing.T) {
+	c, err := New(map[string]string{
+		"fs.defaultFS": "hdfs://ha/", "dfs.ha.namenodes.ha": "a, b", "dfs.ha.namenodes.half": "a",
+		"dfs.namenode.rpc-address.ha.a": "one:1", "dfs.namenode.rpc-address.ha.b": "two:2", "dfs.namenode.rpc-address.solo": "three:3",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for authority, want := range map[string]string{"": "one:1 two:2", "solo": "three:3", "host": "host:8020", "[::1]": "[::1]:8020", "host:9": "host:9", "half": ""} {
+		if got, err := c.NameNodes(authority); strings.Join(got, " ") != want || (err != nil) != (want == "") {
+			t.Errorf("NameNodes(%q) = %q, %v; want %q", authority, got, err, want)
+		}
+	}
+}
+
+func FuzzUmask(f *testing.F) {
+	known := map[string]fs.FileMode{"022": 0o022, "0077": 0o077, "u=rwx,g=rx,o=": 0o027, "a=r": 0o333}
+	for text := range known {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		mask, err := parseUmask(text)
+		if want, ok := known[text]; ok && (mask != want || err != nil) || mask > fs.ModePerm {
+			t.Errorf("parseUmask(%q) = %o, %v", text, mask, err)
+		}
+	})
+}
