@@ -2,7 +2,6 @@ package fsshell
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strconv"
@@ -249,20 +248,20 @@ func concat(sh *shell, args []string) error {
 	files := sh.expand(args)
 	switch {
 	case len(files) == 0:
-		return errors.New("Target path not specified. " + operands)
+		return sentence("Target path not specified. %s", operands)
 	case len(files) < 3:
-		return errors.New("The number of source paths is less than 2. " + operands)
+		return sentence("The number of source paths is less than 2. %s", operands)
 	case sh.failed:
 		return nil // to join only some of the sources could not be undone
 	}
 	target := files[0]
 	if !target.exists || target.IsDir() {
-		return fmt.Errorf("Target path %s does not exist or is not file.", javaPath(target.Path))
+		return sentence("Target path %s does not exist or is not file.", javaPath(target.Path))
 	}
 	var sources []string
 	for _, src := range files[1:] {
 		if !src.exists || src.IsDir() {
-			return fmt.Errorf("%s does not exist or is not file.", javaPath(src.Path))
+			return sentence("%s does not exist or is not file.", javaPath(src.Path))
 		}
 		if src.Path.Root() != target.Path.Root() {
 			return src.fail("Does not match target filesystem")

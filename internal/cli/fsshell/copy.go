@@ -21,7 +21,7 @@ func moveFromLocal(sh *shell, args []string) error {
 }
 
 func moveToLocal(*shell, []string) error {
-	return errors.New("Option '-moveToLocal' is not implemented yet.")
+	return sentence("Option '-moveToLocal' is not implemented yet.")
 }
 
 func (sh *shell) upload(args []string, move bool) error {

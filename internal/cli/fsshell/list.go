@@ -295,7 +295,7 @@ func (sh *shell) parseFind(args []string) (steps []func(item) bool, err error) {
 			}
 			steps = append(steps, func(it item) bool { return pattern.Match(fold(baseName(it))) })
 		default:
-			return nil, errors.New("Unexpected argument: " + arg)
+			return nil, sentence("Unexpected argument: %s", arg)
 		}
 	}
 	if !prints {

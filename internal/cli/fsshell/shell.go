@@ -156,6 +156,9 @@ const (
 
 func pathError(path, cause string) error { return errors.New("`" + path + "': " + cause) }
 
+// sentence makes an error that is shown as it is, and so may break Go's rules for one.
+func sentence(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
 // describe words an error as FsShell would: the first line of what the server
 // said, or else the path and the cause.
 func describe(err error) string {

@@ -18,7 +18,8 @@ func GenericOptions(c *conf.Conf, args []string) (*conf.Conf, []string, error) {
 	settings, files, defined := map[string]string{}, map[string]string{}, map[string]string{}
 	maps.Copy(settings, c.All())
 	for len(args) > 0 {
-		option, value := args[0], ""
+		var value string
+		option := args[0]
 		switch {
 		case slices.Contains([]string{"-D", "-fs", "-conf", "-jt", "-files", "-libjars", "-archives"}, option):
 			if len(args) == 1 {
