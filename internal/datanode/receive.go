@@ -155,12 +155,12 @@ func (r *receiver) verify(packets []transfer.Packet) error {
 
 // store does all that the packets' acks will promise of this node.
 func (r *receiver) store(packets []transfer.Packet) error {
-	sync := false
+	pieces, sync := make([]store.Piece, 0, 8), false
 	for _, p := range packets {
-		if err := r.replica.Write(p.Offset, p.Data, p.Sums, r.scheme); err != nil {
-			return err
-		}
-		sync = sync || p.Sync
+		pieces, sync = append(pieces, store.Piece{Offset: p.Offset, Data: p.Data, Sums: p.Sums}), sync || p.Sync
+	}
+	if err := r.replica.Write(r.scheme, pieces...); err != nil {
+		return err
 	}
 	switch last := packets[len(packets)-1]; {
 	case last.Last && r.op.GetStage() == hdfspb.OpWriteBlock_TRANSFER_RBW:

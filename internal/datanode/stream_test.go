@@ -254,3 +254,21 @@ func statusOf(err error) hdfspb.Status {
 	}
 	return hdfspb.Status_SUCCESS
 }
+
+// The other tests' disks are in memory, where neither sendfile nor pwritev applies.
+func TestRealDisk(t *testing.T) {
+	dir := t.TempDir()
+	c := newCluster(t, 0, nil)
+	for run := range uint64(2) {
+		c.workers = []*worker{c.start(vfs.Default, dir)}
+		<-c.workers[0].Joined()
+		for i, size := range sizes {
+			c.put(100*run+uint64(i+1), noise(12, size), 0)
+			c.expect(uint64(i+1), 1, finalized, noise(12, size), 0)
+		}
+		if got := must(c.read(c.block(uint64(len(sizes)), 1, 0), 70_001, 2<<20)); !bytes.Equal(got, noise(12, 70_001+2<<20)[70_001:]) {
+			t.Error("a range read back wrong")
+		}
+		check(t, c.workers[0].Close())
+	}
+}

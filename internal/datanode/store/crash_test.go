@@ -150,7 +150,7 @@ func (s *simulation) write(i, maxBytes int) error {
 	again := s.random.IntN(min(len(p.data), 20) + 1)
 	p.data = append(slices.Clip(p.data), data...)
 	offset := len(p.data) - len(data) - again
-	if err := s.writers[i].Write(int64(offset), p.data[offset:], nil, checksum.Scheme{}); err != nil {
+	if err := s.writers[i].Write(checksum.Scheme{}, Piece{Offset: int64(offset), Data: p.data[offset:]}); err != nil {
 		return err
 	}
 	p.flushed = len(p.data)

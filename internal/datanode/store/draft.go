@@ -32,18 +32,25 @@ func (d *draft) logged() []extent {
 	return d.slot.entry.packed()
 }
 
-// write appends data. Sums may be nil; see fileWriter.write.
-func (d *draft) write(data, sums []byte) error {
-	if err := d.disk.take(len(data)); err != nil {
+// write appends pieces. One with sums must start a chunk.
+func (d *draft) write(pieces ...Piece) error {
+	size := 0
+	for _, p := range pieces {
+		size += len(p.Data)
+	}
+	if size == 0 {
+		return nil
+	}
+	if err := d.disk.take(size); err != nil {
 		return err
 	}
-	if d.files == nil && (d.Length+int64(len(data)) > d.disk.config.packedBytes || len(d.logged()) >= maxPackedRecords) {
+	if d.files == nil && (d.Length+int64(size) > d.disk.config.packedBytes || len(d.logged()) >= maxPackedRecords) {
 		if err := d.moveToFiles(); err != nil {
 			return err
 		}
 	}
 	if d.files != nil {
-		if err := d.files.write(data, sums); err != nil {
+		if err := d.files.write(pieces...); err != nil {
 			return err
 		}
 	} else {
@@ -51,9 +58,11 @@ func (d *draft) write(data, sums []byte) error {
 			d.pending = buffers.Get().(*[]byte)
 			*d.pending = (*d.pending)[:0]
 		}
-		*d.pending = append(*d.pending, data...)
+		for _, p := range pieces {
+			*d.pending = append(*d.pending, p.Data...)
+		}
 	}
-	d.Length += int64(len(data))
+	d.Length += int64(size)
 	return nil
 }
 
@@ -68,7 +77,7 @@ func (d *draft) moveToFiles() error {
 		return err
 	}
 	*packed = append(*packed, d.pendingBytes()...)
-	if err = files.write(*packed, nil); err == nil && !d.private {
+	if err = files.write(Piece{Data: *packed}); err == nil && !d.private {
 		err = d.switchTo(files)
 	}
 	if err != nil {

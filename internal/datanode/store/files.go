@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sys/unix"
 
 	"github.com/howdah-dev/howdah/internal/transfer/checksum"
 )
@@ -154,11 +155,44 @@ func (d *disk) openToWrite(e *entry) (*fileWriter, error) {
 	return f, nil
 }
 
-// write appends data. Sums, if not nil, are those of its chunks, and the length so far is whole chunks.
-func (f *fileWriter) write(data, sums []byte) error {
-	if _, err := f.data.WriteAt(data, f.length); err != nil {
+// write appends pieces. One with sums must start a chunk.
+func (f *fileWriter) write(pieces ...Piece) error {
+	if err := writeAt(f.data, pieces, f.length); err != nil {
 		return f.disk.explain(err)
 	}
+	for _, p := range pieces {
+		f.sum(p.Data, p.Sums)
+	}
+	return nil
+}
+
+// writeAt gives a real file all the pieces in one call, which lets the system
+// cache them in large pages.
+func writeAt(file vfs.File, pieces []Piece, offset int64) error {
+	written := 0
+	if len(pieces) > 1 && file.Fd() != vfs.InvalidFd {
+		vector := make([][]byte, len(pieces))
+		for i, p := range pieces {
+			vector[i] = p.Data
+		}
+		if n, err := unix.Pwritev(int(file.Fd()), vector, offset); err == nil {
+			written = n
+		}
+	}
+	// This does what that call left, and meets any error that stopped it.
+	for _, p := range pieces {
+		if written < len(p.Data) {
+			if _, err := file.WriteAt(p.Data[written:], offset+int64(written)); err != nil {
+				return err
+			}
+		}
+		written, offset = max(0, written-len(p.Data)), offset+int64(len(p.Data))
+	}
+	return nil
+}
+
+// sum counts data that has been written, and keeps its sums.
+func (f *fileWriter) sum(data, sums []byte) {
 	chunkBytes := f.scheme.ChunkBytes
 	into := int(f.length % int64(chunkBytes))
 	f.length += int64(len(data))
@@ -179,7 +213,6 @@ func (f *fileWriter) write(data, sums []byte) error {
 		last := len(f.wholeSums) - checksum.SumBytes
 		f.wholeSums, f.tailSum = f.wholeSums[:last], binary.BigEndian.Uint32(f.wholeSums[last:])
 	}
-	return nil
 }
 
 // flush writes the sums of the data written so far.

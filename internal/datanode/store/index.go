@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -18,7 +19,7 @@ import (
 const (
 	blockKey   = 'b' // and a block id: its entry
 	segmentKey = 's' // and a segment number: the bytes of its records that entries refer to
-	summaryKey = 'p' // the position up to which the journal is applied, replicas, their bytes
+	summaryKey = 'p' // the position up to which the journal is applied, replicas, their bytes, highest
 	scannerKey = 'c' // the scanner's progress
 )
 
@@ -36,6 +37,9 @@ type index struct {
 	disk   *disk
 	db     *pebble.DB
 	wedged chan struct{} // see indexLogger.Fatalf
+
+	// highest is at least the highest block id. Ids rise, so most new blocks need no lookup.
+	highest atomic.Uint64
 
 	mu          sync.Mutex
 	applied     position
@@ -105,6 +109,7 @@ func (x *index) fail(err error) error {
 func (x *index) load() error {
 	err := x.read([]byte{summaryKey}, func(in *numbers) {
 		x.applied, x.replicas, x.lengthBytes = position{in.next(), in.size()}, in.size(), in.size()
+		x.highest.Store(in.next())
 	})
 	if err != nil {
 		return err
@@ -134,6 +139,9 @@ func (x *index) read(key []byte, parse func(*numbers)) error {
 
 // get returns a block's entry, or nil.
 func (x *index) get(block uint64) (e *entry, err error) {
+	if block > x.highest.Load() {
+		return nil, nil
+	}
 	var parseErr error
 	err = x.read(key(blockKey, block), func(in *numbers) { e, parseErr = x.parse(in.rest) })
 	return e, errors.Join(err, x.fail(parseErr))
@@ -188,6 +196,7 @@ func (x *index) apply(changes []change, upTo position) error {
 		if c.after.State == deleted {
 			_ = batch.Delete(key(blockKey, c.after.Block), nil)
 		} else {
+			x.highest.Store(max(x.highest.Load(), c.after.Block))
 			value = c.after.append(value[:0])
 			_ = batch.Set(key(blockKey, c.after.Block), value, nil)
 		}
@@ -201,7 +210,7 @@ func (x *index) apply(changes []change, upTo position) error {
 		}
 	}
 	x.applied = upTo
-	_ = batch.Set([]byte{summaryKey}, appendNumbers(value[:0], upTo.segment, uint64(upTo.offset), uint64(x.replicas), uint64(x.lengthBytes)), nil)
+	_ = batch.Set([]byte{summaryKey}, appendNumbers(value[:0], upTo.segment, uint64(upTo.offset), uint64(x.replicas), uint64(x.lengthBytes), x.highest.Load()), nil)
 	x.mu.Unlock()
 	return x.disk.fail(batch.Commit(pebble.NoSync))
 }

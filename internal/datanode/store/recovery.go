@@ -109,7 +109,7 @@ func (s *Store) Clone(source, sourceStamp, block, stamp uint64, length int64) (R
 		return Replica{}, err
 	}
 	defer w.Close()
-	if err := r.Each(0, length, func(data []byte) error { return w.do(func(d *draft) error { return d.write(data, nil) }) }); err != nil {
+	if err := r.Each(0, length, func(data []byte) error { return w.do(func(d *draft) error { return d.write(Piece{Data: data}) }) }); err != nil {
 		return Replica{}, err
 	}
 	return w.Finalize(length)
@@ -190,7 +190,7 @@ func (d *draft) reopenFiles() error {
 		return err
 	}
 	d.private, d.Length = true, 0
-	return r.Each(0, r.Length, func(data []byte) error { return d.write(data, nil) })
+	return r.Each(0, r.Length, func(data []byte) error { return d.write(Piece{Data: data}) })
 }
 
 // salvage settles a replica whose writer was cut off. Its files may hold good

@@ -60,7 +60,7 @@ func put(s *Store, r NewReplica, data []byte) (Replica, error) {
 		return Replica{}, err
 	}
 	defer w.Close()
-	if err := w.Write(0, data, r.Scheme.Append(nil, data), r.Scheme); err != nil {
+	if err := w.Write(r.Scheme, Piece{Data: data, Sums: r.Scheme.Append(nil, data)}); err != nil {
 		return Replica{}, err
 	}
 	return w.Finalize(int64(len(data)))
@@ -216,7 +216,7 @@ func TestTornChecksumOfAPartialChunkLosesNothing(t *testing.T) {
 	defer s.Close()
 	w := must(s.Create(plain(1)))
 	defer w.Close()
-	check(t, errors.Join(w.Write(0, data[:4200], nil, checksum.Scheme{}), w.Sync()))
+	check(t, errors.Join(w.Write(checksum.Scheme{}, Piece{Data: data[:4200]}), w.Sync()))
 	left := disk.CrashClone(vfs.CrashCloneCfg{})
 	// The sum of a longer chunk reached the disk, and its bytes did not.
 	overwrite(left, "/d/blocks/00/blk_1_100000001.meta", 7+8*4, checksum.Default.Append(nil, data[4096:]))
@@ -295,9 +295,9 @@ func TestFullDiskStillRecoversAndDeletes(t *testing.T) {
 	s := must(openQuiet(fs, "/d"))
 	defer s.Close()
 	data, w := noise(1, 10_000), must(s.Create(plain(1)))
-	check(t, w.Write(0, data[:5000], nil, checksum.Scheme{}))
+	check(t, w.Write(checksum.Scheme{}, Piece{Data: data[:5000]}))
 	fs.free.Store(headroomBytes)
-	if err := w.Write(0, data, nil, checksum.Scheme{}); !errors.Is(err, ErrFull) {
+	if err := w.Write(checksum.Scheme{}, Piece{Data: data}); !errors.Is(err, ErrFull) {
 		t.Fatalf("writing past the room: %v", err)
 	}
 	check(t, w.Close())

@@ -93,21 +93,32 @@ func (w *Writer) do(step func(*draft) error) error {
 	return step(&w.draft)
 }
 
-// Write stores data, which belongs at offset and has been checked against its
-// sums. Bytes that the replica has are skipped; a gap is an error.
-func (w *Writer) Write(offset int64, data, sums []byte, scheme checksum.Scheme) error {
+// A Piece is some bytes of a block.
+type Piece struct {
+	Offset int64
+	Data   []byte
+	Sums   []byte // of its chunks, and checked against them; or nil
+}
+
+// Write stores pieces, summed by scheme, and may change the slice. Bytes that
+// the replica has are skipped; a gap is an error.
+func (w *Writer) Write(scheme checksum.Scheme, pieces ...Piece) error {
 	return w.do(func(d *draft) error {
-		have := d.Length - offset
-		if have < 0 {
-			return w.slot.conflict("it has %d bytes, so it cannot take more at offset %d", d.Length, offset)
+		fresh, end := pieces[:0], d.Length
+		for _, p := range pieces {
+			have := end - p.Offset
+			if have < 0 {
+				return w.slot.conflict("it has %d bytes, so it cannot take more at offset %d", end, p.Offset)
+			}
+			if have >= int64(len(p.Data)) {
+				continue
+			}
+			if have > 0 || scheme != d.scheme || end != scheme.ChunkStart(end) {
+				p = Piece{Offset: end, Data: p.Data[have:]}
+			}
+			fresh, end = append(fresh, p), end+int64(len(p.Data))
 		}
-		if have >= int64(len(data)) {
-			return nil
-		}
-		if have > 0 || scheme != d.scheme || offset != scheme.ChunkStart(offset) {
-			sums = nil
-		}
-		return d.write(data[have:], sums)
+		return d.write(fresh...)
 	})
 }
 
