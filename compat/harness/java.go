@@ -62,7 +62,9 @@ func (j *Java) Command(ctx context.Context, confDir, class string, args ...strin
 
 func (j *Java) command(ctx context.Context, confDir string, properties []string, class string, args ...string) *exec.Cmd {
 	classPath := strings.Join(append([]string{confDir}, j.classPath...), ":")
-	return exec.CommandContext(ctx, "java", slices.Concat(j.networkOptions(), properties, []string{"-cp", classPath, class}, args)...)
+	command := exec.CommandContext(ctx, "java", slices.Concat(j.networkOptions(), properties, []string{"-cp", classPath, class}, args)...)
+	command.SysProcAttr = diesWithUs() // a client would go on retrying its lost cluster for many minutes
+	return command
 }
 
 // networkOptions keep a JVM's traffic on loopback, and its lookups off DNS.
