@@ -46,9 +46,8 @@ func (*local) Truncate(_ context.Context, name string, size int64) (bool, error)
 }
 
 func (*local) Replace(_ context.Context, from, to string) error {
-	// A device or a pipe, such as /dev/null, must not become a plain file.
-	if stat, err := os.Stat(osPath(to)); err == nil && !stat.Mode().IsRegular() {
-		return &fs.PathError{Op: "replace", Path: to, Err: errors.New("not a regular file")}
+	if isSpecial(osPath(to)) {
+		return &fs.PathError{Op: "replace", Path: to, Err: errors.New("not a regular file; a link, device or pipe is never replaced")}
 	}
 	if err := os.Rename(osPath(from), osPath(to)); err != nil {
 		return err

@@ -109,7 +109,14 @@ func (l *local) Create(ctx context.Context, name string, options CreateOptions) 
 	if err != nil {
 		return nil, err
 	}
-	return &localWriter{file: file}, nil
+	return &localWriter{file: file, keep: options.Overwrite && isSpecial(file.Name())}, nil
+}
+
+// isSpecial reports whether a name is taken by something that writing a file
+// must not do away with, such as /dev/null or the link /dev/stdout.
+func isSpecial(name string) bool {
+	stat, err := os.Lstat(name)
+	return err == nil && !stat.Mode().IsRegular()
 }
 
 type localWriter struct {

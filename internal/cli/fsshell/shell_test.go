@@ -115,6 +115,20 @@ func TestNoCommandLosesItsOwnSource(t *testing.T) {
 	s.leaves(files)
 }
 
+func TestLinksAreNotReplaced(t *testing.T) {
+	s := newSession(t, map[string]string{"old": "old", "new": "new"})
+	if err := os.Symlink("old", "link"); err != nil {
+		t.Fatal(err)
+	}
+	s.fails("-get -f new link", 1, "never replaced")
+	s.leaves(map[string]string{"old": "old", "new": "new", "link": "old"})
+	s.stdin = iotest.ErrReader(errors.New("source broke"))
+	s.fails("-put -f -d - link", 1, "source broke")
+	if _, err := os.Readlink("link"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestTwoSourcesWithOneName(t *testing.T) {
 	s := newSession(t, map[string]string{"a/x": "first", "b/x": "second", "to/y": ""})
 	s.fails("-moveFromLocal a/x b/x to", 1, "`to/x': File exists")
