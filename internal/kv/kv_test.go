@@ -1,0 +1,73 @@
+package kv
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+func TestStoreAgreesWithAMap(t *testing.T) {
+	store, err := Open(vfs.NewMem(), "store", slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func() string { return fmt.Sprintf("k%02d", random.IntN(40)) }
+	compare := func(r Reader, model map[string]string) {
+		t.Helper()
+		from, to := pick(), pick()
+		var got, want []string
+		for key, value := range r.Scan([]byte(from), []byte(to)) {
+			got = append(got, string(key), string(value))
+		}
+		for _, key := range slices.Sorted(maps.Keys(model)) {
+			if from <= key && key < to {
+				want = append(want, key, model[key])
+			}
+		}
+		value, found := r.Get([]byte(from))
+		if wanted, exists := model[from]; !slices.Equal(got, want) || found != exists || string(value) != wanted {
+			t.Fatalf("from %s to %s: got %.20q, want %.20q", from, to, got, want)
+		}
+	}
+	batch := store.Batch()
+	current, marked, committed := map[string]string{}, map[string]string{}, map[string]string{}
+	for step := range uint64(5000) {
+		switch key := pick(); random.IntN(10) {
+		case 0:
+			batch.Rollback()
+			current = maps.Clone(marked)
+		case 1:
+			batch.Mark()
+			marked = maps.Clone(current)
+		case 2:
+			if err := store.Commit(step); err != nil {
+				t.Fatal(err)
+			}
+			marked, committed = maps.Clone(current), maps.Clone(current)
+		case 3, 4, 5:
+			batch.Delete([]byte(key))
+			delete(current, key)
+		default: // long enough to turn the cache over
+			current[key] = strings.Repeat(fmt.Sprint(step), random.IntN(3)*2000)
+			batch.Set([]byte(key), []byte(current[key]))
+		}
+		compare(batch, current)
+		if err := store.View(func(r Reader) error { compare(r, committed); return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestEnd(t *testing.T) {
+	if got := string(End([]byte("a\x01\xff"))); got != "a\x02" {
+		t.Errorf("got %q", got)
+	}
+}

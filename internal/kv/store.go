@@ -1,0 +1,148 @@
+package kv
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"os"
+
+	"github.com/RaduBerinde/btreemap"
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Keys that start with a zero byte are the store's own.
+var indexKey = []byte("\x00index")
+
+const (
+	blockCacheBytes = 128 << 20
+	memTableBytes   = 16 << 20
+)
+
+// A Store keeps rows in Pebble. One goroutine writes, through [Store.Batch] and
+// [Store.Commit]; any number may call the other methods.
+type Store struct {
+	db     *pebble.DB
+	batch  *Batch
+	recent *rowCache
+}
+
+// Open opens or creates the store in dir.
+func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
+	options := &pebble.Options{
+		FS:                 fs,
+		Logger:             logger{log},
+		FormatMajorVersion: pebble.FormatVirtualSSTables, // named, so that a newer Pebble changes nothing by itself
+		DisableWAL:         true,
+		CacheSize:          blockCacheBytes,
+		MemTableSize:       memTableBytes,
+		// Pebble's default is to exit. The read that met the damage fails instead.
+		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+			log.Error("the metadata store is damaged", "file", info.Path, "error", info.Details)
+		}},
+	}
+	for level := range options.Levels {
+		options.Levels[level].FilterPolicy = bloom.FilterPolicy(10)
+	}
+	db, err := pebble.Open(dir, options)
+	if err != nil {
+		return nil, fmt.Errorf("open the metadata store in %s: %w", dir, err)
+	}
+	recent := newRowCache(reader{db})
+	return &Store{db: db, batch: newBatch(recent), recent: recent}, nil
+}
+
+// Batch returns the writer's transaction, which each Commit empties.
+func (s *Store) Batch() *Batch { return s.batch }
+
+// Commit makes the batch visible as the state after the log entry at index.
+func (s *Store) Commit(index uint64) error {
+	b, out := s.batch, s.db.NewBatch()
+	defer out.Close()
+	err := out.Set(indexKey, binary.BigEndian.AppendUint64(nil, index), nil)
+	for key, value := range b.writes.Ascend(btreemap.Min[string](), btreemap.Max[string]()) {
+		s.recent.put(key, value)
+		if value == nil {
+			err = errors.Join(err, out.Delete([]byte(key), nil))
+		} else {
+			err = errors.Join(err, out.Set([]byte(key), value, nil))
+		}
+	}
+	for _, drop := range b.drops {
+		s.recent.clear()
+		err = errors.Join(err, out.DeleteRange(drop[0], drop[1], nil))
+	}
+	b.writes.Clear(true)
+	b.drops = nil
+	b.Mark()
+	if err != nil {
+		return err
+	}
+	return out.Commit(pebble.NoSync)
+}
+
+// View calls read with the state of the last commit, which stays still meanwhile.
+func (s *Store) View(read func(Reader) error) (err error) {
+	defer Catch(&err)
+	snapshot := s.db.NewSnapshot()
+	defer snapshot.Close()
+	return read(reader{snapshot})
+}
+
+// Index returns the index of the last commit, or zero.
+func (s *Store) Index() (index uint64, err error) {
+	defer Catch(&err)
+	if value, found := (reader{s.db}).Get(indexKey); found {
+		index = binary.BigEndian.Uint64(value)
+	}
+	return index, nil
+}
+
+// Flush makes the commits so far durable.
+func (s *Store) Flush() error { return s.db.Flush() }
+
+// Close closes the store without a Flush.
+func (s *Store) Close() error { return s.db.Close() }
+
+type reader struct{ pebble.Reader }
+
+func (r reader) Get(key []byte) ([]byte, bool) {
+	value, closer, err := r.Reader.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, false
+	}
+	must(err)
+	defer closer.Close()
+	return append([]byte{}, value...), true
+}
+
+func (r reader) Scan(from, to []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		if string(from) >= string(to) {
+			return
+		}
+		rows, err := r.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
+		must(err)
+		defer rows.Close()
+		for ok := rows.First(); ok; ok = rows.Next() {
+			value, err := rows.ValueAndErr()
+			must(err)
+			if !yield(rows.Key(), value) {
+				return
+			}
+		}
+		must(rows.Error())
+	}
+}
+
+type logger struct{ *slog.Logger }
+
+func (l logger) Infof(format string, args ...any)  { l.Debug(fmt.Sprintf(format, args...)) }
+func (l logger) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(format, args...)) }
+func (l logger) Fatalf(format string, args ...any) {
+	l.Errorf(format, args...)
+	os.Exit(1)
+}
