@@ -1,6 +1,9 @@
 package format
 
-import "strings"
+import "bytes"
+
+// stringChunkBytes is how much memory is taken at a time for strings.
+const stringChunkBytes = 64<<10 - slackBytes
 
 // A span is where a cell's value lies in the scanned text: inside any quotes,
 // but still escaped.
@@ -12,11 +15,15 @@ func (s *scanner) spans(out []span, rows []uint32, column int, trim bool) {
 	text, starts := s.text, s.starts[column:]
 	out = out[:len(rows)]
 	for i, row := range rows {
-		start, end := starts[row], starts[row+1]-1
-		if end > start && text[end-1] == '\r' {
-			end--
+		next := starts[int(row)+1]
+		out[i] = span{starts[row], next - 1}
+	}
+	if s.crs != 0 {
+		for i, cell := range out {
+			if cell.end > cell.start && text[cell.end-1] == '\r' {
+				out[i].end--
+			}
 		}
-		out[i] = span{start, end}
 	}
 	if s.padded {
 		for i := range out {
@@ -47,16 +54,37 @@ func (s *scanner) trimmed(cell span) span {
 
 func (s *scanner) isQuoted(cell span) bool { return cell.start > 0 && s.text[cell.start-1] == '"' }
 
-var unescaper = strings.NewReplacer(`""`, `"`, "\r\n", "\n")
-
-// value returns a cell's text. A CRLF in it becomes LF, so that a file means
-// the same whichever line ends it was saved with.
+// value returns a cell's value, which may be a view of the scanned text.
 func (s *scanner) value(cell span) string {
-	value := view(s.text)[cell.start:cell.end]
-	if s.escaped && s.isQuoted(cell) && (strings.Contains(value, `"`) || strings.Contains(value, "\r")) {
-		return unescaper.Replace(value)
+	if !s.escaped {
+		return view(s.text[cell.start:cell.end])
 	}
-	return value
+	return s.copyValue(cell)
+}
+
+// copyValue returns a lasting copy of a cell's value. It halves doubled
+// quotes, and turns CRLF into LF so that a file means the same whichever line
+// ends it was saved with.
+func (s *scanner) copyValue(cell span) string {
+	const long = 16 // from here on, searching first pays
+	text := s.text[cell.start:cell.end]
+	if len(s.free) < len(text)+slackBytes {
+		s.free = make([]byte, max(len(text), min(len(s.text), stringChunkBytes))+slackBytes)
+	}
+	out, n := s.free, 0
+	if !s.escaped || !s.isQuoted(cell) || len(text) >= long && bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\r') < 0 {
+		n = copy(out, text)
+	} else {
+		for i := 0; i < len(text); i++ {
+			if b := text[i]; b == '"' || b == '\r' && i+1 < len(text) && text[i+1] == '\n' {
+				i++
+			}
+			out[n] = text[i]
+			n++
+		}
+	}
+	s.free = out[n:]
+	return view(out[:n])
 }
 
 // width returns the number of fields in the complete record whose first field is row.

@@ -20,12 +20,17 @@ const (
 	slackBytes = 2 * blockBytes
 )
 
-// chunks reads a file from some offset, each time into fresh memory.
+// chunks reads a file from some offset.
 type chunks struct {
 	file   File
 	stream io.ReadCloser // nil until the first read
 	source io.Reader     // stream, or a decoder over it
 	unread int64         // bytes that source has yet to give
+
+	// Each chunk is fresh memory that never changes, unless the consumer sets
+	// reuse, promising that no view of the text outlives its call.
+	reuse bool
+	chunk []byte
 
 	data    []byte // read and not yet consumed
 	offset  int64  // of data[0]
@@ -137,7 +142,10 @@ func (c *chunks) grow() error {
 		want -= kept + slackBytes
 	}
 	want = min(max(want, kept), MaxRecordBytes-kept, c.unread) // doubling keeps a long record linear
-	chunk := make([]byte, kept+want, kept+want+slackBytes)
+	if size := int(kept+want) + slackBytes; !c.reuse || size > len(c.chunk) {
+		c.chunk = make([]byte, size)
+	}
+	chunk := c.chunk[:kept+want]
 	copy(chunk, c.data)
 	n, err := fill(c.source, chunk[kept:])
 	c.data, c.unread = chunk[:int(kept)+n], c.unread-int64(n)
@@ -202,5 +210,5 @@ func (c *chunks) fault(index int, column string, err error) error {
 	return &RecordError{File: c.file.Name, Offset: c.offset + int64(index), Column: column, Err: err}
 }
 
-// view returns part of a chunk as a string, which is safe as chunks never change.
+// view returns text as a string, which is valid for as long as text does not change.
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

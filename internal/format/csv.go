@@ -71,6 +71,7 @@ func (f *CSV[T]) read(c *chunks, layout Layout, p *Progress, emit func(T)) error
 		chunks: c, progress: p, names: layout.Columns, fields: f.fields, columns: columns,
 		scanner: scanner{separator: layout.Separator, padded: layout.Padded},
 	}
+	c.reuse = true // strings are copied out, so that unused columns make no garbage
 	var records []T
 	return c.each(p, func(text []byte, limit int) (int, error) {
 		rows, rowErr := r.findRows(text, limit)

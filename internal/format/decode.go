@@ -19,23 +19,44 @@ type column struct {
 
 func (c column) at(i int) unsafe.Pointer { return unsafe.Add(c.first, uintptr(i)*c.stride) }
 
+func (c column) from(i int) column { return column{c.at(i), c.stride} }
+
 // A decoder stores the value of each cell in out. On failure it returns the
 // index of the cell at fault, having stored those before. Working a column at a
 // time keeps the choice of type out of the inner loop.
 type decoder func(s *scanner, cells []span, out column) (int, error)
 
+// decodeStrings copies values to memory that is never written again.
 func decodeStrings(s *scanner, cells []span, out column) (int, error) {
-	if s.escaped {
-		for i, cell := range cells {
-			*(*string)(out.at(i)) = s.value(cell)
+	for i := 0; i < len(cells); i++ {
+		if !s.escaped {
+			if i += s.copyShort(cells[i:], out.from(i)); i == len(cells) {
+				break
+			}
 		}
-		return 0, nil
-	}
-	text := view(s.text)
-	for i, cell := range cells {
-		*(*string)(out.at(i)) = text[cell.start:cell.end]
+		*(*string)(out.at(i)) = s.copyValue(cells[i])
 	}
 	return 0, nil
+}
+
+// copyShort stores cells for as long as they are short and s.free has room, and
+// returns how many it stored. Copying a fixed size needs no call and no branch.
+func (s *scanner) copyShort(cells []span, out column) int {
+	type short [32]byte
+	text, free, used := unsafe.Pointer(unsafe.SliceData(s.text)), s.free, 0
+	for i, cell := range cells {
+		n := int(cell.end - cell.start)
+		if n > len(short{}) || used+len(short{}) > len(free) {
+			cells = cells[:i]
+			break
+		}
+		to := (*short)(unsafe.Pointer(&free[used]))
+		*to = *(*short)(unsafe.Add(text, cell.start)) // may reach into the text's slack
+		*(*string)(out.at(i)) = view(to[:n])
+		used += n
+	}
+	s.free = free[used:]
+	return len(cells)
 }
 
 // decodeWith makes a decoder of a function that parses one value.
@@ -62,35 +83,36 @@ func parseCell[V any](s *scanner, cell span, out *V, parse func(string) (V, erro
 	return nil
 }
 
-// decodePointers stores nil for empty cells and those among nulls, and pointers
-// to fresh values for the others. For a string, "" in quotes is a value.
-func decodePointers(elem reflect.Type, decode decoder, nulls []string) decoder {
-	isString, sliceType := elem.Kind() == reflect.String, reflect.SliceOf(elem)
-	isNull := func(s *scanner, cell span) bool {
-		value := view(s.text)[cell.start:cell.end]
+// A pointerDecoder stores nil for empty cells and those among nulls, and
+// pointers to fresh values for the others. For a string, "" in quotes is a value.
+type pointerDecoder struct {
+	slice  reflect.Type // of the values
+	values decoder
+	nulls  []string
+}
+
+func (d *pointerDecoder) decode(s *scanner, cells []span, out column) (int, error) {
+	elem := d.slice.Elem()
+	isString, text := elem.Kind() == reflect.String, view(s.text)
+	values := column{reflect.MakeSlice(d.slice, len(cells), len(cells)).UnsafePointer(), elem.Size()}
+	present := s.present[:0]
+	for i, cell := range cells {
+		value := text[cell.start:cell.end]
 		if !isString {
 			value = strings.TrimSpace(value)
-		} else if s.isQuoted(cell) {
-			return false
 		}
-		return value == "" || slices.Contains(nulls, value)
-	}
-	return func(s *scanner, cells []span, out column) (int, error) {
-		values := column{reflect.MakeSlice(sliceType, len(cells), len(cells)).UnsafePointer(), elem.Size()}
-		for i := 0; i < len(cells); i++ {
-			run := i
-			for ; i < len(cells) && !isNull(s, cells[i]); i++ {
-				*(*unsafe.Pointer)(out.at(i)) = values.at(i)
-			}
-			if bad, err := decode(s, cells[run:i], column{values.at(run), values.stride}); err != nil {
-				return run + bad, err
-			}
-			if i < len(cells) {
-				*(*unsafe.Pointer)(out.at(i)) = nil
-			}
+		var pointer unsafe.Pointer
+		if value != "" && !slices.Contains(d.nulls, value) || isString && s.isQuoted(cell) {
+			pointer, present = values.at(len(present)), append(present, cell)
 		}
-		return 0, nil
+		*(*unsafe.Pointer)(out.at(i)) = pointer
 	}
+	s.present = present
+	bad, err := d.values(s, present, values)
+	if err != nil {
+		return slices.Index(cells, present[bad]), err
+	}
+	return 0, nil
 }
 
 var errNotBool = errors.New("is not true, false, yes, no, their first letters, 1 or 0; correct it, or read the column as a string")

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -15,65 +16,88 @@ type integer interface {
 
 type float interface{ float32 | float64 }
 
-func decodeIntegers[V integer](format numberFormat) decoder {
-	parse := func(s string) (V, error) { return parseInteger[V](s, format) }
-	return func(s *scanner, cells []span, out column) (int, error) {
-		text := s.text[:cap(s.text)]
-		for i, cell := range cells {
-			to := (*V)(out.at(i))
-			if n := cell.end - cell.start; n-1 < 8 {
-				digits := digitValues(text, cell.start) << ((64 - 8*n) & 63)
-				if v := joinDigits(digits); nonDigits(digits) == 0 && v <= maxOf[V]() {
-					*to = V(v)
-					continue
-				}
-			}
-			if v, ok := plainInteger(text, cell); ok && int64(V(v)) == v && (V(v) < 0) == (v < 0) {
-				*to = V(v)
-			} else if err := parseCell(s, cell, to, parse); err != nil {
-				return i, err
-			}
+// The decoders are methods, since the compiler may not inline within a closure.
+type (
+	integerDecoder[V integer] struct{ format numberFormat }
+	floatDecoder[V float]     struct{ format numberFormat }
+)
+
+func decodeIntegers[V integer](f numberFormat) decoder { return (&integerDecoder[V]{f}).decode }
+func decodeFloats[V float](f numberFormat) decoder     { return (&floatDecoder[V]{f}).decode }
+
+func (d *integerDecoder[V]) decode(s *scanner, cells []span, out column) (int, error) {
+	text := s.text[:cap(s.text)]
+	for i := 0; i < len(cells); i++ {
+		if i += shortIntegers[V](text, cells[i:], out.from(i)); i == len(cells) {
+			break
 		}
-		return 0, nil
+		to := (*V)(out.at(i))
+		if v, ok := plainInteger(text, cells[i]); ok && fits[V](v) {
+			*to = V(v)
+		} else if err := parseCell(s, cells[i], to, d.parse); err != nil {
+			return i, err
+		}
 	}
+	return 0, nil
 }
 
-func maxOf[V integer]() uint64 {
-	if all := ^V(0); all > 0 {
-		return uint64(all)
+// shortIntegers stores cells for as long as they are one to eight digits, and
+// returns how many it stored. With no call in it, its loop stays in registers.
+func shortIntegers[V integer](text []byte, cells []span, out column) int {
+	for i, cell := range cells {
+		n := cell.end - cell.start
+		digits := digitValues(text, cell.start) << ((64 - 8*n) & 63)
+		v := int64(joinDigits(digits))
+		if n-1 >= 8 || nonDigits(digits) != 0 || int64(V(v)) != v {
+			return i
+		}
+		*(*V)(out.at(i)) = V(v)
 	}
-	return 1<<(8*unsafe.Sizeof(V(0))-1) - 1
+	return len(cells)
 }
 
-func decodeFloats[V float](format numberFormat) decoder {
-	parse := func(s string) (V, error) { return parseFloat[V](s, format) }
-	// A division rounds correctly if both its operands are exact.
-	maxExact, maxScale := uint64(1<<53), uint32(len(powersOfTen)-1)
-	if unsafe.Sizeof(V(0)) == 4 {
-		maxExact, maxScale = 1<<24, 10
-	}
-	return func(s *scanner, cells []span, out column) (int, error) {
-		text := s.text[:cap(s.text)]
-		for i, cell := range cells {
-			to := (*V)(out.at(i))
-			sign := minusAt(text, cell.start)
-			start := cell.start + sign
-			v, end := digitRun(text, start, 0)
-			digits, scale := end-start, uint32(0)
-			if text[end] == format.decimal && end < cell.end {
-				point := end + 1
-				v, end = digitRun(text, point, v)
-				scale = end - point
-				digits += scale
-			}
-			if end == cell.end && digits-1 < maxDigits && v <= maxExact && scale <= maxScale {
-				*to = V(int64(v)) / V(int64(powersOfTen[scale])) * V(1-2*int32(sign))
-			} else if err := parseCell(s, cell, to, parse); err != nil {
+func fits[V integer](v int64) bool { return int64(V(v)) == v && (V(v) < 0) == (v < 0) }
+
+func (d *floatDecoder[V]) decode(s *scanner, cells []span, out column) (int, error) {
+	text, decimal := s.text[:cap(s.text)], d.format.decimal
+	for i, cell := range cells {
+		to := (*V)(out.at(i))
+		sign := minusAt(text, cell.start)
+		start := cell.start + sign
+		v, end := digitRun(text, start, 0)
+		digits, scale := end-start, uint32(0)
+		if text[end] == decimal && end < cell.end {
+			point := end + 1
+			v, end = digitRun(text, point, v)
+			scale = end - point
+			digits += scale
+		}
+		if end != cell.end || digits-1 >= maxDigits {
+			if err := parseCell(s, cell, to, d.parse); err != nil {
 				return i, err
 			}
+			continue
 		}
-		return 0, nil
+		// A division rounds correctly if both its operands are exact.
+		divisor := powersOfTen[scale]
+		x := V(int64(v)) / V(int64(divisor))
+		if unsafe.Sizeof(x) == 8 && v > 1<<53 || unsafe.Sizeof(x) == 4 && v|divisor > 1<<24 {
+			quotient, unit := divide(v, divisor)
+			x = V(quotient) * V(unit)
+		}
+		*to = x * V(1-2*int32(sign))
 	}
+	return 0, nil
+}
+
+// divide returns a/b as a quotient of over 60 bits, times a power of two. Its
+// lowest bit is set if anything was left over, so it rounds as a/b would.
+func divide(a, b uint64) (quotient int64, unit float64) {
+	const exponentBias, fractionBits = 1023, 52
+	shiftA, shiftB := bits.LeadingZeros64(a), bits.LeadingZeros64(b)
+	a, b = a<<shiftA, b<<shiftB
+	q, rest := bits.Div64(a>>2, a<<62, b)
+	return int64(q | min(rest, 1)), math.Float64frombits(uint64(exponentBias+shiftB-shiftA-62) << fractionBits)
 }
 
 // maxDigits always fit an int64.

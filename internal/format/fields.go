@@ -66,7 +66,7 @@ func (f *field) compile(t reflect.Type, tag reflect.StructTag) (err error) {
 		return err
 	}
 	if pointer {
-		f.decode = decodePointers(t, f.decode, strings.Split(null, "|"))
+		f.decode = (&pointerDecoder{reflect.SliceOf(t), f.decode, strings.FieldsFunc(null, func(r rune) bool { return r == '|' })}).decode
 	}
 	return nil
 }

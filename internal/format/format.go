@@ -14,8 +14,9 @@
 //  3. Otherwise discard its records and its error, and read it again as an
 //     Exact split that starts at that Next.
 //
-// Strings handed out are views into chunks that never change. They stay valid
-// for ever, but each pins its whole chunk: whatever keeps one should copy it.
+// Strings handed out, and the targets of pointers, lie in shared chunks that are
+// never written again. They stay valid for ever, but each pins its whole chunk:
+// whatever keeps one should copy it.
 package format
 
 import "io"

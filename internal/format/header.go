@@ -44,6 +44,11 @@ func findHeader(c *chunks, fields []field) (Layout, error) {
 		text := c.text()
 		var line string
 		size, _ := lineConsumer(new(Progress), func(s string) { line = s })(text, 1)
+		if size > 0 && strings.Trim(line, " "+usualSeparators) == "" {
+			h.above = nil
+			c.advance(size)
+			continue
+		}
 		header, complete := h.try(text)
 		if (size == 0 || !complete) && !c.last && c.offset+int64(len(text)) < maxHeaderBytes {
 			if err := c.grow(); err != nil {
@@ -105,10 +110,6 @@ func (s *scanner) isPadded(width int) bool {
 
 // skip passes over a line that is not the header.
 func (h *headerSearch) skip(line string) {
-	if strings.Trim(line, " "+usualSeparators) == "" {
-		h.above = nil
-		return
-	}
 	if match := separatorLine.FindStringSubmatch(line); match != nil && h.lines == 0 {
 		h.separators, h.closest = match[1], nil
 		return

@@ -35,8 +35,10 @@ var typography = strings.NewReplacer("\u2212", "-", "\u00a0", " ", "\u202f", " "
 
 // plain rewrites s as Go would write it, or returns "" if it breaks the format.
 func (f numberFormat) plain(s string) string {
-	if strings.ContainsAny(s, "xX_") { // strconv would take these for hexadecimal
-		return ""
+	for i := range len(s) {
+		if s[i] == 'x' || s[i] == 'X' || s[i] == '_' { // strconv knows Go's own spellings too
+			return ""
+		}
 	}
 	if f.example == "" {
 		if rest, ok := strings.CutPrefix(s, "\u2212"); ok {
@@ -95,13 +97,14 @@ func outOfRange[V integer | float]() error {
 	return fmt.Errorf("is out of range for %T; give the field a type that holds it", V(0))
 }
 
-// parseInteger also accepts whole numbers as spreadsheets write them: 12.0, 1.2E+01.
-func parseInteger[V integer](s string, format numberFormat) (V, error) {
+// parse also accepts whole numbers as spreadsheets write them: 12.0, 1.2E+01.
+func (d *integerDecoder[V]) parse(s string) (V, error) {
+	format := d.format
 	plain := format.plain(s)
-	if v, err := strconv.ParseInt(plain, 10, 64); err == nil && int64(V(v)) == v && (V(v) < 0) == (v < 0) {
+	if v, err := strconv.ParseInt(plain, 10, 64); err == nil && fits[V](v) {
 		return V(v), nil
 	}
-	if v, err := strconv.ParseUint(plain, 10, 64); err == nil && v <= maxOf[V]() {
+	if v, err := strconv.ParseUint(plain, 10, 64); err == nil && uint64(V(v)) == v && V(v) >= 0 {
 		return V(v), nil
 	}
 	if !decimalNumber.MatchString(plain) {
@@ -115,12 +118,13 @@ func parseInteger[V integer](s string, format numberFormat) (V, error) {
 		return 0, errFraction
 	}
 	if whole := exact.Num().String(); whole != plain {
-		return parseInteger[V](whole, numberFormat{})
+		return new(integerDecoder[V]).parse(whole)
 	}
 	return 0, outOfRange[V]()
 }
 
-func parseFloat[V float](s string, format numberFormat) (V, error) {
+func (d *floatDecoder[V]) parse(s string) (V, error) {
+	format := d.format
 	v, err := strconv.ParseFloat(format.plain(s), int(8*unsafe.Sizeof(V(0))))
 	switch {
 	case err == nil:

@@ -21,14 +21,22 @@ type scanner struct {
 	separator byte
 	padded    bool // spaces may stand round a quoted field
 
-	// What the last scan found. Field i is text[starts[i]:starts[i+1]-1], with
-	// its quotes, and with the CR of a CRLF.
-	text    []byte
-	starts  []uint32
-	records int  // complete ones, which may be followed by fields of another
-	size    int  // of the complete records, in bytes
-	quoted  bool // some field may be in quotes
-	escaped bool // some quoted field may hold a doubled quote or a CR
+	// Field i of the last scan is text[starts[i]:starts[i+1]-1], with its
+	// quotes, and with the CR of a CRLF.
+	text   []byte
+	starts []uint32
+	scanState
+
+	present []span // scratch for pointerDecoder
+	free    []byte // the unused rest of the chunk that strings are copied to
+}
+
+type scanState struct {
+	records int    // complete ones, which may be followed by fields of another
+	size    int    // of the complete records, in bytes
+	quoted  bool   // some field may be in quotes
+	escaped bool   // some quoted field may hold a doubled quote or a CR
+	crs     uint64 // not 0 if some line may end with CRLF
 
 	// Carried from block to block.
 	inside      uint64 // all ones within quotes
@@ -40,7 +48,7 @@ type scanner struct {
 // a malformed record, and fails only if that is the first; the last of s.starts
 // is then the field at fault.
 func (s *scanner) scan(text []byte, limit int) (err error) {
-	*s = scanner{separator: s.separator, padded: s.padded, text: text, starts: append(s.starts[:0], 0), afterBorder: 1}
+	s.text, s.starts, s.scanState = text, append(s.starts[:0], 0), scanState{afterBorder: 1}
 	var group [groupBlocks]masks
 	for base, done := 0, false; base < len(text) && !done; base += groupBytes {
 		blocks := classifyGroup(&group, text[base:], s.separator)
@@ -69,7 +77,7 @@ func (s *scanner) findBorders(blocks []masks, base, limit int) (_ []masks, done 
 				done, err = true, errAfterQuote
 			}
 		}
-		s.afterBorder = borders >> 63
+		s.afterBorder, s.crs = borders>>63, s.crs|m.cr
 		if base+blockBytes >= limit {
 			if last := lastBit(lineEnds, base, limit); last != 0 {
 				borders, lineEnds = borders&(last<<1-1), lineEnds&(last<<1-1)

@@ -11,7 +11,7 @@ import (
 // timeLayouts are the spellings that can mean only one time. Go accepts a
 // fraction after the seconds in each.
 var timeLayouts = func() []string {
-	layouts := []string{time.RFC3339, time.DateOnly, time.DateTime}
+	layouts := []string{time.RFC3339}
 	for _, date := range []string{"2006-1-2T", "2006-1-2 ", "2006/1/2 ", "2 Jan 2006 ", "Jan 2, 2006 "} {
 		layouts = append(layouts, date[:len(date)-1])
 		for _, clock := range []string{"15:04:05", "15:04"} {
@@ -53,7 +53,19 @@ func decodeTimes(layout string) (decoder, error) {
 type timeParser struct{ recent string }
 
 func (p *timeParser) parse(value string) (time.Time, error) {
-	if t, err := time.ParseInLocation(p.recent, value, time.UTC); err == nil {
+	// The library is much faster on RFC 3339, so its near kin are completed to it.
+	const date = len(time.DateOnly)
+	standard := value
+	if len(value) == date {
+		standard = value + "T00:00:00Z"
+	} else if len(value) == len(time.DateTime) && (value[date] == ' ' || value[date] == 'T') {
+		standard = value[:date] + "T" + value[date+1:] + "Z"
+	}
+	if p.recent == time.RFC3339 {
+		if t, err := time.ParseInLocation(time.RFC3339, standard, time.UTC); err == nil {
+			return t, nil
+		}
+	} else if t, err := time.ParseInLocation(p.recent, value, time.UTC); err == nil {
 		return t, nil
 	}
 	for _, p.recent = range timeLayouts {

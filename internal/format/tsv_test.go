@@ -1,0 +1,85 @@
+package format
+
+import (
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"testing"
+	"time"
+)
+
+func writeTSV[T any](t testing.TB, records ...T) string {
+	t.Helper()
+	var out strings.Builder
+	w, err := NewTSV[T](&out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, record := range records {
+		err = errors.Join(err, w.Write(record))
+	}
+	if err = errors.Join(err, w.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestTSV(t *testing.T) {
+	type total struct{ orders, Revenue int64 }
+	type pair struct {
+		Key   string
+		Value *total
+		Cache map[int]int `col:"-"`
+	}
+	type mixed struct {
+		At    time.Time
+		OK    bool
+		Big   uint64
+		Point [2]float32
+		Key   [2]byte
+		Raw   []byte
+	}
+	at := time.Date(2026, 1, 31, 9, 30, 0, 5e8, time.UTC)
+	for _, c := range []struct{ got, want string }{
+		{writeTSV[int](t), ""},
+		{writeTSV[int8](t, -128, 7), "-128\n7\n"},
+		{writeTSV(t, 0.1, 1234567890, 1e21, 1e-7, math.NaN()), "0.1\n1234567890\n1e+21\n1e-07\nNaN\n"},
+		{writeTSV(t, "", "a\tb\r\n", `\N "é"`), "\n" + `a\tb\r\n` + "\n" + `\\N "é"` + "\n"},
+		{writeTSV(t, pair{"tea", &total{2, 30}, nil}, pair{}), "tea\t2\t30\n\t\\N\t\\N\n"},
+		{
+			writeTSV(t, mixed{at, true, math.MaxUint64, [2]float32{0.1, -2}, [2]byte{'a', '\t'}, []byte("raw")}),
+			"2026-01-31T09:30:00.5Z\ttrue\t18446744073709551615\t0.1\t-2\ta\\t\traw\n",
+		},
+		{writeTSV(t, make([]int, flushBytes)...), strings.Repeat("0\n", flushBytes)},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %.200q, want %.200q", c.got, c.want)
+		}
+	}
+}
+
+func TestTSVRefusesWhatHasNoColumns(t *testing.T) {
+	type basket struct{ Items []string }
+	type list struct{ Next *list }
+	_, err := NewTSV[basket](io.Discard)
+	checkError(t, err, "basket.Items", "[]string")
+	_, err = NewTSV[list](io.Discard)
+	checkError(t, err, "list.Next")
+	_, err = NewTSV[struct{}](io.Discard)
+	checkError(t, err, "no fields")
+}
+
+func TestTSVKeepsAWriteError(t *testing.T) {
+	reader, writer := io.Pipe()
+	reader.Close()
+	w, err := NewTSV[string](writer)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, err := range []error{w.Write(strings.Repeat("x", flushBytes)), w.Write("x"), w.Flush()} {
+		if !errors.Is(err, io.ErrClosedPipe) {
+			t.Errorf("got %v, want the writer's error", err)
+		}
+	}
+}
