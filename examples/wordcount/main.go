@@ -1,0 +1,9 @@
+// Command wordcount is the program in ../wordcount.go as a binary of its own.
+package main
+
+import (
+	"github.com/howdah-dev/howdah/examples"
+	"github.com/howdah-dev/howdah/job"
+)
+
+func main() { job.Main(examples.WordCount) }

@@ -1,0 +1,176 @@
+// Package commit makes output appear whole or not at all.
+//
+// Work is staged beside its target, under a name that jobs skip as input, and is
+// published by one rename that cannot overwrite:
+//
+//	_NAME.staging/RANDOM/attempt-N   what a task attempt wrote
+//	_NAME.staging/RANDOM/output      becomes NAME
+//
+// Of several writers to one target, one succeeds and the others are told that it
+// exists. The one that succeeds also clears what killed writers have left.
+package commit
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/howdah-dev/howdah/internal/storage"
+)
+
+const (
+	parallelRenames = 16
+	cleanUpTimeout  = 5 * time.Second
+)
+
+// An Output is a target that has not yet been published.
+type Output struct {
+	files       *storage.Store
+	target, dir storage.Path
+}
+
+// Begin checks that a target does not exist. It writes nothing.
+func Begin(ctx context.Context, files *storage.Store, target string) (*Output, error) {
+	if target == "" {
+		return nil, errors.New("the output path is empty")
+	}
+	_, full, err := files.Resolve(target)
+	if err != nil {
+		return nil, err
+	}
+	o := &Output{files, full, full.Dir().Join("_"+full.Base()+".staging", rand.Text())}
+	switch _, err := files.Stat(ctx, full.String()); {
+	case err == nil:
+		return nil, o.exists()
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	}
+	return o, nil
+}
+
+// An existsError is fs.ErrExist in words that suit a directory too.
+type existsError struct{ target storage.Path }
+
+func (e existsError) Unwrap() error { return fs.ErrExist }
+
+func (e existsError) Error() string {
+	return fmt.Sprintf("output %s already exists; remove it or choose another path", e.target)
+}
+
+func (o *Output) exists() error { return existsError{o.target} }
+
+// Staging returns the directory that holds everything written so far.
+func (o *Output) Staging() string { return o.dir.String() }
+
+// AttemptFile returns where a task attempt writes.
+func (o *Output) AttemptFile(attempt int) string {
+	return o.dir.Join(fmt.Sprint("attempt-", attempt)).String()
+}
+
+func (o *Output) staged() storage.Path { return o.dir.Join("output") }
+
+// Prepare stages a directory that holds _SUCCESS. It must precede [Output.PublishParts].
+func (o *Output) Prepare(ctx context.Context) error {
+	return o.create(ctx, o.staged().Join("_SUCCESS"), func(io.Writer) error { return nil })
+}
+
+// PublishParts publishes the directory, with the attempts' files as its parts.
+func (o *Output) PublishParts(ctx context.Context, attempts []int) error {
+	digits := max(5, len(fmt.Sprint(len(attempts)-1))) // so that names sort in order
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRenames)
+	for i, attempt := range attempts {
+		part := o.staged().Join(fmt.Sprintf("part-%0*d", digits, i))
+		group.Go(func() error { return o.files.Rename(groupCtx, o.AttemptFile(attempt), part.String()) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return o.publish(ctx)
+}
+
+func (o *Output) publish(ctx context.Context) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	// Once begun the rename is seen through, or the caller could not know whether it happened.
+	ctx = context.WithoutCancel(ctx)
+	err := o.files.Rename(ctx, o.staged().String(), o.target.String())
+	if errors.Is(err, fs.ErrExist) {
+		return o.exists()
+	} else if err != nil {
+		return err
+	}
+	_ = o.files.RemoveAll(ctx, o.dir.Dir().String()) // the output stands even if litter remains
+	return nil
+}
+
+// Abort removes what was staged. It returns cause, unless another writer has
+// published the target, which is then the likely reason.
+func (o *Output) Abort(cause error) error {
+	Discard(o.files, o.Staging())
+	if errors.Is(cause, fs.ErrNotExist) {
+		ctx, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
+		defer cancel()
+		if _, err := o.files.Stat(ctx, o.target.String()); err == nil {
+			return o.exists()
+		}
+	}
+	return cause
+}
+
+// Discard removes a staging directory, as far as it can.
+func Discard(files *storage.Store, staging string) {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
+	defer cancel()
+	if files.RemoveAll(ctx, staging) == nil {
+		parent, _ := path.Split(staging)
+		_ = files.Remove(ctx, parent) // refused while another writer is using it
+	}
+}
+
+// WriteFile publishes one file, which write fills.
+func WriteFile(ctx context.Context, files *storage.Store, target string, write func(io.Writer) error) error {
+	o, err := Begin(ctx, files, target)
+	if err != nil {
+		return err
+	}
+	if err = o.create(ctx, o.staged(), write); err == nil {
+		err = o.publish(ctx)
+	}
+	if err != nil {
+		return o.Abort(err)
+	}
+	return nil
+}
+
+func (o *Output) create(ctx context.Context, name storage.Path, write func(io.Writer) error) error {
+	file, err := o.files.Create(ctx, name.String(), storage.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	if err := write(cancellable{ctx, file}); err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+type cancellable struct {
+	ctx  context.Context
+	file io.Writer
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := context.Cause(c.ctx); err != nil {
+		return 0, err
+	}
+	return c.file.Write(p)
+}

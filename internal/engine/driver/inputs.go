@@ -1,0 +1,77 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/howdah-dev/howdah/internal/storage"
+)
+
+// listInput returns the files, other than empty ones, that a pattern names. It
+// descends into directories, and skips hidden names that the pattern does not ask for.
+func listInput(ctx context.Context, files *storage.Store, pattern string) ([]storage.Info, error) {
+	if pattern == "" {
+		return nil, errors.New("the input path is empty")
+	}
+	matches, err := files.Glob(ctx, pattern)
+	matches = slices.DeleteFunc(matches, func(match storage.Info) bool { return hiddenMatch(pattern, match.Path.Name) })
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(matches) == 0 {
+		_, full, _ := files.Resolve(pattern)
+		return nil, missingInput{full}
+	} else if err != nil {
+		return nil, err
+	}
+	var found []storage.Info
+	var visit func([]storage.Info) error
+	visit = func(entries []storage.Info) error {
+		for _, entry := range entries {
+			if !entry.IsDir() {
+				if entry.Size > 0 {
+					found = append(found, entry)
+				}
+				continue
+			}
+			children, err := files.List(ctx, entry.Path.String())
+			if err != nil {
+				return err
+			}
+			if err := visit(slices.DeleteFunc(children, func(c storage.Info) bool { return hidden(c.Path.Base()) })); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err = visit(matches)
+	return found, err
+}
+
+type missingInput struct{ pattern storage.Path }
+
+func (e missingInput) Unwrap() error { return fs.ErrNotExist }
+
+func (e missingInput) Error() string {
+	message := fmt.Sprintf("input %s does not exist", e.pattern)
+	if e.pattern.Scheme != "file" {
+		message += "; a file on this machine is written file:///path"
+	}
+	return message
+}
+
+func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
+
+// hiddenMatch reports whether a wildcard, and not the user, picked a hidden name.
+// It pairs the parts of the two from the end, since the pattern may be relative.
+func hiddenMatch(pattern, name string) bool {
+	patterns, names := strings.Split(strings.TrimRight(pattern, "/"), "/"), strings.Split(name, "/")
+	for i := 1; i <= min(len(patterns), len(names)); i++ {
+		part := patterns[len(patterns)-i]
+		if part != "" && strings.ContainsAny(part[:1], "*?[") && hidden(names[len(names)-i]) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,239 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/executor"
+	"github.com/howdah-dev/howdah/internal/engine/wire"
+)
+
+// Time is counted in ticks of the action's loop, so that a driver which was
+// suspended does not wake to find that everyone else has timed out.
+const tick = 100 * time.Millisecond
+
+// Tasks are kept back for an executor that is on its way, but only for so long.
+const grantPatienceTicks, startPatienceTicks = 10, 50
+
+// A Pool is the driver's executors. Its exported methods are for the launcher;
+// they may be called from any goroutine, and may block until an action is running.
+type Pool struct {
+	launcher Launcher
+	conf     *conf.Conf
+	events   chan event
+	done     chan struct{}
+	senders  sync.WaitGroup
+
+	opened   bool
+	failure  error         // the launcher's, after which nothing can run
+	ready    chan struct{} // closed once capacity is set
+	capacity Capacity
+	members  []*member // alive or on their way
+	launched int
+}
+
+// A member is one executor.
+type member struct {
+	id      int
+	granted bool       // it has somewhere to run
+	conn    *wire.Conn // nil until it has said hello
+	hello   wire.Hello
+	orders  chan wire.Order
+	action  int              // the action that it has been told to begin, if any
+	running map[int]*attempt // including those of ended actions, which still hold slots
+
+	silentTicks  int
+	awaitedTicks int // how much longer tasks are kept back for it
+}
+
+// An event is news of one executor, or of the launcher itself.
+type (
+	event     any
+	granted   struct{ executor int }
+	connected struct {
+		conn  *wire.Conn
+		hello wire.Hello
+	}
+	reported struct {
+		executor int
+		report   wire.Report
+	}
+	disconnected struct{ executor int }
+	exited       struct {
+		executor int
+		why      string
+	}
+	launcherFailed struct{ err error }
+)
+
+func newPool(launcher Launcher, c *conf.Conf) *Pool {
+	return &Pool{launcher: launcher, conf: c, events: make(chan event, 256), done: make(chan struct{}), ready: make(chan struct{})}
+}
+
+// Granted says that an executor has somewhere to run and is being started.
+func (p *Pool) Granted(executor int) { p.post(granted{executor}) }
+
+// Exited says that an executor has ended, or could not be started.
+func (p *Pool) Exited(executor int, why string) { p.post(exited{executor, why}) }
+
+// Failed says that no executor will ever run again.
+func (p *Pool) Failed(err error) { p.post(launcherFailed{err}) }
+
+// Connected serves an executor's connection until it ends.
+func (p *Pool) Connected(conn *wire.Conn) {
+	defer conn.Close()
+	select {
+	case <-p.ready:
+	case <-p.done:
+		return
+	}
+	if wire.Send(conn, wire.Welcome{Settings: p.conf.All(), Slots: p.capacity.Slots, SlotMemoryBytes: p.capacity.SlotMemoryBytes}) != nil {
+		return
+	}
+	hello, err := wire.Receive[wire.Hello](conn)
+	if err != nil || !p.post(connected{conn, hello}) {
+		return
+	}
+	// An executor that the driver never took notice of must also hear that the job is over.
+	finished := make(chan struct{})
+	defer close(finished)
+	go func() {
+		select {
+		case <-p.done:
+			conn.Close()
+		case <-finished:
+		}
+	}()
+	for {
+		report, err := wire.Receive[wire.Report](conn)
+		if err != nil {
+			p.post(disconnected{hello.Executor})
+			return
+		}
+		p.post(reported{hello.Executor, report})
+	}
+}
+
+func (p *Pool) post(e event) bool {
+	select {
+	case p.events <- e:
+		return true
+	case <-p.done:
+		return false
+	}
+}
+
+func (p *Pool) open(ctx context.Context) (err error) {
+	if p.opened {
+		return p.failure
+	}
+	if p.capacity, err = p.launcher.Open(ctx, p); err != nil {
+		return err
+	}
+	p.opened = true
+	close(p.ready)
+	return nil
+}
+
+func (p *Pool) launch(near Place, awaitedTicks int) {
+	p.launched++
+	p.members = append(p.members, &member{id: p.launched, running: map[int]*attempt{}, awaitedTicks: awaitedTicks})
+	p.launcher.Launch(p.launched, near)
+}
+
+func (p *Pool) find(id int) *member {
+	if i := slices.IndexFunc(p.members, func(m *member) bool { return m.id == id }); i >= 0 {
+		return p.members[i]
+	}
+	return nil
+}
+
+// admit starts sending orders to a member that has said hello.
+func (p *Pool) admit(m *member, conn *wire.Conn, hello wire.Hello) {
+	// A slot has one order waiting at most, and an action adds two.
+	orders := make(chan wire.Order, p.capacity.Slots+16)
+	m.conn, m.hello, m.orders, m.silentTicks, m.awaitedTicks = conn, hello, orders, 0, 0
+	p.senders.Go(func() {
+		defer conn.Close()
+		for order := range orders {
+			if wire.Send(conn, order) != nil {
+				return
+			}
+		}
+	})
+}
+
+// send never blocks. An executor too far behind is hung up on, and so is lost.
+func (m *member) send(order wire.Order) {
+	select {
+	case m.orders <- order:
+	default:
+		m.conn.Close()
+	}
+}
+
+func (p *Pool) remove(m *member) {
+	p.members = slices.DeleteFunc(p.members, func(other *member) bool { return other == m })
+	if m.conn != nil {
+		m.conn.Close()
+		close(m.orders)
+	}
+}
+
+// age advances the members' clocks by a tick, and returns those silent for too long.
+func (p *Pool) age() (silent []*member) {
+	for _, m := range p.members {
+		m.awaitedTicks = max(m.awaitedTicks-1, 0)
+		if len(m.running) > 0 || m.granted && m.conn == nil {
+			if m.silentTicks++; time.Duration(m.silentTicks)*tick > conf.JobSilence.Get(p.conf) {
+				silent = append(silent, m)
+			}
+		}
+	}
+	return silent
+}
+
+// freest returns the connected member with the most free slots, if any has one.
+func (p *Pool) freest() (best *member) {
+	for _, m := range p.members {
+		if m.conn != nil && len(m.running) < p.capacity.Slots && (best == nil || len(m.running) < len(best.running)) {
+			best = m
+		}
+	}
+	return best
+}
+
+// awaitedSlots is how many tasks to keep back, so that the first executor to
+// start does not take the work that was meant to be spread.
+func (p *Pool) awaitedSlots() (slots int) {
+	for _, m := range p.members {
+		if m.awaitedTicks > 0 {
+			slots += p.capacity.Slots
+		}
+	}
+	return slots
+}
+
+func (p *Pool) close(outcome Outcome) error {
+	if !p.opened {
+		return nil
+	}
+	for _, m := range p.members {
+		if m.conn != nil {
+			_ = m.conn.SetWriteDeadline(time.Now().Add(executor.StopPatience))
+			m.send(wire.Order{Exit: true})
+			close(m.orders)
+		}
+	}
+	p.senders.Wait()
+	close(p.done)
+	p.opened, p.members = false, nil
+	if err := p.launcher.Close(outcome); err != nil {
+		return fmt.Errorf("end the job: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,232 @@
+// Package onyarn runs a job's executors in YARN containers.
+//
+// The driver registers as an unmanaged application master, which saves starting
+// a container for one, and the containers run the driver's own binary. Only
+// standard YARN and HDFS calls are used.
+package onyarn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/driver"
+	"github.com/howdah-dev/howdah/internal/engine/remote"
+	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/yarn"
+	"github.com/howdah-dev/howdah/internal/yarn/client"
+)
+
+const (
+	defaultSlots = 2
+	binaryName   = "job"
+	// After explainAfter with no container, the user is told why.
+	explainAfter = 2 * time.Second
+	closeTimeout = 5 * time.Second
+)
+
+// A Launcher is one YARN application. It is submitted when first opened.
+type Launcher struct {
+	conf   *conf.Conf
+	files  *storage.Store
+	stderr io.Writer
+	began  time.Time
+
+	pool       *driver.Pool
+	rendezvous *remote.Rendezvous
+	client     *client.Client
+	master     *client.Master
+	binary     client.File
+	size       yarn.Resource
+
+	mu         sync.Mutex
+	requests   map[client.RequestID]int // the executor that each is for
+	containers map[int]client.Container
+	executors  map[yarn.ContainerID]int
+}
+
+// New returns a launcher that reports on its application to stderr.
+func New(c *conf.Conf, files *storage.Store, stderr io.Writer) *Launcher {
+	return &Launcher{
+		conf: c, files: files, stderr: stderr, began: time.Now(),
+		requests: map[client.RequestID]int{}, containers: map[int]client.Container{}, executors: map[yarn.ContainerID]int{},
+	}
+}
+
+// Open uploads the binary, if need be, and submits the application.
+func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capacity, err error) {
+	if l.rendezvous, err = remote.Listen(pool.Connected); err != nil {
+		return driver.Capacity{}, err
+	}
+	l.pool, l.master, l.client = pool, nil, client.New(client.Config{Conf: l.conf})
+	var nodes []client.Node
+	var group errgroup.Group
+	group.Go(func() (err error) { l.master, err = l.client.StartUnmanaged(ctx, l.submission()); return err })
+	group.Go(func() (err error) { nodes, err = l.client.Nodes(ctx); return err })
+	group.Go(func() (err error) { l.binary, err = publishBinary(ctx, l.files, l.conf); return err })
+	if err := group.Wait(); err != nil {
+		return driver.Capacity{}, errors.Join(err, l.end(cmp.Or(context.Cause(ctx), err)))
+	}
+	fmt.Fprintf(l.stderr, "%s started\n", l.master.ID())
+	go l.watch()
+	return l.measure(nodes), nil
+}
+
+func (l *Launcher) submission() client.Submission {
+	name := conf.JobName.Get(l.conf)
+	if name == "" {
+		name = fmt.Sprintf("%.200s", strings.Join(append([]string{filepath.Base(os.Args[0])}, os.Args[1:]...), " "))
+	}
+	return client.Submission{Name: name, Type: "HOWDAH", Queue: conf.JobQueue.Get(l.conf)}
+}
+
+// measure sizes the containers. Sizes that the user did not set shrink to fit the workers.
+func (l *Launcher) measure(nodes []client.Node) driver.Capacity {
+	largest := l.master.Maximum()
+	slots := int64(conf.JobSlots.Get(l.conf))
+	if slots <= 0 {
+		slots = max(min(defaultSlots, largest.Cores), 1)
+	}
+	memoryMB := max(slots*conf.JobSlotMemory.Get(l.conf)>>20, 1)
+	if !conf.JobSlotMemory.IsSet(l.conf) && largest.MemoryMB > 0 {
+		memoryMB = min(memoryMB, largest.MemoryMB)
+	}
+	l.size = yarn.Resource{MemoryMB: memoryMB, Cores: slots}
+
+	var fit int64
+	for _, node := range nodes {
+		fit += min(node.Capacity.MemoryMB/memoryMB, node.Capacity.Cores/slots)
+	}
+	capacity := driver.Capacity{MinExecutors: min(len(nodes), 2), MaxExecutors: int(max(fit, 1)), Slots: int(slots), SlotMemoryBytes: memoryMB << 20 / slots}
+	if wanted := conf.JobExecutors.Get(l.conf); wanted > 0 {
+		capacity.MinExecutors, capacity.MaxExecutors = wanted, wanted
+	}
+	return capacity
+}
+
+// Launch asks for a container. The executor is started when it arrives.
+func (l *Launcher) Launch(executor int, near driver.Place) {
+	request := client.Request{Count: 1, Size: l.size}
+	if near.Host != "" {
+		request.Hosts, request.Racks = []string{near.Host}, []string{near.Rack}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.requests[l.master.Request(request)] = executor
+}
+
+// Stop gives an executor's container back.
+func (l *Launcher) Stop(executor int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if container, ok := l.containers[executor]; ok {
+		delete(l.executors, container.ID) // the driver knows better why it ends
+		l.master.Release(container.ID)
+	}
+}
+
+// watch passes YARN's news to the pool until the application ends.
+func (l *Launcher) watch() {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	explain := time.AfterFunc(explainAfter, func() { l.explainWait(ctx) })
+	defer explain.Stop()
+	for update := range l.master.Updates() {
+		for _, container := range update.Granted {
+			explain.Stop()
+			l.mu.Lock()
+			executor := l.requests[container.Request]
+			l.containers[executor], l.executors[container.ID] = container, executor
+			l.mu.Unlock()
+			go l.start(ctx, executor, container)
+		}
+		for _, ended := range update.Completed {
+			l.mu.Lock()
+			executor, ok := l.executors[ended.ID]
+			l.mu.Unlock()
+			if ok {
+				l.pool.Exited(executor, strings.TrimSpace(fmt.Sprintf("%s ended with status %d: %s", ended.ID, ended.ExitStatus, ended.Diagnostics)))
+			}
+		}
+	}
+	l.pool.Failed(l.master.Err())
+}
+
+func (l *Launcher) start(ctx context.Context, executor int, container client.Container) {
+	l.pool.Granted(executor)
+	environment := l.rendezvous.Environment(executor)
+	environment["HADOOP_USER_NAME"] = auth.ClientUser()
+	err := l.master.Start(ctx, container, client.Launch{
+		Args:        append([]string{"./" + binaryName}, os.Args[1:]...),
+		Env:         environment,
+		Files:       map[string]client.File{binaryName: l.binary},
+		Credentials: l.rendezvous.Credentials(),
+	})
+	if err != nil {
+		l.Stop(executor)
+		l.pool.Exited(executor, err.Error())
+	}
+}
+
+func (l *Launcher) explainWait(ctx context.Context) {
+	if report, err := l.client.Application(ctx, l.master.ID()); err == nil {
+		reason := cmp.Or(report.Diagnostics, fmt.Sprintf("no worker has room for %s", l.size))
+		fmt.Fprintf(l.stderr, "%s is waiting for containers: %s\n", report.ID, reason)
+	}
+}
+
+// Close records the job's outcome with YARN, which stops the containers.
+func (l *Launcher) Close(outcome driver.Outcome) error {
+	if err := l.end(outcome.Err); err != nil || outcome.Err != nil {
+		return err
+	}
+	tasks, workers := 0, map[yarn.NodeID]bool{}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for executor, done := range outcome.TasksDoneByExecutor {
+		tasks += done
+		workers[l.containers[executor].Node] = true
+	}
+	fmt.Fprintf(l.stderr, "%s succeeded in %s: %s on %s\n",
+		l.master.ID(), time.Since(l.began).Round(time.Millisecond), plural(tasks, "task"), plural(len(workers), "worker"))
+	return nil
+}
+
+func (l *Launcher) end(outcome error) error {
+	defer l.rendezvous.Close()
+	defer l.client.Close()
+	if l.master == nil {
+		return nil
+	}
+	defer l.master.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	switch {
+	case outcome == nil:
+		return l.master.Finish(ctx, client.ResultSucceeded, "")
+	case errors.Is(outcome, context.Canceled):
+		return l.client.Kill(ctx, l.master.ID(), "interrupted")
+	default:
+		// The job's own error is the one to show, and may well be that YARN has ended it.
+		_ = l.master.Finish(ctx, client.ResultFailed, outcome.Error())
+		return nil
+	}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,115 @@
+// Package remote joins a driver to executors that are processes of their own.
+//
+// Such an executor is the job's binary, started with the driver's arguments. Its
+// environment says that it is an executor and where the driver listens; the job's
+// secret reaches it in its token file. It exits when the driver does, however
+// that happens, and then removes the output that the driver left unfinished.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/howdah-dev/howdah/internal/engine/commit"
+	"github.com/howdah-dev/howdah/internal/engine/executor"
+	"github.com/howdah-dev/howdah/internal/engine/wire"
+	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/token"
+)
+
+const (
+	variable    = "HOWDAH_EXECUTOR" // the executor's number and the driver's address
+	secretAlias = "howdah.job"
+	loopback    = "127.0.0.1"
+)
+
+// A Rendezvous is where a driver waits for its executors.
+type Rendezvous struct {
+	secret   wire.Secret
+	listener net.Listener
+}
+
+// Listen draws the job's secret, and passes connected each connection that knows it.
+func Listen(connected func(*wire.Conn)) (r *Rendezvous, err error) {
+	r = &Rendezvous{secret: wire.NewSecret()}
+	r.listener, err = r.secret.Listen(loopback, connected)
+	return r, err
+}
+
+// Environment returns the variables that make a process an executor.
+func (r *Rendezvous) Environment(executor int) map[string]string {
+	return map[string]string{variable: fmt.Sprint(executor, " ", r.listener.Addr())}
+}
+
+// Credentials returns what an executor's token file must hold.
+func (r *Rendezvous) Credentials() *token.Credentials {
+	credentials := new(token.Credentials)
+	credentials.AddSecret(secretAlias, r.secret)
+	return credentials
+}
+
+// Close stops listening.
+func (r *Rendezvous) Close() { r.listener.Close() }
+
+// IsExecutor reports whether this process was started as an executor.
+func IsExecutor() bool { return os.Getenv(variable) != "" }
+
+// Serve makes this process the executor that its environment describes.
+func Serve() error {
+	var id int
+	var address string
+	if _, err := fmt.Sscan(os.Getenv(variable), &id, &address); err != nil {
+		return fmt.Errorf("%s is set only for a job's executors; unset it", variable)
+	}
+	os.Unsetenv(variable) // a job that a task starts is not an executor of this one
+	credentials, err := token.FromEnvironment()
+	if err != nil {
+		return err
+	}
+	secret := wire.Secret(credentials.Secrets[secretAlias])
+	if len(secret) == 0 {
+		return fmt.Errorf("the job's secret is not in the file that %s names", token.FileVariable)
+	}
+	driver, err := secret.Dial(context.Background(), address)
+	if err != nil {
+		return fmt.Errorf("reach the driver, which must run on the same machine: %w", err)
+	}
+	host := os.Getenv("NM_HOST")
+	spillDir, _, _ := strings.Cut(os.Getenv("LOCAL_DIRS"), ",")
+	config := executor.Config{ID: id, Host: cmp.Or(host, loopback), ListenHost: loopback, SpillDir: spillDir, Secret: secret, Welcomed: fitContainer}
+	if ip, err := netip.ParseAddr(host); err == nil && ip.IsLoopback() {
+		config.ListenHost = host
+	}
+	config.Abandoned = func(files *storage.Store, staging string) {
+		if gone(secret, address) {
+			commit.Discard(files, staging)
+		}
+	}
+	return executor.Serve(driver, config)
+}
+
+// fitContainer keeps the runtime within what the container was granted.
+func fitContainer(w wire.Welcome) {
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), w.Slots))
+	debug.SetMemoryLimit(max(int64(w.Slots)*w.SlotMemoryBytes/10*9, 128<<20))
+}
+
+// gone tells a dead driver from one that has only given up on this executor, and
+// whose output must be left alone.
+func gone(secret wire.Secret, address string) bool {
+	conn, err := secret.Dial(context.Background(), address)
+	if err == nil {
+		conn.Close()
+		return false
+	}
+	failure, isNetwork := errors.AsType[net.Error](err)
+	return !isNetwork || !failure.Timeout()
+}

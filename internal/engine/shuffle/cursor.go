@@ -1,0 +1,99 @@
+package shuffle
+
+import "container/heap"
+
+// A Cursor yields records in order. Their bytes never change, so they may be kept.
+type Cursor interface {
+	// Next returns the next record, or false at the end and after an error.
+	Next() (key, value []byte, ok bool)
+	// Err returns the error that ended the records early, if any.
+	Err() error
+}
+
+type memoryCursor struct {
+	frames  []Frame
+	records []reference
+}
+
+func (c *memoryCursor) Next() (key, value []byte, ok bool) {
+	if len(c.records) == 0 {
+		return nil, nil, false
+	}
+	r := c.records[0]
+	c.records = c.records[1:]
+	key, value, _ = c.frames[r.frame][r.offset:].Next()
+	return key, value, true
+}
+
+func (c *memoryCursor) Err() error { return nil }
+
+// A runReader is a position in a sorted run on disk.
+type runReader struct {
+	age        int // breaks ties, which keeps the sort stable
+	key, value []byte
+	frame      Frame
+	extents    []extent
+}
+
+// A merger is a heap of runs, ordered by their current keys.
+type merger struct {
+	sorter *Sorter
+	runs   []*runReader
+	err    error
+}
+
+func (s *Sorter) merge(runs [][]extent) Cursor {
+	m := &merger{sorter: s}
+	for age, extents := range runs {
+		if run := (&runReader{age: age, extents: extents}); m.advance(run) {
+			heap.Push(m, run)
+		}
+	}
+	return m
+}
+
+func (m *merger) advance(run *runReader) bool {
+	if len(run.frame) == 0 {
+		if len(run.extents) == 0 || m.err != nil {
+			return false
+		}
+		if run.frame, m.err = m.sorter.spill.read(run.extents[0]); m.err != nil {
+			return false
+		}
+		run.extents = run.extents[1:]
+	}
+	run.key, run.value, run.frame = run.frame.Next()
+	return true
+}
+
+func (m *merger) Next() (key, value []byte, ok bool) {
+	if len(m.runs) == 0 || m.err != nil {
+		return nil, nil, false
+	}
+	least := m.runs[0]
+	key, value = least.key, least.value
+	if m.advance(least) {
+		heap.Fix(m, 0)
+	} else {
+		heap.Pop(m)
+	}
+	return key, value, true
+}
+
+func (m *merger) Err() error { return m.err }
+
+func (m *merger) Len() int      { return len(m.runs) }
+func (m *merger) Swap(i, j int) { m.runs[i], m.runs[j] = m.runs[j], m.runs[i] }
+func (m *merger) Push(run any)  { m.runs = append(m.runs, run.(*runReader)) }
+
+func (m *merger) Pop() any {
+	last := m.runs[len(m.runs)-1]
+	m.runs = m.runs[:len(m.runs)-1]
+	return last
+}
+
+func (m *merger) Less(i, j int) bool {
+	a, b := m.runs[i], m.runs[j]
+	order := m.sorter.compare(a.key, b.key)
+	return order < 0 || order == 0 && a.age < b.age
+}

@@ -1,0 +1,227 @@
+// Package table combines values by key in a hash table built for aggregation.
+//
+// Keys are bytes, which the table copies. Entries come back in the order their
+// keys first arrived, and each key's values are combined in the order they
+// arrived, so results never depend on the table's random seed.
+//
+// A Table belongs to one goroutine.
+package table
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"iter"
+	"math/bits"
+	"math/rand/v2"
+	"unsafe"
+)
+
+const (
+	// A slot holds an entry's number, from 1, under 8 bits of its hash. Those
+	// bits settle most collisions without a visit to the entry.
+	numberBits = 24
+	numberMask = 1<<numberBits - 1
+	maxEntries = numberMask - batchSize
+
+	initialSlots = 1 << 10
+	// Entries are held in pages, so that growing never copies them.
+	pageSize = 1 << 10
+	// Past cachedEntries the table outgrows the CPU's nearest caches. Keys are
+	// then looked up batchSize at a time, which overlaps their cache misses.
+	cachedEntries = 1 << 9
+	batchSize     = 128
+)
+
+type entry[V any] struct {
+	key   packedKey
+	value V
+}
+
+// A Table maps keys to combined values.
+type Table[V any] struct {
+	combine func(a, b V) V
+	slots   []uint32 // open addressing, linear probing, at most half full
+	pages   []*[pageSize]entry[V]
+	count   int
+
+	longKeys []byte // each key over maxInline bytes, after its length
+	seed     packedKey
+	longSeed maphash.Seed
+
+	batch       [batchSize]entry[V]
+	batchHashes [batchSize]uint64
+	batchLong   [batchSize]string
+	batched     int
+	touched     uint64 // keeps the loads that warm the cache from being optimised away
+}
+
+// New returns an empty table that merges a key's values with combine.
+func New[V any](combine func(a, b V) V) *Table[V] {
+	return &Table[V]{
+		combine:  combine,
+		slots:    make([]uint32, initialSlots),
+		seed:     packedKey{rand.Uint64(), rand.Uint64()},
+		longSeed: maphash.MakeSeed(),
+	}
+}
+
+// Add combines value into key's entry. The work may be put off, so the memory
+// behind both must not change. Add reports whether it did some work, which is
+// when [Table.Full] is worth asking.
+func (t *Table[V]) Add(key string, value V) (grew bool) {
+	var packed packedKey
+	switch {
+	case len(key) > maxInline:
+		packed = packedKey{maphash.String(t.longSeed, key), longMark}
+		t.batchLong[t.batched] = key
+	case canLoad16(key):
+		packed = load16(key)
+	default:
+		packed = pack(key)
+	}
+	hash := t.hash(packed)
+	if t.count >= cachedEntries {
+		t.batch[t.batched], t.batchHashes[t.batched] = entry[V]{packed, value}, hash
+		if t.batched++; t.batched < batchSize {
+			return false
+		}
+		t.flush()
+		return true
+	}
+	if e := t.atHome(hash); e != nil && e.key == packed {
+		e.value = t.combine(e.value, value)
+		return false
+	}
+	t.upsert(packed, hash, key, value)
+	return true
+}
+
+// atHome returns the entry in hash's first slot, which is usually the one sought.
+// A long key never equals an entry's, since only the entry's holds an offset.
+func (t *Table[V]) atHome(hash uint64) *entry[V] {
+	slot := t.slots[hash&uint64(len(t.slots)-1)]
+	if slot == 0 {
+		return nil
+	}
+	return t.entry(slot&numberMask - 1)
+}
+
+func (t *Table[V]) entry(i uint32) *entry[V] { return &t.pages[i/pageSize][i%pageSize] }
+
+func (t *Table[V]) hash(k packedKey) uint64 {
+	high, low := bits.Mul64(k.low^t.seed.low, k.high^t.seed.high)
+	high, low = bits.Mul64(high^low, 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
+func tagOf(hash uint64) uint32 { return uint32(hash>>32) &^ numberMask }
+
+// flush applies the batch. Its first two loops only load, with no branch that
+// depends on what they load, so the CPU runs many cache misses at once.
+func (t *Table[V]) flush() {
+	hashes, mask := t.batchHashes[:t.batched], uint64(len(t.slots)-1)
+	var homes [batchSize]uint32
+	for i, hash := range hashes {
+		homes[i] = max(t.slots[hash&mask]&numberMask, 1) - 1
+	}
+	var touched uint64
+	for _, home := range homes[:len(hashes)] {
+		touched += t.entry(home).key.high
+	}
+	t.touched = touched
+	for i, hash := range hashes {
+		item := &t.batch[i]
+		if e := t.entry(homes[i]); e.key == item.key {
+			e.value = t.combine(e.value, item.value)
+		} else {
+			t.upsert(item.key, hash, t.batchLong[i], item.value)
+		}
+	}
+	t.batched = 0
+}
+
+// upsert looks at long only if packed is marked as a long key.
+func (t *Table[V]) upsert(packed packedKey, hash uint64, long string, value V) {
+	mask, tag := uint64(len(t.slots)-1), tagOf(hash)
+	i := hash & mask
+	for ; t.slots[i] != 0; i = (i + 1) & mask {
+		if t.slots[i]&^numberMask != tag {
+			continue
+		}
+		e := t.entry(t.slots[i]&numberMask - 1)
+		if e.key == packed || e.key.low == packed.low && e.key.long() && packed.long() && string(t.longKey(e.key)) == long {
+			e.value = t.combine(e.value, value)
+			return
+		}
+	}
+	if packed.long() {
+		t.longKeys = binary.LittleEndian.AppendUint32(t.longKeys, uint32(len(long)))
+		packed.high |= uint64(len(t.longKeys))
+		t.longKeys = append(t.longKeys, long...)
+	}
+	if t.count == len(t.pages)*pageSize {
+		t.pages = append(t.pages, new([pageSize]entry[V]))
+	}
+	*t.entry(uint32(t.count)) = entry[V]{packed, value}
+	t.count++
+	t.slots[i] = tag | uint32(t.count)
+	if 2*t.count > len(t.slots) {
+		t.grow()
+	}
+}
+
+func (t *Table[V]) longKey(k packedKey) []byte {
+	offset := k.high &^ longMark
+	return t.longKeys[offset:][:binary.LittleEndian.Uint32(t.longKeys[offset-4:])]
+}
+
+// grow places the oldest keys first. They tend to be the most frequent, and so
+// keep their first slots.
+func (t *Table[V]) grow() {
+	t.slots = make([]uint32, 4*len(t.slots))
+	mask := uint64(len(t.slots) - 1)
+	for n := range uint32(t.count) {
+		key := t.entry(n).key
+		if key.long() {
+			key.high = longMark
+		}
+		hash := t.hash(key)
+		i := hash & mask
+		for t.slots[i] != 0 {
+			i = (i + 1) & mask
+		}
+		t.slots[i] = tagOf(hash) | (n + 1)
+	}
+}
+
+// Full reports whether the table must be drained to stay near limitBytes. It
+// does not count memory that values point to.
+func (t *Table[V]) Full(limitBytes int64) bool {
+	const slotBytesPerEntry = 8 * 4 // just after growing
+	size := int64(t.count)*int64(unsafe.Sizeof(entry[V]{})+slotBytesPerEntry) + 2*int64(len(t.longKeys))
+	return size >= limitBytes || t.count >= maxEntries
+}
+
+// Drain yields every entry and leaves the table empty. A key is valid only
+// until the next is yielded.
+func (t *Table[V]) Drain() iter.Seq2[[]byte, V] {
+	return func(yield func([]byte, V) bool) {
+		t.flush()
+		var inline [16]byte
+		for n := range uint32(t.count) {
+			e := t.entry(n)
+			var key []byte
+			if e.key.long() {
+				key = t.longKey(e.key)
+			} else {
+				key = e.key.unpack(&inline)
+			}
+			if !yield(key, e.value) {
+				break
+			}
+			*e = entry[V]{}
+		}
+		clear(t.slots)
+		t.count, t.longKeys = 0, t.longKeys[:0]
+	}
+}

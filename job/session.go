@@ -1,0 +1,86 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/term"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/driver"
+	"github.com/howdah-dev/howdah/internal/engine/onyarn"
+	"github.com/howdah-dev/howdah/internal/storage"
+)
+
+// A session is where actions run.
+type session struct {
+	files  *storage.Store
+	driver *driver.Driver
+}
+
+// current is the session that Main opened, if it has been called.
+var current atomic.Pointer[session]
+
+// openSession uses the cluster that the settings describe, if any. It connects to nothing yet.
+func openSession(overrides map[string]string) (*session, error) {
+	c, err := conf.Load(overrides)
+	if err != nil {
+		return nil, err
+	}
+	config := driver.Config{Conf: c, Files: storage.New(storage.Config{Conf: c})}
+	switch framework := conf.JobFramework.Get(c); framework {
+	case "local":
+		config.Launcher = driver.InProcess(c)
+	case "yarn":
+		config.Launcher = onyarn.New(c, config.Files, os.Stderr)
+	default:
+		return nil, fmt.Errorf("%s is %q, but must be local or yarn", conf.JobFramework.Name, framework)
+	}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		config.Terminal = os.Stderr
+	}
+	return newSession(config), nil
+}
+
+func newSession(config driver.Config) *session { return &session{config.Files, driver.New(config)} }
+
+// close ends the session. Failing to tell the cluster is worth a warning, but
+// does not undo a job whose output stands.
+func (s *session) close(outcome error) {
+	if err := s.driver.Close(outcome); err != nil {
+		fmt.Fprintln(os.Stderr, "warning:", err)
+	}
+	s.files.Close()
+}
+
+// withSession calls use with Main's session. Without Main, as in a unit test, it
+// makes one in this process, on local files, whatever cluster the machine has.
+func withSession(use func(*session) error) error {
+	s := current.Load()
+	if s == nil {
+		s = newSession(driver.Config{Files: storage.New(storage.Config{}), Launcher: driver.InProcess(nil)})
+		defer s.close(nil)
+	}
+	return use(s)
+}
+
+func runAction(ctx context.Context, action driver.Action) (result driver.Result, err error) {
+	err = withSession(func(s *session) error {
+		result, err = s.driver.Run(ctx, action)
+		return err
+	})
+	addToTotals(result.Counters)
+	return result, err
+}
+
+// ballast is never touched, so it takes no real memory.
+var ballast []byte
+
+// delayCollection makes the heap look larger than it is. Input streams through
+// fresh buffers while little stays alive, so otherwise the collector would run
+// every few megabytes.
+func delayCollection() { ballast = make([]byte, ballastBytes) }
+
+const ballastBytes = 16 << 20
