@@ -65,7 +65,7 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Files and jobs", fsCommand(), runCommand(),
+	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(),
 		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
 	group("Operating",
 		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),

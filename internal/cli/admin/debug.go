@@ -43,12 +43,8 @@ func recoverLease(c *call) error {
 		default:
 			fmt.Fprintln(c.stderr, "recoverLease returned false.")
 		}
-		if try >= tries || errors.Is(err, fs.ErrNotExist) {
-			count := "1 try"
-			if try > 1 {
-				count = fmt.Sprint(try, " tries")
-			}
-			fmt.Fprintf(c.stderr, "Giving up on recoverLease for %s after %s.\n", path, count)
+		if after := givingUp(try, tries, err); after != "" {
+			fmt.Fprintf(c.stderr, "Giving up on recoverLease for %s after %s\n", path, after)
 			return errSaid
 		}
 		fmt.Fprintf(c.stderr, "Retrying in %d ms...\n", leaseRetryPause.Milliseconds())
@@ -57,4 +53,17 @@ func recoverLease(c *call) error {
 		}
 		fmt.Fprintf(c.stderr, "Retry #%d\n", try)
 	}
+}
+
+// givingUp counts the tries as Apache words it, full stop and all, if there is to be no other.
+func givingUp(try, tries int, err error) string {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "1 try"
+	case try < tries:
+		return ""
+	case try == 1:
+		return "1 try."
+	}
+	return fmt.Sprint(try, " tries.")
 }
