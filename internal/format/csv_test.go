@@ -168,7 +168,9 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 		t.Fatal(err)
 	}
 	noise := make([]byte, 5000)
-	rand.NewChaCha8([32]byte{}).Read(noise)
+	if _, err := rand.NewChaCha8([32]byte{}).Read(noise); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct{ name, content, want string }{
 		{"a.csv", zipped.String(), "gzip"},
 		{"a", "BZh91AY&SY", "bzip2"},
