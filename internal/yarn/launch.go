@@ -1,0 +1,50 @@
+package yarn
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+)
+
+// MaxLaunchBytes bounds a container's command, environment, tokens and list of files.
+const MaxLaunchBytes = 4 << 20
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// CheckLaunch refuses what no worker could start, with an exception that says why.
+func CheckLaunch(spec *yarnpb.ContainerLaunchContext) error {
+	if size := proto.Size(spec); size > MaxLaunchBytes {
+		return ipc.Errorf(Exception, "the container's launch context has %d bytes, and the limit is %d: pass large data as a file", size, MaxLaunchBytes)
+	}
+	if strings.TrimSpace(strings.Join(spec.GetCommand(), "")) == "" {
+		return ipc.Errorf(Exception, "the container has no command")
+	}
+	if len(spec.ServiceData) > 0 {
+		return ipc.Errorf(InvalidAuxServiceException, "the container needs the auxiliary service %q, and Howdah has none", spec.ServiceData[0].GetKey())
+	}
+	for _, v := range spec.Environment {
+		if !variableName.MatchString(v.GetKey()) {
+			return ipc.Errorf(Exception, "%q cannot be the name of an environment variable: use letters, digits and underscores", v.GetKey())
+		}
+	}
+	for _, file := range spec.LocalResources {
+		name, url := file.GetKey(), file.Value.GetResource()
+		switch {
+		case !filepath.IsLocal(name):
+			return ipc.Errorf(Exception, "the resource name %q does not lie inside the container's folder", name)
+		case file.Value.GetType() != yarnpb.LocalResourceType_FILE:
+			return ipc.Errorf(Exception, "resource %q has the type %v, and Howdah localises only FILE: unpack it in the container's command", name, file.Value.GetType())
+		case url.GetScheme() != "hdfs" && url.GetScheme() != "file":
+			return ipc.Errorf(Exception, "resource %q has the scheme %q, and Howdah localises only from hdfs and file", name, url.GetScheme())
+		case !path.IsAbs(url.GetFile()):
+			return ipc.Errorf(Exception, "resource %q has the path %q, which is not absolute", name, url.GetFile())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package nodemanager
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+)
+
+// An account is the OS user that a container runs as.
+type account struct {
+	name       string
+	uid        int
+	credential *syscall.Credential // nil for the worker's own user
+}
+
+func switchesUser() bool { return os.Geteuid() == 0 }
+
+// findAccount looks up a user. The empty name is the cluster's owner.
+func findAccount(name string) (*account, error) {
+	if name == "" {
+		return &account{name: auth.Self(), uid: os.Geteuid()}, nil
+	}
+	if !switchesUser() {
+		return nil, fmt.Errorf("this worker runs as %s, not as root, so it cannot start a container for %s", auth.Self(), name)
+	}
+	found, err := user.Lookup(name)
+	if err != nil {
+		return nil, fmt.Errorf("%w; a container runs as its submitter, who needs an account on every worker", err)
+	}
+	groups, err := found.GroupIds()
+	if err != nil {
+		return nil, fmt.Errorf("find the groups of %s: %w", name, err)
+	}
+	var ids []uint32
+	for _, text := range append([]string{found.Uid, found.Gid}, groups...) {
+		id, err := strconv.ParseUint(text, 10, 32)
+		if err != nil {
+			return nil, fmt.Errorf("read the account of %s: %w", name, err)
+		}
+		ids = append(ids, uint32(id))
+	}
+	return &account{name, int(ids[0]), &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}}, nil
+}
+
+// take makes the account the owner of a file that the worker has made.
+func (a *account) take(path string) error {
+	if a.credential == nil {
+		return nil
+	}
+	return os.Lchown(path, a.uid, int(a.credential.Gid))
+}
+
+func (a *account) takeTree(dir string) error {
+	if a.credential == nil {
+		return nil
+	}
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		return errors.Join(err, a.take(path))
+	})
+}
+
+// mkdir makes sure of a folder that only the account may enter. Its parent must be the worker's.
+func (a *account) mkdir(dir string) error {
+	if err := os.Mkdir(dir, private); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return a.take(dir)
+}
