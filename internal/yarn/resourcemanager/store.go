@@ -1,0 +1,131 @@
+package resourcemanager
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/kv"
+	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/token"
+)
+
+// The ResourceManager's rows:
+//
+//	'Y'                       appstorepb.Cluster
+//	'y' timestamp(8) id(4)    appstorepb.Application
+//
+// Every value, and every command, is a version byte and then the message.
+const (
+	clusterKey        = "Y"
+	applicationPrefix = 'y'
+	formatVersion     = 1
+)
+
+// MachineID is the ResourceManager's place in the consensus log.
+const MachineID consensus.MachineID = 'y'
+
+// Machine returns the state machine that keeps the ResourceManager's rows.
+func Machine() consensus.Machine { return store{} }
+
+type store struct{}
+
+var errSuperseded = errors.New("another ResourceManager has taken over")
+
+// Apply returns an error, or the Cluster after a takeover, or nil.
+func (store) Apply(tx kv.Tx, data []byte) any {
+	var command appstorepb.Command
+	if err := decode(data, &command); err != nil {
+		return err
+	}
+	var cluster *appstorepb.Cluster
+	if value := tx.Get([]byte(clusterKey)); value != nil {
+		cluster = &appstorepb.Cluster{}
+		if err := decode(value, cluster); err != nil {
+			return err
+		}
+	}
+	switch command := command.Kind.(type) {
+	case *appstorepb.Command_TakeOver:
+		if cluster == nil {
+			cluster = command.TakeOver
+		} else {
+			// Application ids must not repeat, even if the clock has gone back.
+			cluster.Epoch, cluster.Timestamp = new(cluster.GetEpoch()+1), new(max(cluster.GetTimestamp()+1, command.TakeOver.GetTimestamp()))
+		}
+		tx.Set([]byte(clusterKey), encode(cluster))
+		return cluster
+	case *appstorepb.Command_Update:
+		if cluster == nil || command.Update.GetEpoch() != cluster.GetEpoch() {
+			return errSuperseded
+		}
+		for _, row := range command.Update.Save {
+			tx.Set(applicationKey(row.Submission.GetApplicationId()), encode(row))
+		}
+		for _, id := range command.Update.Forget {
+			tx.Delete(applicationKey(id))
+		}
+		return nil
+	}
+	return errors.New("the log holds a ResourceManager command of an unknown kind")
+}
+
+func applicationKey(id *yarnpb.ApplicationId) []byte {
+	key := binary.BigEndian.AppendUint64([]byte{applicationPrefix}, uint64(id.GetClusterTimestamp()))
+	return binary.BigEndian.AppendUint32(key, uint32(id.GetId()))
+}
+
+func encode(m proto.Message) []byte {
+	data, err := proto.MarshalOptions{Deterministic: true, AllowPartial: true}.MarshalAppend([]byte{formatVersion}, m)
+	if err != nil {
+		panic(err) // proto2 has no other way to fail
+	}
+	return data
+}
+
+func decode(data []byte, m proto.Message) error {
+	if len(data) == 0 {
+		return errors.New("a ResourceManager record is empty")
+	}
+	if data[0] != formatVersion {
+		return fmt.Errorf("a ResourceManager record has format %d, and this Howdah reads only %d: run the version that wrote it", data[0], formatVersion)
+	}
+	return proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(data[1:], m)
+}
+
+func propose(ctx context.Context, group *consensus.Group, command *appstorepb.Command) (any, error) {
+	result, err := group.Propose(ctx, MachineID, encode(command))
+	if refusal, refused := result.(error); refused {
+		return nil, refusal
+	}
+	return result, err
+}
+
+// takeOver raises the epoch, which shuts out any earlier ResourceManager, and
+// reads the applications.
+func takeOver(ctx context.Context, group *consensus.Group, now time.Time) (*appstorepb.Cluster, []*appstorepb.Application, error) {
+	result, err := propose(ctx, group, &appstorepb.Command{Kind: &appstorepb.Command_TakeOver{TakeOver: &appstorepb.Cluster{
+		Timestamp: new(now.UnixMilli()), MasterKey: token.NewKey(), NodeKey: token.NewKey(),
+	}}})
+	if err != nil {
+		return nil, nil, err
+	}
+	var rows []*appstorepb.Application
+	err = group.Read(ctx, func(r kv.Reader) error {
+		for _, value := range r.Scan([]byte{applicationPrefix}, []byte{applicationPrefix + 1}) {
+			row := &appstorepb.Application{}
+			if err := decode(value, row); err != nil {
+				return err
+			}
+			rows = append(rows, row)
+		}
+		return nil
+	})
+	return result.(*appstorepb.Cluster), rows, err
+}
