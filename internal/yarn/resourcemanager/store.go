@@ -45,7 +45,7 @@ func (store) Apply(tx kv.Tx, data []byte) any {
 		return err
 	}
 	var cluster *appstorepb.Cluster
-	if value := tx.Get([]byte(clusterKey)); value != nil {
+	if value, found := tx.Get([]byte(clusterKey)); found {
 		cluster = &appstorepb.Cluster{}
 		if err := decode(value, cluster); err != nil {
 			return err
@@ -99,12 +99,13 @@ func decode(data []byte, m proto.Message) error {
 	return proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(data[1:], m)
 }
 
+// propose waits its turn if the log's queue is full of others' commands.
 func propose(ctx context.Context, group *consensus.Group, command *appstorepb.Command) (any, error) {
-	result, err := group.Propose(ctx, MachineID, encode(command))
-	if refusal, refused := result.(error); refused {
-		return nil, refusal
+	for data := encode(command); ; time.Sleep(time.Millisecond) {
+		if result, err := group.Propose(ctx, MachineID, data); !errors.Is(err, consensus.ErrBusy) || ctx.Err() != nil {
+			return result, err
+		}
 	}
-	return result, err
 }
 
 // takeOver raises the epoch, which shuts out any earlier ResourceManager, and
@@ -118,7 +119,7 @@ func takeOver(ctx context.Context, group *consensus.Group, now time.Time) (*apps
 	}
 	var rows []*appstorepb.Application
 	err = group.Read(ctx, func(r kv.Reader) error {
-		for _, value := range r.Scan([]byte{applicationPrefix}, []byte{applicationPrefix + 1}) {
+		for _, value := range kv.Prefix(r, []byte{applicationPrefix}) {
 			row := &appstorepb.Application{}
 			if err := decode(value, row); err != nil {
 				return err
