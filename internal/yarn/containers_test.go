@@ -50,6 +50,13 @@ func TestContainerSurroundings(t *testing.T) {
 	eventually(t, "its folder is gone", func() bool { return !exists(c.read("pwd")) })
 }
 
+func TestContainerInheritsNoOpenFiles(t *testing.T) {
+	fd := must(syscall.Open(os.DevNull, syscall.O_RDONLY, 0)) // not closed on exec
+	defer syscall.Close(fd)
+	c := startCluster(t, 1)
+	c.drive().succeed(c.shell(fmt.Sprint("test ! -e /dev/fd/", fd)))
+}
+
 func TestFailureCarriesStderr(t *testing.T) {
 	c := startCluster(t, 1)
 	d := c.drive()

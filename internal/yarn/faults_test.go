@@ -40,6 +40,7 @@ func TestKilledWorkerTakesItsContainersAlong(t *testing.T) {
 }
 
 func TestWorkerThatWasLostComesBackEmpty(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 0, conf.WorkerExpiry.Name, "2s")
 	process := c.addWorkerProcess()
 	d := c.drive()
@@ -88,7 +89,6 @@ func TestMasterRestartKeepsWork(t *testing.T) {
 		t.Errorf("a container of the second epoch is %v", fresh.ID)
 	}
 	wantError(t, d.Start(t.Context(), unstarted, c.shell("true")), yarn.InvalidContainerException, "restarted")
-	d.Release(unstarted.ID)
 	d.expect(unstarted, yarn.ExitAborted, "released")
 	c.awaitContainers(3)
 
@@ -103,7 +103,16 @@ func TestMasterRestartKeepsWork(t *testing.T) {
 	}
 }
 
+func TestWorkerThatDiedWhileTheMasterWasAway(t *testing.T) {
+	c := startCluster(t, 1)
+	d := c.drive()
+	container := d.start(c.shell("sleep 600"))
+	c.restartMaster(func() { check(t, c.workers[0].Close()) })
+	d.expect(container, yarn.ExitAborted, "")
+}
+
 func TestWholeClusterRestartRetriesTheMaster(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, conf.WorkerExpiry.Name, "2s")
 	id := c.goMaster("1", c.path("never"))
 	c.await(id, client.Running, "")
@@ -113,6 +122,7 @@ func TestWholeClusterRestartRetriesTheMaster(t *testing.T) {
 }
 
 func TestFailedLogStopsTheResourceManager(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 0)
 	check(t, c.group.Close())
 	if id, err := c.Submit(t.Context(), client.Submission{}, small, c.shell("true")); err == nil {

@@ -56,6 +56,32 @@ func (m *Master) Stop(ctx context.Context, c Container) error {
 	return outcome("stop", c, response.GetFailedRequests(), err)
 }
 
+// releaseForgotten follows a restart of the ResourceManager, which knows only the
+// containers that workers list. One that was never started, or whose worker has
+// gone, would have no completion unless it were released.
+func (m *Master) releaseForgotten(ctx context.Context) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for node, ids := range m.ledger.heldByNode() {
+		m.probes.Go(func() {
+			request := &yarnpb.GetContainerStatusesRequest{}
+			for _, id := range ids {
+				request.ContainerId = append(request.ContainerId, id.Proto())
+			}
+			response, _ := m.nodeManager(node).GetContainerStatuses(ctx, request) // no answer lists none
+			known := map[yarn.ContainerID]bool{}
+			for _, status := range response.GetStatus() {
+				known[yarn.ContainerIDFrom(status.ContainerId)] = true
+			}
+			for _, id := range ids {
+				if !known[id] {
+					m.Release(id)
+				}
+			}
+		})
+	}
+}
+
 func outcome(verb string, c Container, failures []*yarnpb.ContainerExceptionMap, err error) error {
 	if len(failures) > 0 {
 		err = &ipc.Exception{Class: failures[0].Exception.GetClassName(), Message: failures[0].Exception.GetMessage()}

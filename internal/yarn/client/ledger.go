@@ -35,14 +35,19 @@ type Container struct {
 // down on both sides. Restating a shared count would race with grants in flight.
 type ledger struct {
 	last    RequestID
-	wanted  map[RequestID]*Request    // Count is what remains
-	held    map[yarn.ContainerID]bool // true once released
-	asks    []*yarnpb.ResourceRequest // not yet sent
-	returns []*yarnpb.ContainerId     // not yet sent
+	wanted  map[RequestID]*Request        // Count is what remains
+	held    map[yarn.ContainerID]*holding // until completed
+	asks    []*yarnpb.ResourceRequest     // not yet sent
+	returns []*yarnpb.ContainerId         // not yet sent
+}
+
+type holding struct {
+	node     yarn.NodeID
+	released bool
 }
 
 func newLedger() ledger {
-	return ledger{wanted: map[RequestID]*Request{}, held: map[yarn.ContainerID]bool{}}
+	return ledger{wanted: map[RequestID]*Request{}, held: map[yarn.ContainerID]*holding{}}
 }
 
 func (l *ledger) request(r Request) RequestID {
@@ -78,8 +83,8 @@ func (l *ledger) cancel(id RequestID) {
 }
 
 func (l *ledger) release(id yarn.ContainerID) {
-	if released, held := l.held[id]; held && !released {
-		l.held[id] = true
+	if h := l.held[id]; h != nil && !h.released {
+		h.released = true
 		l.returns = append(l.returns, id.Proto())
 	}
 }
@@ -90,11 +95,19 @@ func (l *ledger) restate() {
 	for id, r := range l.wanted {
 		l.state(id, r)
 	}
-	for id, released := range l.held {
-		if released {
+	for id, h := range l.held {
+		if h.released {
 			l.returns = append(l.returns, id.Proto())
 		}
 	}
+}
+
+func (l *ledger) heldByNode() map[yarn.NodeID][]yarn.ContainerID {
+	byNode := map[yarn.NodeID][]yarn.ContainerID{}
+	for id, h := range l.held {
+		byNode[h.node] = append(byNode[h.node], id)
+	}
+	return byNode
 }
 
 func (l *ledger) hasUnsent() bool { return len(l.asks)+len(l.returns) > 0 }
@@ -116,7 +129,7 @@ func (l *ledger) granted(containers []*yarnpb.Container) (kept []Container) {
 		if r.Count--; r.Count == 0 {
 			delete(l.wanted, request)
 		}
-		l.held[id] = false
+		l.held[id] = &holding{node: yarn.NodeIDFrom(c.NodeId)}
 		kept = append(kept, Container{id, request, yarn.NodeIDFrom(c.NodeId), yarn.ResourceFrom(c.Resource), c.ContainerToken})
 	}
 	return kept
@@ -126,7 +139,7 @@ func (l *ledger) granted(containers []*yarnpb.Container) (kept []Container) {
 func (l *ledger) completed(statuses []*yarnpb.ContainerStatus) (ended []Completion) {
 	for _, s := range statuses {
 		id := yarn.ContainerIDFrom(s.ContainerId)
-		if _, held := l.held[id]; held {
+		if l.held[id] != nil {
 			delete(l.held, id)
 			ended = append(ended, Completion{id, int(s.GetExitStatus()), s.GetDiagnostics()})
 		}

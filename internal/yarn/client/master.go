@@ -36,6 +36,7 @@ type Master struct {
 	updates chan Update
 	news    chan struct{} // there is something to send
 	stop    context.CancelCauseFunc
+	probes  sync.WaitGroup
 	stopped chan struct{}
 	err     error // set before stopped is closed
 
@@ -181,6 +182,7 @@ func (m *Master) converse(ctx context.Context) error {
 		if ipc.Is(err, yarn.MasterNotRegisteredException) {
 			responseID, err = 0, m.registerAgain(ctx)
 			if err == nil {
+				m.releaseForgotten(ctx)
 				continue
 			}
 		}
@@ -280,6 +282,7 @@ func (m *Master) Finish(ctx context.Context, result Result, diagnostics string) 
 func (m *Master) Close() {
 	m.stop(ErrClosed)
 	<-m.stopped
+	m.probes.Wait()
 	m.conn.Close()
 	m.mu.Lock()
 	defer m.mu.Unlock()

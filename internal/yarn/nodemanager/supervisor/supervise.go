@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -27,7 +28,7 @@ func init() {
 
 // supervise runs programs, one at a time, until its input ends.
 func supervise() error {
-	if err := adoptOrphans(); err != nil {
+	if err := errors.Join(adoptOrphans(), hideInheritedFiles()); err != nil {
 		return err
 	}
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
@@ -69,6 +70,23 @@ func supervise() error {
 			tell(answer{ExitCode: exitCode})
 		}
 	}
+}
+
+// hideInheritedFiles keeps from programs whatever the worker itself inherited,
+// such as a listener or a lock.
+func hideInheritedFiles() error {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 func start(p *Program, null uintptr) (pid int, err error) {
