@@ -75,13 +75,13 @@ func (n *DataNode) serveOp(conn *transfer.Conn) error {
 	}
 	switch code {
 	case transfer.OpWrite:
-		return dispatch(conn, n.receive)
+		return dispatch(conn, n.timeout, n.receive)
 	case transfer.OpRead:
-		return dispatch(conn, n.send)
+		return dispatch(conn, n.timeout, n.send)
 	case transfer.OpChecksum:
-		return dispatch(conn, n.checksum)
+		return dispatch(conn, n.timeout, n.checksum)
 	case transfer.OpTransfer:
-		return dispatch(conn, n.transfer)
+		return dispatch(conn, n.timeout, n.transfer)
 	}
 	return refuse(&transfer.StatusError{Status: hdfspb.Status_ERROR_UNSUPPORTED, Message: fmt.Sprintf("Howdah does not support block op %d", code)})
 }
@@ -89,11 +89,15 @@ func (n *DataNode) serveOp(conn *transfer.Conn) error {
 func dispatch[Op any, OpPtr interface {
 	*Op
 	proto.Message
-}](conn *transfer.Conn, handle func(*transfer.Conn, OpPtr) error) error {
+}](conn *transfer.Conn, timeout time.Duration, handle func(*transfer.Conn, OpPtr) error) error {
 	op := OpPtr(new(Op))
 	if err := conn.ReadMessage(op); err != nil {
 		return err
 	}
+	// Within an op a client may be quiet for long: a reader that is busy, or a
+	// writer that waits to hear which node further down has gone silent.
+	conn.SetTimeout(8 * timeout)
+	defer conn.SetTimeout(timeout)
 	return handle(conn, op)
 }
 

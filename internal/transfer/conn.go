@@ -50,6 +50,9 @@ func NewConn(socket net.Conn, timeout time.Duration) *Conn {
 	return &Conn{socket: socket, timeout: timeout, small: small, buffer: small, unread: small[:0]}
 }
 
+// SetTimeout changes the time-out. No read or write may be in progress.
+func (c *Conn) SetTimeout(timeout time.Duration) { c.timeout = timeout }
+
 // Close closes the socket, which interrupts any call in progress.
 func (c *Conn) Close() error { return c.socket.Close() }
 

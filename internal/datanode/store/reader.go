@@ -136,7 +136,7 @@ func (r *Reader) AppendSums(sums []byte, start, end int64) ([]byte, error) {
 // Each checks the bytes from start, a chunk's, up to end, and passes them to
 // use, piece by piece. A piece is valid until use returns.
 func (r *Reader) Each(start, end int64, use func(data []byte) error) error {
-	if end > r.Length {
+	if end < start || end > r.Length {
 		return fmt.Errorf("block %d: %w: it has %d bytes, not %d", r.Block, ErrConflict, r.Length, end)
 	}
 	if r.packed != nil {
