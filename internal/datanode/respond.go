@@ -14,14 +14,18 @@ import (
 	"github.com/howdah-dev/howdah/internal/transfer"
 )
 
-// maxUnackedBatches is well above a client's window, which is 80 packets.
-const maxUnackedBatches = 256
+const (
+	// maxUnackedBatches is well above a client's window, which is 80 packets.
+	maxUnackedBatches = 256
+	// smallBlockBytes is less than a full packet. A writer that sends so little is flushing or closing.
+	smallBlockBytes = 60 << 10
+)
 
 // A responder joins each packet that this node has stored with its ack from
 // downstream, and sends the sum upstream.
 //
 // It works in the receiver's goroutine wherever that would otherwise be idle: at
-// the end of a pipeline, and for a block that arrives all at once.
+// the end of a pipeline, and while a block is small or arrives all at once.
 type responder struct {
 	upstream   *transfer.Conn
 	downstream *transfer.Conn // nil at the end of the pipeline
@@ -35,9 +39,9 @@ type responder struct {
 	failed  atomic.Bool
 }
 
-// acknowledge has the packets acknowledged, without waiting for downstream.
+// acknowledge has the packets acknowledged, now or in the background.
 func (r *responder) acknowledge(packets []transfer.Packet) error {
-	if r.downstream == nil {
+	if r.downstream == nil || r.batches == nil && packets[len(packets)-1].End() < smallBlockBytes {
 		return r.respond(headers(packets))
 	}
 	if r.batches == nil {

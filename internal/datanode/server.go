@@ -52,7 +52,7 @@ func isHangUp(err error) bool {
 
 // serve answers one op after another, until one fails.
 func (n *DataNode) serve(conn *transfer.Conn) error {
-	defer conn.Close()
+	defer conn.Free()
 	defer context.AfterFunc(n.ctx, func() { conn.Close() })()
 	for {
 		if err := n.serveOp(conn); err != nil {

@@ -69,9 +69,7 @@ func (c *Client) Connect(ctx context.Context, pipeline ...*hdfspb.DatanodeInfo) 
 // Discard closes a connection that is in the middle of an op.
 func (c *Client) Discard(conn *Conn) {
 	conn.unwatch()
-	conn.Close()
-	conn.unread = nil
-	conn.Shrink()
+	conn.Free()
 }
 
 // Release keeps a connection whose op has ended, for another op.

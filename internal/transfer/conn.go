@@ -21,7 +21,10 @@ const (
 	largeBufferBytes = 512 << 10
 )
 
-var largeBuffers = sync.Pool{New: func() any { return new([largeBufferBytes]byte) }}
+var (
+	smallBuffers = sync.Pool{New: func() any { return new([smallBufferBytes]byte) }}
+	largeBuffers = sync.Pool{New: func() any { return new([largeBufferBytes]byte) }}
+)
 
 // A Conn frames one connection of the block stream. What is queued goes out
 // in one system call, at the next Flush.
@@ -31,7 +34,7 @@ type Conn struct {
 	socket  net.Conn
 	timeout time.Duration
 
-	small  []byte
+	small  *[smallBufferBytes]byte
 	large  *[largeBufferBytes]byte
 	buffer []byte // small, large, or made for one huge packet
 	unread []byte // a part of buffer
@@ -46,8 +49,8 @@ type Conn struct {
 
 // NewConn frames a socket. A read or write fails when it has waited for timeout.
 func NewConn(socket net.Conn, timeout time.Duration) *Conn {
-	small := make([]byte, smallBufferBytes)
-	return &Conn{socket: socket, timeout: timeout, small: small, buffer: small, unread: small[:0]}
+	small := smallBuffers.Get().(*[smallBufferBytes]byte)
+	return &Conn{socket: socket, timeout: timeout, small: small, buffer: small[:], unread: small[:0]}
 }
 
 // SetTimeout changes the time-out. No read or write may be in progress.
@@ -55,6 +58,15 @@ func (c *Conn) SetTimeout(timeout time.Duration) { c.timeout = timeout }
 
 // Close closes the socket, which interrupts any call in progress.
 func (c *Conn) Close() error { return c.socket.Close() }
+
+// Free closes the socket and gives up the buffers. No call may be in progress or follow.
+func (c *Conn) Free() {
+	c.Close()
+	c.unread = nil
+	c.Shrink()
+	smallBuffers.Put(c.small)
+	c.small, c.buffer, c.unread = nil, nil, nil
+}
 
 // HasUnread reports whether bytes have arrived that no call has consumed.
 func (c *Conn) HasUnread() bool { return len(c.unread) > 0 }
@@ -65,7 +77,7 @@ func (c *Conn) Shrink() {
 	if len(c.unread) > len(c.small) {
 		return
 	}
-	c.moveTo(c.small)
+	c.moveTo(c.small[:])
 	if c.large != nil {
 		largeBuffers.Put(c.large)
 		c.large = nil
