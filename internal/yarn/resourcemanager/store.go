@@ -29,7 +29,7 @@ const (
 )
 
 // MachineID is the ResourceManager's place in the consensus log.
-const MachineID consensus.MachineID = 'y'
+const MachineID consensus.MachineID = 2
 
 // Machine returns the state machine that keeps the ResourceManager's rows.
 func Machine() consensus.Machine { return store{} }
