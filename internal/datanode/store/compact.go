@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 )
@@ -15,6 +16,7 @@ const compactSegments = 4
 // maintain runs a disk's upkeep until ctx ends.
 func (s *Store) maintain(ctx context.Context, d *disk) {
 	c := compactor{store: s, disk: d, stuck: map[uint64]int64{}}
+	tidy := uint64(math.MaxUint64) // the journal's ticket when there was last nothing to do
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
@@ -23,11 +25,13 @@ func (s *Store) maintain(ctx context.Context, d *disk) {
 			return
 		case <-tick:
 		}
-		err := d.measure()
-		for more := true; more && err == nil && ctx.Err() == nil; {
+		ticket, err := d.journal.lastTicket(), d.measure()
+		for more := ticket != tidy; more && err == nil && ctx.Err() == nil; {
 			more, err = c.round(ctx)
 		}
-		if err != nil && ctx.Err() == nil {
+		if err == nil {
+			tidy = ticket
+		} else if ctx.Err() == nil {
 			s.config.Log.Warn("disk upkeep failed", "dir", d.dir, "error", err)
 		}
 	}

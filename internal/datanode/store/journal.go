@@ -133,11 +133,12 @@ func (j *journal) commit(ticket uint64) error {
 	return nil
 }
 
-func (j *journal) commitAll() error {
+func (j *journal) commitAll() error { return j.commit(j.lastTicket()) }
+
+func (j *journal) lastTicket() uint64 {
 	j.mu.Lock()
-	ticket := j.logged
-	j.mu.Unlock()
-	return j.commit(ticket)
+	defer j.mu.Unlock()
+	return j.logged
 }
 
 // lead commits all that is logged, or fails the disk. It is called with mu held
