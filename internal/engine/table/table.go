@@ -21,15 +21,16 @@ const (
 	// bits settle most collisions without a visit to the entry.
 	numberBits = 24
 	numberMask = 1<<numberBits - 1
-	maxEntries = numberMask - batchSize
+	maxEntries = numberMask - 2*queueSize
 
 	initialSlots = 1 << 10
 	// Entries are held in pages, so that growing never copies them.
 	pageSize = 1 << 10
-	// Past cachedEntries the table outgrows the CPU's nearest caches. Keys are
-	// then looked up batchSize at a time, which overlaps their cache misses.
+	// Past cachedEntries the table outgrows the CPU's nearest cache. Keys then wait
+	// in a queue, and go through it a batch at a time while their memory is fetched.
 	cachedEntries = 1 << 9
-	batchSize     = 128
+	batchSize     = 16
+	queueSize     = 4 * batchSize
 )
 
 type entry[V any] struct {
@@ -48,11 +49,15 @@ type Table[V any] struct {
 	seed     packedKey
 	longSeed maphash.Seed
 
-	batch       [batchSize]entry[V]
-	batchHashes [batchSize]uint64
-	batchLong   [batchSize]string
-	batched     int
-	touched     uint64 // keeps the loads that warm the cache from being optimised away
+	queue           [queueSize]queued[V]
+	queuedLong      [queueSize]string
+	added, finished uint // how many keys have entered and left the queue
+}
+
+type queued[V any] struct {
+	entry[V]
+	hash uint64
+	home uint32 // the entry in its first slot
 }
 
 // New returns an empty table that merges a key's values with combine.
@@ -73,7 +78,7 @@ func (t *Table[V]) Add(key string, value V) (grew bool) {
 	switch {
 	case len(key) > maxInline:
 		packed = packedKey{maphash.String(t.longSeed, key), longMark}
-		t.batchLong[t.batched] = key
+		t.queuedLong[t.added%queueSize] = key
 	case canLoad16(key):
 		packed = load16(key)
 	default:
@@ -81,11 +86,12 @@ func (t *Table[V]) Add(key string, value V) (grew bool) {
 	}
 	hash := t.hash(packed)
 	if t.count >= cachedEntries {
-		t.batch[t.batched], t.batchHashes[t.batched] = entry[V]{packed, value}, hash
-		if t.batched++; t.batched < batchSize {
+		q := &t.queue[t.added%queueSize]
+		q.key, q.value, q.hash, q.home = packed, value, hash, 0
+		if t.added++; t.added%batchSize != 0 {
 			return false
 		}
-		t.flush()
+		t.advance()
 		return true
 	}
 	if e := t.atHome(hash); e != nil && e.key == packed {
@@ -116,28 +122,38 @@ func (t *Table[V]) hash(k packedKey) uint64 {
 
 func tagOf(hash uint64) uint32 { return uint32(hash>>32) &^ numberMask }
 
-// flush applies the batch. Its first two loops only load, with no branch that
-// depends on what they load, so the CPU runs many cache misses at once.
-func (t *Table[V]) flush() {
-	hashes, mask := t.batchHashes[:t.batched], uint64(len(t.slots)-1)
-	var homes [batchSize]uint32
-	for i, hash := range hashes {
-		homes[i] = max(t.slots[hash&mask]&numberMask, 1) - 1
+// advance moves three batches on a step: it asks for the newest one's slots, reads
+// the slots of the one before and asks for their entries, and applies the oldest.
+// The cache misses thus pass while the caller is producing the next batch.
+func (t *Table[V]) advance() {
+	var wanted [2 * batchSize]uintptr
+	slots := t.slots
+	mask := uint64(len(slots) - 1)
+	newest := t.queue[(t.added-batchSize)%queueSize:][:batchSize]
+	before := t.queue[(t.added-2*batchSize)%queueSize:][:batchSize]
+	for i := range batchSize {
+		wanted[i] = uintptr(unsafe.Pointer(&slots[newest[i].hash&mask]))
+		home := max(slots[before[i].hash&mask]&numberMask, 1) - 1
+		before[i].home = home
+		wanted[batchSize+i] = uintptr(unsafe.Pointer(t.entry(home)))
 	}
-	var touched uint64
-	for _, home := range homes[:len(hashes)] {
-		touched += t.entry(home).key.high
+	prefetch(wanted[:])
+	if t.added > 2*batchSize {
+		t.finish(t.added - 2*batchSize)
 	}
-	t.touched = touched
-	for i, hash := range hashes {
-		item := &t.batch[i]
-		if e := t.entry(homes[i]); e.key == item.key {
-			e.value = t.combine(e.value, item.value)
+}
+
+// finish applies queued keys until end of them have left the queue.
+func (t *Table[V]) finish(end uint) {
+	for i := t.finished; i < end; i++ {
+		q := &t.queue[i%queueSize]
+		if e := t.entry(q.home); e.key == q.key {
+			e.value = t.combine(e.value, q.value)
 		} else {
-			t.upsert(item.key, hash, t.batchLong[i], item.value)
+			t.upsert(q.key, q.hash, t.queuedLong[i%queueSize], q.value)
 		}
 	}
-	t.batched = 0
+	t.finished = end
 }
 
 // upsert looks at long only if packed is marked as a long key.
@@ -178,7 +194,7 @@ func (t *Table[V]) longKey(k packedKey) []byte {
 // grow places the oldest keys first. They tend to be the most frequent, and so
 // keep their first slots.
 func (t *Table[V]) grow() {
-	t.slots = make([]uint32, 4*len(t.slots))
+	t.slots = make([]uint32, 2*len(t.slots))
 	mask := uint64(len(t.slots) - 1)
 	for n := range uint32(t.count) {
 		key := t.entry(n).key
@@ -197,7 +213,7 @@ func (t *Table[V]) grow() {
 // Full reports whether the table must be drained to stay near limitBytes. It
 // does not count memory that values point to.
 func (t *Table[V]) Full(limitBytes int64) bool {
-	const slotBytesPerEntry = 8 * 4 // just after growing
+	const slotBytesPerEntry = 4 * 4 // just after growing
 	size := int64(t.count)*int64(unsafe.Sizeof(entry[V]{})+slotBytesPerEntry) + 2*int64(len(t.longKeys))
 	return size >= limitBytes || t.count >= maxEntries
 }
@@ -206,7 +222,7 @@ func (t *Table[V]) Full(limitBytes int64) bool {
 // until the next is yielded.
 func (t *Table[V]) Drain() iter.Seq2[[]byte, V] {
 	return func(yield func([]byte, V) bool) {
-		t.flush()
+		t.finish(t.added)
 		var inline [16]byte
 		for n := range uint32(t.count) {
 			e := t.entry(n)
@@ -222,6 +238,6 @@ func (t *Table[V]) Drain() iter.Seq2[[]byte, V] {
 			*e = entry[V]{}
 		}
 		clear(t.slots)
-		t.count, t.longKeys = 0, t.longKeys[:0]
+		t.count, t.longKeys, t.added, t.finished = 0, t.longKeys[:0], 0, 0
 	}
 }

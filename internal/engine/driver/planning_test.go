@@ -1,0 +1,109 @@
+package driver
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/howdah-dev/howdah/internal/engine/shuffle"
+	"github.com/howdah-dev/howdah/internal/format"
+	"github.com/howdah-dev/howdah/internal/storage"
+)
+
+const mib = 1 << 20
+
+func filesOf(sizes ...int64) (files []storage.Info) {
+	for i, size := range sizes {
+		files = append(files, storage.Info{Path: storage.Path{Name: fmt.Sprint(i)}, Size: size})
+	}
+	return files
+}
+
+func TestTasksFollowBytesAndSlots(t *testing.T) {
+	for _, c := range []struct {
+		name         string
+		files        []storage.Info
+		slots, tasks int
+	}{
+		{"a tiny file", filesOf(100), 8, 1},
+		{"one file fills the slots", filesOf(5 * mib), 4, 4},
+		{"two even rounds", filesOf(300 * mib), 2, 4},
+		{"a task for each block", filesOf(100 * 128 * mib), 6, 100},
+		{"small files are combined", filesOf(slices.Repeat([]int64{1000}, 20_000)...), 8, 8},
+	} {
+		if got := len(cut(c.files, taskBytes(weigh(c.files), c.slots, 128*mib))); got != c.tasks {
+			t.Errorf("%s: %d tasks, want %d", c.name, got, c.tasks)
+		}
+	}
+}
+
+func TestSplitsCoverEveryByteInOrder(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		sizes := make([]int64, 1+random.IntN(20))
+		for i := range sizes {
+			sizes[i] = 1 + random.Int64N(1<<random.IntN(24))
+		}
+		tasks, file, offset := cut(filesOf(sizes...), 1000+random.Int64N(4*mib)), 0, int64(0)
+		for _, task := range tasks {
+			for i, split := range task.splits {
+				if split.Path != fmt.Sprint(file) || split.Start != offset || split.End <= offset {
+					t.Fatalf("seed %d: %+v follows offset %d of file %d", seed, split, offset, file)
+				}
+				if offset > 0 && (i > 0 || len(tasks[task.index-1].splits) > 1) {
+					t.Fatalf("seed %d: task %d cannot be checked against the one before", seed, task.index)
+				}
+				if offset = split.End; offset == sizes[file] {
+					file, offset = file+1, 0
+				}
+			}
+		}
+		if file != len(sizes) {
+			t.Fatalf("seed %d: %d of %d files covered", seed, file, len(sizes))
+		}
+	}
+}
+
+func TestTasksGoWhereTheirBlocksAre(t *testing.T) {
+	blocks := []storage.Block{
+		{Offset: 0, Length: 100, Hosts: []string{"a"}, Racks: []string{"/1"}},
+		{Offset: 100, Length: 100, Hosts: []string{"b", "c"}, Racks: []string{"/2", "/2"}},
+		{Offset: 200, Length: 50, Hosts: []string{"c"}, Racks: []string{"/2"}},
+	}
+	var tasks []*task
+	for i, split := range []format.Split{{Start: 0, End: 110}, {Start: 110, End: 205}, {Start: 205, End: 250}} {
+		tasks = append(tasks, &task{index: i, localBytes: map[Place]int64{}})
+		countLocal(tasks[i].localBytes, blocks, split)
+	}
+	if got := bestPlaces(tasks)[0]; got != (Place{"c", "/2"}) {
+		t.Errorf("the best place is %v, want c", got)
+	}
+	s := &stage{pending: tasks}
+	if got := fmt.Sprint(s.take("b").index, s.take("c").index, s.take("c").index); got != "1 2 0" {
+		t.Errorf("b, c and c took tasks %s, want 1 2 0", got)
+	}
+}
+
+func TestReducersFollowTheData(t *testing.T) {
+	for _, c := range []struct {
+		sizes           []int64
+		reducers, slots int
+		ends            []int
+	}{
+		{[]int64{0, 0, 0}, 0, 4, []int{3}},
+		{[]int64{5, 0, 9}, 0, 4, []int{3}},
+		{[]int64{5, 0, 9}, 3, 4, []int{1, 2, 3}},
+		{[]int64{mib, mib, mib, mib}, 0, 2, []int{2, 4}},
+		{[]int64{0, 9 * mib, 0, mib, mib, 0}, 0, 3, []int{2, 4, 6}},
+		{[]int64{100 * mib, 100 * mib, 100 * mib}, 0, 1, []int{1, 2, 3}},
+	} {
+		var want []shuffle.Range
+		for i, end := range c.ends {
+			want = append(want, shuffle.Range{First: append([]int{0}, c.ends...)[i], End: end})
+		}
+		if got := groupBuckets(c.sizes, c.reducers, c.slots); !slices.Equal(got, want) {
+			t.Errorf("%v on %d slots: got %v, want %v", c.sizes, c.slots, got, want)
+		}
+	}
+}
