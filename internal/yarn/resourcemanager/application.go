@@ -69,13 +69,13 @@ func osUser(call *ipc.Call) string {
 	if call.Owner {
 		return ""
 	}
-	return call.OSUser
+	return cmp.Or(call.OSUser, call.User) // a caller with a token has no OS user, and is not the owner
 }
 
 // controlledBy goes by OS users, not names: the owner may submit under any name,
 // and such an application runs with the owner's rights.
 func (app *application) controlledBy(call *ipc.Call) bool {
-	return call.Owner || app.guest() && call.OSUser == app.row.GetOsUser()
+	return call.Owner || app.guest() && osUser(call) == app.row.GetOsUser()
 }
 
 func isClosed(signal chan struct{}) bool {
