@@ -4,28 +4,27 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"io"
 	"maps"
 	"math/rand/v2"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/howdah-dev/howdah/internal/transfer/checksum"
 )
 
-// TestCrashes runs random work, and cuts the power after every step and within many.
+var seeds = flag.Int("seeds", 6, "runs of the crash simulation")
+
+// TestCrashes runs random work, and cuts the power after every step and within
+// many. Within some, the process is killed or the disk fills up.
 func TestCrashes(t *testing.T) {
 	sites := map[string]bool{}
-	for seed := range uint64(6) {
+	for seed := range uint64(*seeds) {
 		s := simulation{seed: seed, sites: sites}
 		if err := s.run(); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
@@ -74,6 +73,7 @@ type simulation struct {
 	stamp    uint64
 	busy     int          // the index of the block that the current step is for
 	crashes  []*vfs.MemFS // the disk at moments within that step
+	full     bool         // the disk has filled up within that step
 	missed   bool         // a sync has been omitted
 }
 
@@ -89,7 +89,11 @@ func (s *simulation) run() (err error) {
 	for step := range 100 {
 		before := s.promises
 		s.busy, s.crashes = s.random.IntN(len(s.promises)), nil
-		if err := s.step(); err != nil {
+		err := s.step()
+		if s.process.dead.Load() || s.full {
+			s.crashes, err = nil, s.resume(before)
+		}
+		if err != nil {
 			return fmt.Errorf("step %d: %w", step, err)
 		}
 		if s.omit != "" && !s.missed {
@@ -108,7 +112,7 @@ func (s *simulation) run() (err error) {
 }
 
 func (s *simulation) start() (err error) {
-	s.process = newProcess(s.disk, s.onSync)
+	s.process = newProcess(s.disk, s)
 	s.store, err = openQuiet(s.process, "/var/data")
 	return err
 }
@@ -130,8 +134,12 @@ func (s *simulation) cutPower() *vfs.MemFS {
 
 func (s *simulation) onSync(site string, sync func() error) error {
 	s.sites[site] = true
-	if s.random.IntN(8) == 0 && s.busy >= 0 {
+	if s.random.IntN(8) == 0 {
 		s.crashes = append(s.crashes, s.cutPower())
+	}
+	if s.random.IntN(40) == 0 && s.busy >= 0 {
+		s.process.dead.Store(true)
+		return syscall.EIO
 	}
 	if site == s.omit {
 		s.missed = true
@@ -139,10 +147,42 @@ func (s *simulation) onSync(site string, sync func() error) error {
 		return err
 	}
 	// Other writers log records while a commit is under way.
-	if other := s.random.IntN(len(s.writers)); strings.HasPrefix(site, "lead ") && s.busy >= 0 && other != s.busy && s.writers[other] != nil {
+	if other := s.random.IntN(len(s.writers)); strings.HasPrefix(site, "lead ") && s.busy >= 0 && other != s.busy && s.writers[other] != nil && !s.full {
+		defer func(busy int) { s.busy = busy }(s.busy)
+		s.busy = -1
 		return s.write(other, 100)
 	}
 	return nil
+}
+
+func (s *simulation) isFull() bool {
+	s.full = s.full || s.busy >= 0 && s.random.IntN(40) == 0
+	return s.full
+}
+
+// resume goes on after a step that met a fault, and so may or may not have happened.
+func (s *simulation) resume(before [5]promise) error {
+	i := s.busy
+	s.busy, s.full = -1, false
+	if s.process.dead.Load() {
+		s.kill()
+		if err := s.start(); err != nil {
+			return err
+		}
+	} else if s.writers[i] != nil {
+		if err := s.writers[i].Close(); err != nil {
+			return err
+		}
+		s.writers[i] = nil
+	}
+	if s.promises[i].check(s.store, uint64(i+1)) != nil {
+		if before[i].stamp == s.promises[i].stamp && len(before[i].data) < len(s.promises[i].data) {
+			before[i].data = s.promises[i].data
+		}
+		s.promises[i] = before[i]
+	}
+	s.promises[i].flushed = min(s.promises[i].flushed, before[i].flushed, s.promises[i].synced)
+	return s.adopt(false)
 }
 
 func (s *simulation) write(i, maxBytes int) error {
@@ -188,7 +228,11 @@ func (s *simulation) step() (err error) {
 		}
 		return s.write(i, testPackedBytes*3/2)
 	case choice == 3 || w == nil && choice < 8:
-		err = s.store.Delete(maps.All(map[uint64]uint64{block: p.stamp}))
+		for err = s.store.Delete(maps.All(map[uint64]uint64{block: p.stamp})); errors.Is(err, ErrFull); s.crashes = nil {
+			// The files may be gone before the record is written. The master asks again.
+			s.full = false
+			err = s.store.Delete(maps.All(map[uint64]uint64{block: p.stamp}))
+		}
 		*p = promise{}
 	case choice == 4 || w == nil && choice < 11:
 		s.writers[i] = nil
@@ -205,10 +249,9 @@ func (s *simulation) step() (err error) {
 		_, err = put(s.store, NewReplica{Block: block, Stamp: s.stamp, Scheme: checksum.Default, Copy: true}, p.data)
 	case choice == 6 || w == nil:
 		length := int64(len(p.data))
-		next, err := s.store.Resume(Resumption{Block: block, Stamp: p.stamp, NewStamp: s.stamp, MinLength: length, MaxLength: length})
-		if s.writers[i], p.stamp = next, s.stamp; err != nil {
-			return err
-		}
+		var next *Writer
+		next, err = s.store.Resume(Resumption{Block: block, Stamp: p.stamp, NewStamp: s.stamp, MinLength: length, MaxLength: length})
+		s.writers[i], p.stamp = next, s.stamp
 		p.keep(false)
 	case choice < 14:
 		return s.write(i, []int{30, testPackedBytes}[choice%2])
@@ -232,13 +275,20 @@ func (s *simulation) step() (err error) {
 	return err
 }
 
-// restart checks what the new process finds, which is promised from then on.
 func (s *simulation) restart(lostPower bool) error {
 	if err := s.start(); err != nil {
 		return err
 	}
+	return s.adopt(lostPower)
+}
+
+// adopt checks the replicas that have no writer. What it finds is promised from then on.
+func (s *simulation) adopt(lostPower bool) error {
 	for i := range s.promises {
 		p := &s.promises[i]
+		if s.writers[i] != nil {
+			continue
+		}
 		if !lostPower && p.flushed > 0 {
 			p.exists, p.synced = true, p.flushed
 		}
@@ -301,68 +351,4 @@ func (p promise) check(store *Store, block uint64) error {
 		return fmt.Errorf("block %d has bytes that were not written to it", block)
 	}
 	return nil
-}
-
-// A process is one run's view of a disk. It passes the store's own syncs, but
-// not Pebble's, through onSync, and can do nothing once it is dead.
-type process struct {
-	vfs.FS
-	dead   atomic.Bool
-	onSync func(site string, sync func() error) error
-}
-
-func newProcess(disk vfs.FS, onSync func(string, func() error) error) *process {
-	p := &process{onSync: onSync}
-	p.FS = errorfs.Wrap(disk, errorfs.InjectorFunc(func(errorfs.Op) error {
-		if p.dead.Load() {
-			return syscall.EIO
-		}
-		return nil
-	}))
-	return p
-}
-
-// Lock locks nothing, as the locks of a dead process are gone.
-func (p *process) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
-
-func (p *process) Create(name string, c vfs.DiskWriteCategory) (vfs.File, error) {
-	return p.watch(p.FS.Create(name, c))
-}
-
-func (p *process) OpenReadWrite(name string, c vfs.DiskWriteCategory, _ ...vfs.OpenOption) (vfs.File, error) {
-	return p.watch(p.FS.OpenReadWrite(name, c))
-}
-
-func (p *process) Open(name string, _ ...vfs.OpenOption) (vfs.File, error) {
-	return p.watch(p.FS.Open(name))
-}
-
-func (p *process) OpenDir(name string) (vfs.File, error) { return p.watch(p.FS.OpenDir(name)) }
-
-func (p *process) watch(file vfs.File, err error) (vfs.File, error) {
-	if err != nil {
-		return nil, err
-	}
-	return watchedFile{file, p}, nil
-}
-
-type watchedFile struct {
-	vfs.File
-	process *process
-}
-
-func (f watchedFile) Sync() error     { return f.sync() }
-func (f watchedFile) SyncData() error { return f.sync() }
-
-func (f watchedFile) sync() error {
-	for depth := 2; ; depth++ {
-		pc, file, line, _ := runtime.Caller(depth)
-		function := runtime.FuncForPC(pc).Name()
-		if !strings.Contains(function, "/datanode/store.") {
-			return f.File.Sync()
-		}
-		if name := function[strings.LastIndex(function, ".")+1:]; name != "syncDir" {
-			return f.process.onSync(fmt.Sprintf("%s %s:%d", name, filepath.Base(file), line), f.File.Sync)
-		}
-	}
 }
