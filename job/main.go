@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -32,6 +33,11 @@ const (
 // interruptPatience is how long a driver has to return after Ctrl-C.
 const interruptPatience = 3 * time.Second
 
+// Input streams through fresh buffers while little stays alive, so the collector
+// would run every few megabytes. A ballast makes the heap look larger. It is never
+// touched, and so takes no real memory.
+const ballastBytes = 16 << 20
+
 // Main runs the job and exits. It should be the first thing that main does, since
 // whatever comes before it also happens in every executor.
 //
@@ -53,7 +59,7 @@ func Run(args []string, driver Driver) (exitCode int) {
 	} else if err != nil {
 		return exitUsage // package flag has explained
 	}
-	delayCollection()
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	if remote.IsExecutor() {
 		err = remote.Serve()
 	} else {

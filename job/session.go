@@ -74,13 +74,3 @@ func runAction(ctx context.Context, action driver.Action) (result driver.Result,
 	addToTotals(result.Counters)
 	return result, err
 }
-
-// ballast is never touched, so it takes no real memory.
-var ballast []byte
-
-// delayCollection makes the heap look larger than it is. Input streams through
-// fresh buffers while little stays alive, so otherwise the collector would run
-// every few megabytes.
-func delayCollection() { ballast = make([]byte, ballastBytes) }
-
-const ballastBytes = 16 << 20

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"unsafe"
@@ -25,7 +26,7 @@ type Sorter struct {
 
 // A reference locates a record in the sorter's frames.
 type reference struct {
-	prefix        uint64 // the key's first 8 bytes, big-endian, padded with zeros
+	prefix        uint64 // while sorting: 8 bytes of the key, big-endian, padded with zeros
 	frame, offset uint32
 }
 
@@ -59,9 +60,7 @@ func (s *Sorter) Add(key, value []byte) error {
 		last++
 		s.heldBytes += int64(cap(s.frames[last]))
 	}
-	var prefix [8]byte
-	copy(prefix[:], key)
-	s.records = append(s.records, reference{binary.BigEndian.Uint64(prefix[:]), uint32(last), uint32(len(s.frames[last]))})
+	s.records = append(s.records, reference{frame: uint32(last), offset: uint32(len(s.frames[last]))})
 	s.frames[last] = s.frames[last].Append(key, value)
 	s.heldBytes += bytesPerReference
 	return nil
@@ -120,53 +119,83 @@ func (s *Sorter) writeRun(records Cursor) error {
 }
 
 func (s *Sorter) sortMemory() Cursor {
-	byKey := func(a, b reference) int {
-		keyA, _ := s.frames[a.frame][a.offset:].field()
-		keyB, _ := s.frames[b.frame][b.offset:].field()
-		return s.compare(keyA, keyB)
-	}
-	if !s.bytewise {
-		slices.SortStableFunc(s.records, byKey)
-		return &memoryCursor{s.frames, s.records}
-	}
-	s.records = sortByPrefix(s.records)
-	for rest := s.records; len(rest) > 0; {
-		tied := 1
-		for tied < len(rest) && rest[tied].prefix == rest[0].prefix {
-			tied++
-		}
-		if tied > 1 {
-			slices.SortStableFunc(rest[:tied], byKey)
-		}
-		rest = rest[tied:]
+	if s.bytewise {
+		s.sortFrom(0, s.records, make([]reference, len(s.records)))
+	} else {
+		slices.SortFunc(s.records, s.compareRecords)
 	}
 	return &memoryCursor{s.frames, s.records}
 }
 
-// sortByPrefix is a stable radix sort, least significant byte first.
-func sortByPrefix(records []reference) []reference {
-	var counts [8][256]int
+func (s *Sorter) key(r reference) []byte {
+	key, _ := s.frames[r.frame][r.offset:].field()
+	return key
+}
+
+// compareRecords breaks ties by place, which is the order of arrival.
+func (s *Sorter) compareRecords(a, b reference) int {
+	return cmp.Or(s.compare(s.key(a), s.key(b)), cmp.Compare(a.frame, b.frame), cmp.Compare(a.offset, b.offset))
+}
+
+// sortFrom sorts records whose keys agree in their first depth bytes. It sorts by
+// the next 8, held in the references so as not to visit the keys, and then each tie.
+func (s *Sorter) sortFrom(depth int, records, spare []reference) {
+	const fewRecords, manyRecords, maxDepth = 4, 128, 256
+	if len(records) <= fewRecords || depth == maxDepth {
+		slices.SortFunc(records, s.compareRecords)
+		return
+	}
+	longest := 0
+	for i, r := range records {
+		var prefix [8]byte
+		key := s.key(r)
+		copy(prefix[:], key[min(depth, len(key)):])
+		records[i].prefix, longest = binary.BigEndian.Uint64(prefix[:]), max(longest, len(key))
+	}
+	if len(records) < manyRecords {
+		slices.SortStableFunc(records, func(a, b reference) int { return cmp.Compare(a.prefix, b.prefix) })
+	} else {
+		radixSort(records, spare[:len(records)])
+	}
+	if depth += 8; depth >= longest {
+		depth = maxDepth // ties are equal, or differ only in trailing zeros
+	}
+	for len(records) > 0 {
+		tied := 1
+		for tied < len(records) && records[tied].prefix == records[0].prefix {
+			tied++
+		}
+		if tied > 1 {
+			s.sortFrom(depth, records[:tied], spare)
+		}
+		records = records[tied:]
+	}
+}
+
+// radixSort is a stable sort by prefix, least significant byte first.
+func radixSort(records, spare []reference) {
+	var counts [8][256]uint32
 	for _, r := range records {
 		for digit := range counts {
 			counts[digit][byte(r.prefix>>(8*digit))]++
 		}
 	}
-	spare := make([]reference, len(records))
+	from, to := records, spare
 	for digit := range counts {
 		next := &counts[digit]
-		if slices.Contains(next[:], len(records)) {
+		if int(next[byte(from[0].prefix>>(8*digit))]) == len(records) {
 			continue // every record has the same byte here
 		}
-		start := 0
+		var start uint32
 		for b, count := range next {
 			next[b], start = start, start+count
 		}
-		for _, r := range records {
+		for _, r := range from {
 			b := byte(r.prefix >> (8 * digit))
-			spare[next[b]] = r
+			to[next[b]] = r
 			next[b]++
 		}
-		records, spare = spare, records
+		from, to = to, from
 	}
-	return records
+	copy(records, from)
 }
