@@ -85,6 +85,7 @@ func Start(config Config) (*DataNode, error) {
 		Dirs:               config.Dirs,
 		Log:                config.Log,
 		ReservedBytes:      conf.DiskReserved.Get(config.Conf),
+		DropBehind:         conf.DropCacheBehindWrites.Get(config.Conf),
 		ScanPeriod:         conf.ScanPeriod.Get(config.Conf),
 		ScanBytesPerSecond: conf.ScanRate.Get(config.Conf),
 		OnDamage:           func(r store.Replica) { n.reports.add(r) },

@@ -32,7 +32,7 @@ const (
 	interrupted = workerpb.Replica_INTERRUPTED
 )
 
-var sizes = []int{0, 1, 512, 4000, 65536, 256 << 10, 256<<10 + 1, 3<<20 + 77}
+var sizes = []int{0, 1, 512, 4000, 65536, 256 << 10, 256<<10 + 1, 9<<20 + 77}
 
 func TestClosedBlockIsReportedAndSurvivesPowerLoss(t *testing.T) {
 	c := newCluster(t, 3, nil)
@@ -260,6 +260,7 @@ func TestRealDisk(t *testing.T) {
 	dir := t.TempDir()
 	c := newCluster(t, 0, nil)
 	for run := range uint64(2) {
+		c.settings = map[string]string{"dfs.datanode.drop.cache.behind.writes": fmt.Sprint(run == 0)}
 		c.workers = []*worker{c.start(vfs.Default, dir)}
 		<-c.workers[0].Joined()
 		for i, size := range sizes {

@@ -239,10 +239,18 @@ func (f *fileWriter) startWriteBack() error {
 	err := <-f.writeBack
 	f.writtenBack = f.length
 	go func(length int64) {
-		_, syncErr := f.data.SyncTo(length)
+		_, syncErr := f.data.SyncTo(length) // waits for the last round, and starts this one
+		f.dropBehind(length - writeBackBytes)
 		f.writeBack <- errors.Join(err, f.disk.fail(syncErr))
 	}(f.length / writeBackBytes * writeBackBytes)
 	return err
+}
+
+// dropBehind frees the cache of the bytes up to length that are on disk, if so configured.
+func (f *fileWriter) dropBehind(length int64) {
+	if f.disk.config.DropBehind && length > 0 {
+		uncache(f.data, length)
+	}
 }
 
 func (f *fileWriter) awaitWriteBack() error {
@@ -276,6 +284,7 @@ func (f *fileWriter) sync() error {
 
 func (f *fileWriter) close() {
 	_ = f.awaitWriteBack() // an error has failed the disk
+	f.dropBehind(f.synced)
 	f.filePair.close()
 }
 

@@ -68,6 +68,8 @@ type Config struct {
 	Log  *slog.Logger
 	// ReservedBytes is kept free on each disk, for others.
 	ReservedBytes int64
+	// DropBehind keeps large replicas out of the system's cache as they are written.
+	DropBehind bool
 	// Every ScanPeriod each disk is read through at ScanBytesPerSecond. Zero turns that off.
 	ScanPeriod         time.Duration
 	ScanBytesPerSecond int64
