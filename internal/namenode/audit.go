@@ -1,0 +1,117 @@
+package namenode
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto"
+)
+
+const (
+	auditFileMB = 128
+	auditFiles  = 8
+)
+
+// auditedFields are the fields of requests that say what a call is about.
+var auditedFields = []protoreflect.Name{
+	"src", "srcs", "path", "paths", "filename", "trg", "dst", "under", "snapshotRoot", "snapshotName", "snapshotOldName", "snapshotNewName",
+	"username", "groupname", "action",
+}
+
+// Once a file's creation is logged, the steps of writing it add nothing.
+var unaudited = []string{"addBlock", "abandonBlock", "fsync", "complete", "getAdditionalDatanode"}
+
+// An auditLog has a line for each call about a path. Nil logs nothing.
+type auditLog struct {
+	mu   sync.Mutex
+	file io.WriteCloser
+	out  *bufio.Writer
+}
+
+func newAuditLog(dir string) *auditLog {
+	file := &lumberjack.Logger{Filename: filepath.Join(dir, "audit.log"), MaxSize: auditFileMB, MaxBackups: auditFiles - 1}
+	return &auditLog{file: file, out: bufio.NewWriterSize(file, 64<<10)}
+}
+
+func (a *auditLog) wrap(methods []proto.Method) []proto.Method {
+	for i, method := range methods {
+		if a == nil || slices.Contains(unaudited, method.Name) {
+			continue
+		}
+		// The fields are looked up at the first call, since start-up should not wait for reflection.
+		fields := sync.OnceValue(func() (fields []protoreflect.FieldDescriptor) {
+			for _, name := range auditedFields {
+				if field := method.NewRequest().ProtoReflect().Descriptor().Fields().ByName(name); field != nil {
+					fields = append(fields, field)
+				}
+			}
+			return fields
+		})
+		methods[i].Call = func(ctx context.Context, request proto.Message) (proto.Message, error) {
+			response, err := method.Call(ctx, request)
+			if len(fields()) > 0 {
+				a.record(ipc.CallFrom(ctx), method.Name, request.ProtoReflect(), fields(), err)
+			}
+			return response, err
+		}
+	}
+	return methods
+}
+
+// record quotes all that a caller chose, so that no name can forge a line.
+func (a *auditLog) record(call *ipc.Call, method string, request protoreflect.Message, fields []protoreflect.FieldDescriptor, err error) {
+	line := time.Now().UTC().AppendFormat(make([]byte, 0, 512), time.RFC3339Nano)
+	add := func(name, value string) {
+		line = strconv.AppendQuote(append(append(append(line, ' '), name...), '='), value)
+	}
+	line = strconv.AppendBool(append(line, " allowed="...), !ipc.Is(err, ipc.AccessControlException))
+	add("ugi", call.User)
+	line = append(append(call.Remote.Addr().AppendTo(append(line, " ip="...)), " cmd="...), method...)
+	for _, field := range fields {
+		switch value := request.Get(field); {
+		case field.IsList():
+			for i := range value.List().Len() {
+				add(string(field.Name()), value.List().Get(i).String())
+			}
+		case request.Has(field):
+			add(string(field.Name()), value.String())
+		}
+	}
+	if call.Context != "" {
+		add("context", call.Context)
+	}
+	if err != nil {
+		class := ipc.AsException(err).Class
+		add("error", class[strings.LastIndexByte(class, '.')+1:])
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	_, _ = a.out.Write(append(line, '\n')) // flush reports a failure
+}
+
+func (a *auditLog) flush() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	err := a.out.Flush()
+	a.out.Reset(a.file) // a failure would otherwise be for ever
+	return err
+}
+
+func (a *auditLog) close() error {
+	if a == nil {
+		return nil
+	}
+	return errors.Join(a.flush(), a.file.Close())
+}

@@ -1,0 +1,261 @@
+package namenode
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/namenode/namespace"
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
+)
+
+// The calls of ClientProtocol that read the namespace.
+
+const (
+	maxBatchedPaths = 100
+	eventsPerPage   = 1000
+)
+
+func (n *NameNode) GetFileInfo(ctx context.Context, r *hdfspb.GetFileInfoRequest) (*hdfspb.GetFileInfoResponse, error) {
+	e, err := ask(ctx, n, func(v namespace.View) (namespace.Entry, error) { return v.Stat(r.GetSrc()) })
+	if e.Inode == nil {
+		return &hdfspb.GetFileInfoResponse{}, err
+	}
+	return &hdfspb.GetFileInfoResponse{Fs: fileStatus(e.Inode, "")}, err
+}
+
+// GetFileLinkInfo is GetFileInfo, since there are no symbolic links.
+func (n *NameNode) GetFileLinkInfo(ctx context.Context, r *hdfspb.GetFileLinkInfoRequest) (*hdfspb.GetFileLinkInfoResponse, error) {
+	info, err := n.GetFileInfo(ctx, &hdfspb.GetFileInfoRequest{Src: r.Src})
+	return &hdfspb.GetFileLinkInfoResponse{Fs: info.Fs}, err
+}
+
+func (n *NameNode) GetLocatedFileInfo(ctx context.Context, r *hdfspb.GetLocatedFileInfoRequest) (*hdfspb.GetLocatedFileInfoResponse, error) {
+	status, err := ask(ctx, n, func(v namespace.View) (*hdfspb.HdfsFileStatus, error) {
+		e, err := v.Stat(r.GetSrc())
+		if e.Inode == nil {
+			return nil, err
+		}
+		access := noAccess
+		if r.GetNeedBlockToken() && !e.Dir {
+			if !v.MayRead(e) {
+				return nil, v.CheckAccess(r.GetSrc(), namespace.Read)
+			}
+			access = readAccess
+			n.noteRead(e)
+		}
+		return n.locator(ctx, access).status(v, e), nil
+	})
+	return &hdfspb.GetLocatedFileInfoResponse{Fs: status}, err
+}
+
+func (l locator) status(v namespace.View, e namespace.Entry) *hdfspb.HdfsFileStatus {
+	status := fileStatus(e.Inode, e.Name)
+	if !e.Dir {
+		status.Locations = l.file(v, e, 0, math.MaxInt64)
+	}
+	return status
+}
+
+func (n *NameNode) GetBlockLocations(ctx context.Context, r *hdfspb.GetBlockLocationsRequest) (*hdfspb.GetBlockLocationsResponse, error) {
+	offset, length := int64(r.GetOffset()), int64(r.GetLength())
+	if offset < 0 || length < 0 {
+		return nil, ipc.Errorf(ipc.IllegalArgumentException, "Negative offset or length is not supported. File: %s", r.GetSrc())
+	}
+	located, err := ask(ctx, n, func(v namespace.View) (*hdfspb.LocatedBlocks, error) {
+		file, err := v.File(r.GetSrc(), namespace.Read)
+		if err != nil {
+			return nil, err
+		}
+		n.noteRead(file)
+		return n.locator(ctx, readAccess).file(v, file, offset, length), nil
+	})
+	return &hdfspb.GetBlockLocationsResponse{Locations: located}, err
+}
+
+// noteRead has a file's access time renewed in the background, so that no read waits for the log.
+func (n *NameNode) noteRead(file namespace.Entry) {
+	if step := conf.AccessTimeStep.Get(n.conf); step > 0 && !file.InSnapshot() && time.Since(time.UnixMilli(file.Atime)) > step {
+		n.toMarkRead.add(file.ID)
+	}
+}
+
+func (n *NameNode) markRead() error {
+	for files := range slices.Chunk(n.toMarkRead.take(), 64) {
+		if n.safe.check() != nil {
+			break
+		}
+		if _, err := n.do(&pb.Command{Change: &pb.Command_MarkRead{MarkRead: &pb.MarkRead{Files: files}}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *NameNode) GetListing(ctx context.Context, r *hdfspb.GetListingRequest) (*hdfspb.GetListingResponse, error) {
+	page, err := ask(ctx, n, func(v namespace.View) (*hdfspb.DirectoryListing, error) {
+		return n.list(ctx, v, r.GetSrc(), r.StartAfter, r.GetNeedLocation())
+	})
+	return &hdfspb.GetListingResponse{DirList: page}, err
+}
+
+// list returns nil if nothing is at the path. Past the first page it says only
+// whether entries remain, since counting them would take as long as listing them.
+func (n *NameNode) list(ctx context.Context, v namespace.View, path string, after []byte, locate bool) (*hdfspb.DirectoryListing, error) {
+	entries, total, err := v.List(path, string(after))
+	if entries == nil || err != nil {
+		return nil, err
+	}
+	room, locator := max(conf.ListingLimit.Get(n.conf), 1), n.locator(ctx, noAccess)
+	page := &hdfspb.DirectoryListing{RemainingEntries: new(uint32(0)), PartialListing: make([]*hdfspb.HdfsFileStatus, 0, min(int64(room), total))}
+	for e := range entries {
+		if room <= 0 {
+			if *page.RemainingEntries = 1; len(after) == 0 {
+				*page.RemainingEntries = uint32(min(total-int64(len(page.PartialListing)), math.MaxInt32))
+			}
+			break
+		}
+		if locate {
+			page.PartialListing, room = append(page.PartialListing, locator.status(v, e)), room-max(e.Blocks, 1)
+		} else {
+			page.PartialListing, room = append(page.PartialListing, fileStatus(e.Inode, e.Name)), room-1
+		}
+	}
+	return page, nil
+}
+
+func (n *NameNode) GetBatchedListing(ctx context.Context, r *hdfspb.GetBatchedListingRequest) (*hdfspb.GetBatchedListingResponse, error) {
+	if len(r.Paths) > maxBatchedPaths {
+		return nil, ipc.Errorf(ipc.IllegalArgumentException, "Too many source paths (%d > %d)", len(r.Paths), maxBatchedPaths)
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", r.Paths))
+	next := &hdfspb.BatchedListingKey{Checksum: sum[:], PathIndex: new(uint32(0)), StartAfter: []byte{}}
+	if len(r.StartAfter) > 0 && (proto.Unmarshal(r.StartAfter, next) != nil || !bytes.Equal(next.Checksum, sum[:])) {
+		return nil, ipc.Errorf(ipc.IllegalArgumentException, "startAfter does not come from a listing of these paths")
+	}
+	response := &hdfspb.GetBatchedListingResponse{StartAfter: []byte{}}
+	err := n.view(ctx, func(v namespace.View) error {
+		for room := max(conf.ListingLimit.Get(n.conf), 1); room > 0 && int(next.GetPathIndex()) < len(r.Paths); {
+			path, listing := r.Paths[next.GetPathIndex()], &hdfspb.BatchedDirectoryListing{ParentIdx: new(next.GetPathIndex())}
+			page, err := n.list(ctx, v, path, next.StartAfter, r.GetNeedLocation())
+			if page == nil && err == nil {
+				err = ipc.Errorf(hdfspb.FileNotFoundException, "Path %s does not exist", path)
+			}
+			if listing.PartialListing = page.GetPartialListing(); err != nil {
+				failure := ipc.AsException(err)
+				listing.Exception = &hdfspb.RemoteException{ClassName: &failure.Class, Message: &failure.Message}
+			}
+			response.Listings, room = append(response.Listings, listing), room-len(listing.PartialListing)
+			if page.GetRemainingEntries() > 0 {
+				next.StartAfter = page.PartialListing[len(page.PartialListing)-1].Path
+				break
+			}
+			next.PathIndex, next.StartAfter = new(next.GetPathIndex()+1), []byte{}
+		}
+		return nil
+	})
+	if response.HasMore = new(int(next.GetPathIndex()) < len(r.Paths)); err == nil && *response.HasMore {
+		response.StartAfter, err = proto.Marshal(next)
+	}
+	return response, err
+}
+
+func (n *NameNode) file(ctx context.Context, path string) (namespace.Entry, error) {
+	return ask(ctx, n, func(v namespace.View) (namespace.Entry, error) { return v.File(path, 0) })
+}
+
+func (n *NameNode) existing(ctx context.Context, path string) (namespace.Entry, error) {
+	return ask(ctx, n, func(v namespace.View) (namespace.Entry, error) { return v.Existing(path) })
+}
+
+func (n *NameNode) IsFileClosed(ctx context.Context, r *hdfspb.IsFileClosedRequest) (*hdfspb.IsFileClosedResponse, error) {
+	file, err := n.file(ctx, r.GetSrc())
+	if err != nil {
+		return nil, err
+	}
+	return &hdfspb.IsFileClosedResponse{Result: new(file.Lease == nil || file.InSnapshot())}, nil
+}
+
+func (n *NameNode) GetPreferredBlockSize(ctx context.Context, r *hdfspb.GetPreferredBlockSizeRequest) (*hdfspb.GetPreferredBlockSizeResponse, error) {
+	file, err := n.file(ctx, r.GetFilename())
+	if err != nil {
+		return nil, err
+	}
+	return &hdfspb.GetPreferredBlockSizeResponse{Bsize: new(uint64(file.BlockSize))}, nil
+}
+
+func (n *NameNode) GetContentSummary(ctx context.Context, r *hdfspb.GetContentSummaryRequest) (*hdfspb.GetContentSummaryResponse, error) {
+	top, err := ask(ctx, n, func(v namespace.View) (*namespace.Inode, error) { return v.Summarized(r.GetPath()) })
+	if err != nil {
+		return nil, err
+	}
+	totals, names, space, policy := top.Totals(), top.NameQuota, top.SpaceQuota, ""
+	if !top.Dir {
+		names, space, policy = namespace.NoQuota, namespace.NoQuota, "Replicated"
+	}
+	return &hdfspb.GetContentSummaryResponse{Summary: &hdfspb.ContentSummary{
+		Length: new(uint64(totals.Length)), FileCount: new(uint64(totals.Files)), DirectoryCount: new(uint64(totals.Dirs)),
+		SpaceConsumed: new(uint64(totals.Space)), Quota: new(uint64(names)), SpaceQuota: new(uint64(space)), ErasureCodingPolicy: &policy,
+	}}, nil
+}
+
+func (n *NameNode) GetQuotaUsage(ctx context.Context, r *hdfspb.GetQuotaUsageRequest) (*hdfspb.GetQuotaUsageResponse, error) {
+	response, err := n.GetContentSummary(ctx, &hdfspb.GetContentSummaryRequest{Path: r.Path})
+	if err != nil {
+		return nil, err
+	}
+	s := response.Summary
+	return &hdfspb.GetQuotaUsageResponse{Usage: &hdfspb.QuotaUsage{
+		FileAndDirectoryCount: new(s.GetFileCount() + s.GetDirectoryCount()), Quota: s.Quota, SpaceConsumed: s.SpaceConsumed, SpaceQuota: s.SpaceQuota,
+	}}, nil
+}
+
+func (n *NameNode) CheckAccess(ctx context.Context, r *hdfspb.CheckAccessRequest) (*hdfspb.CheckAccessResponse, error) {
+	return &hdfspb.CheckAccessResponse{}, n.view(ctx, func(v namespace.View) error { return v.CheckAccess(r.GetPath(), namespace.Access(r.GetMode())) })
+}
+
+func (n *NameNode) GetAclStatus(ctx context.Context, r *hdfspb.GetAclStatusRequest) (*hdfspb.GetAclStatusResponse, error) {
+	e, err := n.existing(ctx, r.GetSrc())
+	if err != nil {
+		return nil, err
+	}
+	return &hdfspb.GetAclStatusResponse{Result: &hdfspb.AclStatus{
+		Owner: &e.Owner, Group: &e.Group, Sticky: new(e.Mode&namespace.Sticky != 0), Entries: e.ACL.Proto(), Permission: e.Mode.Proto(),
+	}}, nil
+}
+
+func (n *NameNode) GetXAttrs(ctx context.Context, r *hdfspb.GetXAttrsRequest) (*hdfspb.GetXAttrsResponse, error) {
+	xattrs, err := ask(ctx, n, func(v namespace.View) ([]*hdfspb.XAttr, error) { return v.XAttrs(r.GetSrc(), r.XAttrs) })
+	return &hdfspb.GetXAttrsResponse{XAttrs: xattrs}, err
+}
+
+func (n *NameNode) ListXAttrs(ctx context.Context, r *hdfspb.ListXAttrsRequest) (*hdfspb.ListXAttrsResponse, error) {
+	all, err := n.GetXAttrs(ctx, &hdfspb.GetXAttrsRequest{Src: r.Src})
+	return &hdfspb.ListXAttrsResponse{XAttrs: all.XAttrs}, err
+}
+
+func (n *NameNode) GetCurrentEditLogTxid(ctx context.Context, _ *hdfspb.GetCurrentEditLogTxidRequest) (*hdfspb.GetCurrentEditLogTxidResponse, error) {
+	last, err := ask(ctx, n, func(v namespace.View) (int64, error) { return v.Counters().LastTransaction, v.CheckSuperuser() })
+	return &hdfspb.GetCurrentEditLogTxidResponse{Txid: &last}, err
+}
+
+func (n *NameNode) GetEditsFromTxid(ctx context.Context, r *hdfspb.GetEditsFromTxidRequest) (*hdfspb.GetEditsFromTxidResponse, error) {
+	events := &hdfspb.EventsList{FirstTxid: new(int64(-1)), LastTxid: new(int64(-1))}
+	err := n.view(ctx, func(v namespace.View) error {
+		events.SyncTxid = &v.Counters().LastTransaction
+		if events.Batch = v.Events(r.GetTxid(), eventsPerPage); len(events.Batch) > 0 {
+			events.FirstTxid, events.LastTxid = events.Batch[0].Txid, events.Batch[len(events.Batch)-1].Txid
+		}
+		return v.CheckSuperuser()
+	})
+	return &hdfspb.GetEditsFromTxidResponse{EventsList: events}, err
+}

@@ -1,0 +1,226 @@
+package namenode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/namenode/blocks"
+	"github.com/howdah-dev/howdah/internal/namenode/namespace"
+	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
+)
+
+// workerLinks are the connections from and to workers.
+type workerLinks struct {
+	registering sync.Mutex   // numbers are given out one at a time
+	wantedBytes atomic.Int64 // a block size for which no worker had room
+	freedAt     atomic.Int64 // when space was last given back, in Unix nanoseconds
+
+	mu      sync.Mutex
+	inbound map[uint32]netip.AddrPort // where each worker last called from
+	clients map[string]*ipc.Client    // by address
+}
+
+func (l *workerLinks) client(w *blocks.Worker) workerpb.WorkerClient {
+	address := net.JoinHostPort(w.Id.GetIpAddr(), fmt.Sprint(w.Id.GetIpcPort()))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.clients[address] == nil {
+		if l.clients == nil {
+			l.clients = map[string]*ipc.Client{}
+		}
+		l.clients[address] = ipc.NewClient(ipc.ClientConfig{Addresses: []string{address}, Protocol: workerpb.WorkerProtocol, Timeout: 10 * time.Minute})
+	}
+	return workerpb.WorkerClient{Invoker: l.clients[address]}
+}
+
+func (l *workerLinks) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, client := range l.clients {
+		client.Close()
+	}
+}
+
+// An answer is what one worker said of its replica.
+type answer struct {
+	blocks.Copy
+	replica *workerpb.Replica
+	err     error
+}
+
+type answers []answer
+
+// askEach asks the workers of some copies at the same time.
+func (n *NameNode) askEach(copies []blocks.Copy, ask func(blocks.Copy, workerpb.WorkerClient) (*workerpb.Replica, error)) answers {
+	results := make(answers, len(copies))
+	var asking sync.WaitGroup
+	for i, c := range copies {
+		asking.Go(func() {
+			replica, err := ask(c, n.workers.client(c.Worker))
+			results[i] = answer{c, replica, err}
+		})
+	}
+	asking.Wait()
+	return results
+}
+
+// inspectTimeout bounds a question that a worker answers from memory.
+const inspectTimeout = 10 * time.Second
+
+// inspectEach asks what some workers hold of a block; with verify, after they have read it through.
+func (n *NameNode) inspectEach(ctx context.Context, copies []blocks.Copy, block uint64, verify bool) answers {
+	if !verify {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, inspectTimeout)
+		defer cancel()
+	}
+	return n.askEach(copies, func(_ blocks.Copy, w workerpb.WorkerClient) (*workerpb.Replica, error) {
+		response, err := w.InspectReplicas(ctx, &workerpb.InspectReplicasRequest{Blocks: []uint64{block}, Verify: verify})
+		if len(response.GetReplicas()) == 0 {
+			return nil, err
+		}
+		return response.Replicas[0], nil
+	})
+}
+
+func isWhole(r *workerpb.Replica, stamp uint64, length int64) bool {
+	return r != nil && r.State == workerpb.Replica_FINALIZED && r.Stamp == stamp && r.Length == length
+}
+
+// holding returns where the block is finalized with this stamp and length.
+func (as answers) holding(stamp uint64, length int64) (replicas []*pb.Replica) {
+	for _, a := range as {
+		if isWhole(a.replica, stamp, length) {
+			replicas = append(replicas, &pb.Replica{Worker: a.Number, Disk: a.DiskNumber(a.replica.Disk)})
+		}
+	}
+	return replicas
+}
+
+func (as answers) err() (err error) {
+	for _, a := range as {
+		if a.err != nil {
+			err = errors.Join(err, fmt.Errorf("worker %s: %w", a.Id.GetHostName(), a.err))
+		}
+	}
+	return err
+}
+
+// masterService is what workers call.
+type masterService struct{ *NameNode }
+
+func (m masterService) Register(ctx context.Context, r *workerpb.RegisterRequest) (*workerpb.RegisterResponse, error) {
+	if r.ClusterId != "" && r.ClusterId != m.cluster.Id {
+		return nil, ipc.Errorf(workerpb.ForeignWorkerException,
+			"this worker's blocks belong to the cluster %s, but the master leads %s, so its folder was emptied or is another cluster's. "+
+				"No block has been deleted: put the master's folder back, or remove the worker's to start afresh", r.ClusterId, m.cluster.Id)
+	}
+	m.workers.registering.Lock()
+	defer m.workers.registering.Unlock()
+	record := &pb.Worker{Number: uint32(len(m.roster.All()) + 1), Id: r.Id, Rack: r.Rack}
+	known := m.roster.Find(r.Id.GetDatanodeUuid())
+	if known != nil {
+		record.Number, record.Disks = known.Number, slices.Clone(known.Disks)
+	}
+	for _, disk := range r.Disks {
+		if !slices.Contains(record.Disks, disk.Id) {
+			record.Disks = append(record.Disks, disk.Id)
+		}
+	}
+	if known == nil || !proto.Equal(known.Worker, record) {
+		if _, err := m.do(&pb.Command{Change: &pb.Command_Register{Register: record}}); err != nil {
+			return nil, err
+		}
+	}
+	m.heard(ctx, record, r.Disks, 0)
+	m.toReconcile.add(uint64(record.Number))
+	m.workerReturned()
+	return &workerpb.RegisterResponse{
+		ClusterId: m.cluster.Id, PoolId: m.poolID, BlockKey: m.cluster.BlockKey, HeartbeatMs: conf.HeartbeatInterval.Get(m.conf).Milliseconds(),
+	}, nil
+}
+
+func (m masterService) workerReturned() {
+	m.rescanDue.raise()
+	m.deletesDue.raise()
+}
+
+func (m masterService) Heartbeat(ctx context.Context, r *workerpb.HeartbeatRequest) (*workerpb.HeartbeatResponse, error) {
+	w := m.roster.Find(r.Worker)
+	if w == nil || w.Report == nil {
+		return &workerpb.HeartbeatResponse{RegisterAgain: true}, nil
+	}
+	m.heard(ctx, w.Worker, r.Disks, r.Transfers)
+	switch {
+	case r.Leaving:
+		m.roster.MarkGone(w.Number)
+	case m.roster.Health(w, time.Now()) != blocks.Live:
+		m.workerReturned()
+	case shortfall(r.Disks, 0) > 0:
+		m.sweepDue.raise()
+	}
+	return &workerpb.HeartbeatResponse{}, nil
+}
+
+// heard records a sign of life. The end of its connection is a sign of death
+// that comes long before a heartbeat is missed.
+func (m masterService) heard(ctx context.Context, record *pb.Worker, disks []*workerpb.Disk, transfers int32) {
+	links, from := &m.workers, ipc.CallFrom(ctx).Remote
+	links.mu.Lock()
+	defer links.mu.Unlock()
+	m.roster.Put(record, append([]*workerpb.Disk{}, disks...), transfers, time.Now())
+	if links.inbound[record.Number] == from {
+		return
+	}
+	if links.inbound == nil {
+		links.inbound = map[uint32]netip.AddrPort{}
+	}
+	links.inbound[record.Number] = from
+	context.AfterFunc(ctx, func() {
+		links.mu.Lock()
+		defer links.mu.Unlock()
+		if links.inbound[record.Number] == from {
+			delete(links.inbound, record.Number)
+			m.roster.MarkGone(record.Number)
+		}
+	})
+}
+
+func (m masterService) ReportReplicas(_ context.Context, r *workerpb.ReportReplicasRequest) (*workerpb.ReportReplicasResponse, error) {
+	w := m.roster.Find(r.Worker)
+	if w == nil {
+		return nil, fmt.Errorf("the worker %s has not registered", r.Worker)
+	}
+	var corrupt []uint64
+	for _, replica := range r.Replicas {
+		if replica.State == workerpb.Replica_CORRUPT {
+			corrupt = append(corrupt, replica.Block)
+		} else {
+			m.reports.add(w.Number, replica)
+		}
+	}
+	if len(corrupt) == 0 {
+		return &workerpb.ReportReplicasResponse{}, nil
+	}
+	var changes []*pb.ReplicaChange
+	err := m.inspect(func(v namespace.View) {
+		for _, id := range corrupt {
+			if b := v.Block(id); b != nil {
+				changes = append(changes, replicaChange(pb.ReplicaChange_MARK_CORRUPT, b, &pb.Replica{Worker: w.Number}))
+			}
+		}
+	})
+	return &workerpb.ReportReplicasResponse{}, errors.Join(err, m.changeReplicas(changes...))
+}
