@@ -65,13 +65,14 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
+	group("A cluster on this machine", demoCommand(), upCommand(), downCommand(), statusCommand(), envCommand())
 	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(),
 		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
 	group("Operating",
 		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),
 		adminCommand(admin.Debug, "Recover a file that its writer left open"),
 		adminCommand(admin.GetConf, "Print a setting"),
-		confCommand())
+		confCommand(), masterCommand(), workerCommand())
 	return root
 }
 

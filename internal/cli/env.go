@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/howdah-dev/howdah/internal/cluster"
+)
+
+func envCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "env",
+		Short:   "Print shell exports that point Hadoop's commands and clients at the cluster",
+		Example: `  eval "$(howdah env)"; hdfs dfs -ls /`,
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			home, err := home()
+			if err != nil {
+				return err
+			}
+			if _, err := cluster.Load(home); err != nil {
+				return err
+			}
+			bin := filepath.Join(home, "bin")
+			if err := linkNames(bin); err != nil {
+				return err
+			}
+			_, err = fmt.Printf("export HADOOP_CONF_DIR=%s\nexport PATH=%s:\"$PATH\"\n", shellQuote(cluster.ConfDir(home)), shellQuote(bin))
+			return err
+		},
+	}
+}
+
+// linkNames fills bin with Hadoop's names for this program.
+func linkNames(bin string) error {
+	binary, err := self()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(bin, 0o755); err != nil {
+		return err
+	}
+	for name := range hadoopNames {
+		link := filepath.Join(bin, name)
+		if target, _ := os.Readlink(link); target == binary {
+			continue
+		}
+		next := fmt.Sprintf("%s.%d", link, os.Getpid()) // another shell may be doing the same
+		if err := os.Symlink(binary, next); err != nil {
+			return err
+		}
+		if err := os.Rename(next, link); err != nil {
+			return errors.Join(err, os.Remove(next))
+		}
+	}
+	return nil
+}
+
+func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -1,0 +1,54 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+)
+
+// health is a node's answer at /health. With ?wait it is held until the node is ready.
+type health struct {
+	Role  Role `json:"role"`
+	PID   int  `json:"pid"`
+	Ready bool `json:"ready"`
+}
+
+func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Query().Has("wait") {
+		select {
+		case <-s.ready:
+		case <-r.Context().Done():
+		}
+	}
+	answer := health{Role: s.Role, PID: os.Getpid(), Ready: isClosed(s.ready)}
+	w.Header().Set("Content-Type", "application/json")
+	if !answer.Ready {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	_ = json.NewEncoder(w).Encode(answer) // fails only if the caller has gone
+}
+
+// askHealth asks the process that holds a node's folder how it is.
+func askHealth(ctx context.Context, node *Node, pid int, wait bool) (health, error) {
+	url := node.Web() + "/health"
+	if wait {
+		url += "?wait"
+	}
+	var answer health
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return answer, err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Body.Close()
+	if json.NewDecoder(response.Body).Decode(&answer) != nil || answer.PID != pid {
+		return health{}, fmt.Errorf("%s answered %q, and not as process %d", url, response.Status, pid)
+	}
+	return answer, nil
+}

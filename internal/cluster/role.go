@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"fmt"
+	"io/fs"
+	"net"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/conf"
+)
+
+// Role is what a node does.
+type Role string
+
+const (
+	Master Role = "master" // NameNode and ResourceManager
+	Worker Role = "worker" // DataNode and NodeManager
+)
+
+// port is one of the addresses on which a node listens.
+type port struct {
+	name    string
+	setting conf.Key[string]
+}
+
+// The names of the ports. They are stored in a [Layout].
+const (
+	hdfsPort      = "hdfs"
+	yarnPort      = "yarn"
+	schedulerPort = "scheduler"
+	blocksPort    = "blocks"
+	datanodePort  = "datanode"
+	containerPort = "containers"
+	webPort       = "web"
+)
+
+func (r Role) ports() []port {
+	if r == Master {
+		return []port{
+			{hdfsPort, conf.NameNodeAddress},
+			{yarnPort, conf.ResourceManagerAddress},
+			{schedulerPort, conf.SchedulerAddress},
+			{webPort, conf.NameNodeHTTPAddress},
+		}
+	}
+	return []port{
+		{blocksPort, conf.DataNodeAddress},
+		{datanodePort, conf.DataNodeRPCAddress},
+		{containerPort, conf.NodeManagerAddress},
+		{webPort, conf.DataNodeHTTPAddress},
+	}
+}
+
+func (r Role) dirMode() fs.FileMode {
+	if r == Master {
+		return private
+	}
+	return passable
+}
+
+// listen opens the role's ports where the settings say.
+func (r Role) listen(c *conf.Conf) (Listeners, error) {
+	listeners := Listeners{}
+	for _, port := range r.ports() {
+		listener, err := auth.Listen(port.setting.Get(c))
+		if err != nil {
+			listeners.Close()
+			return nil, fmt.Errorf("%s: %w", port.setting.Name, err)
+		}
+		listeners[port.name] = listener
+	}
+	return listeners, nil
+}
+
+// Listeners are a node's open ports, by name.
+type Listeners map[string]net.Listener
+
+// Close closes them all.
+func (l Listeners) Close() {
+	for _, listener := range l {
+		listener.Close()
+	}
+}
+
+func (l Listeners) port(name string) int { return l[name].Addr().(*net.TCPAddr).Port }

@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/conf"
+)
+
+// Config describes one node.
+type Config struct {
+	Role Role
+	Conf *conf.Conf
+	Dir  string // all that the node stores, unless a setting names other disks
+	Rack string // a worker's
+	// FS holds the master's log and the worker's blocks. Nil means the real disk.
+	FS        vfs.FS
+	Listeners Listeners
+	Log       *slog.Logger
+}
+
+// Server is the running services of one node.
+type Server struct {
+	Config
+	web     *http.ServeMux
+	ready   chan struct{}
+	failed  chan error
+	closing chan struct{}
+	closers []func() error
+}
+
+// Start starts a node's services, and takes over its listeners even if it
+// fails. A worker does not wait for its master: see [Server.Ready].
+func Start(config Config) (*Server, error) {
+	if config.FS == nil {
+		config.FS = vfs.Default
+	}
+	s := &Server{
+		Config:  config,
+		web:     http.NewServeMux(),
+		ready:   make(chan struct{}),
+		failed:  make(chan error, 1),
+		closing: make(chan struct{}),
+	}
+	start := s.startWorker
+	if s.Role == Master {
+		start = s.startMaster
+	}
+	err := s.reviewSettings()
+	if err == nil {
+		err = start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.web.HandleFunc("GET /health", s.serveHealth)
+	s.web.HandleFunc("GET /{$}", s.serveHealth)
+	web := auth.NewHTTPServer(s.web, s.Log)
+	s.onClose(web.Close)
+	go func() { s.fail("HTTP", web.Serve(s.Listeners[webPort])) }()
+	return s, nil
+}
+
+func (s *Server) reviewSettings() error {
+	for _, finding := range s.Conf.Review() {
+		if finding.Verdict == conf.Unsupported {
+			s.Log.Warn("unsupported setting", "key", finding.Key, "reason", finding.Reason)
+		}
+	}
+	return s.Conf.CheckSafe()
+}
+
+// Ready is closed once a master serves, or a worker has joined its master.
+func (s *Server) Ready() <-chan struct{} { return s.ready }
+
+// Failed gives the reason when a service has stopped by itself.
+func (s *Server) Failed() <-chan error { return s.failed }
+
+// Close stops the services, the last started first. Call it once.
+func (s *Server) Close() error {
+	close(s.closing)
+	var errs []error
+	for _, stop := range slices.Backward(s.closers) {
+		errs = append(errs, stop())
+	}
+	s.Listeners.Close()
+	return errors.Join(errs...)
+}
+
+func (s *Server) onClose(stop func() error) { s.closers = append(s.closers, stop) }
+
+// mortal is a service that may stop by itself.
+type mortal interface {
+	Done() <-chan struct{}
+	Err() error
+}
+
+// watch fails the node when the service stops.
+func (s *Server) watch(name string, service mortal) {
+	go func() {
+		<-service.Done()
+		s.fail(name, service.Err())
+	}()
+}
+
+func (s *Server) fail(service string, err error) {
+	if isClosed(s.closing) {
+		return
+	}
+	select {
+	case s.failed <- fmt.Errorf("%s: %w", service, err):
+	default: // the first reason is enough
+	}
+}
+
+// readyAfter makes the node ready when every event has happened.
+func (s *Server) readyAfter(events ...<-chan struct{}) {
+	go func() {
+		for _, event := range events {
+			select {
+			case <-event:
+			case <-s.closing:
+				return
+			}
+		}
+		close(s.ready)
+	}()
+}
+
+func isClosed(event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"maps"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+)
+
+// nameservice names the file system in client settings. There is one even for
+// a single master, because Java clients retry only under a nameservice.
+const nameservice = "howdah"
+
+const siteNotice = `<!-- "howdah up" rewrites this file. Change a setting with "howdah up -D key=value". -->` + "\n"
+
+// A local cluster offers at least enough for a small Spark job.
+const (
+	minWorkerMemoryMB = 4096
+	minWorkerCores    = 4
+)
+
+// ConfDir holds the site files of the cluster in home.
+func ConfDir(home string) string { return filepath.Join(home, "conf") }
+
+// siteSettings are what the cluster's servers and clients all read.
+func (l *Layout) siteSettings() (map[string]string, error) {
+	memoryMB, cores, err := machineOffer()
+	if err != nil {
+		return nil, err
+	}
+	master, workers := l.master(), len(l.workers())
+	memoryMB = max(memoryMB/workers, minWorkerMemoryMB)
+	cores = max(cores/workers, minWorkerCores)
+	settings := map[string]string{
+		conf.DefaultFS.Name:                                 "hdfs://" + nameservice,
+		"dfs.nameservices":                                  nameservice,
+		"dfs.ha.namenodes." + nameservice:                   master.Name,
+		"dfs.client.failover.proxy.provider." + nameservice: "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
+		conf.JobFramework.Name:                              "yarn",
+
+		conf.NodeMemoryMB.Name: strconv.Itoa(memoryMB),
+		conf.NodeCores.Name:    strconv.Itoa(cores),
+
+		// A small cluster has no spare worker to put in a broken pipeline. The
+		// write goes on without one, and the master repairs the block afterwards.
+		"dfs.client.block.write.replace-datanode-on-failure.best-effort": "true",
+
+		// Java clients wait seconds between polls and retries unless told otherwise.
+		"dfs.client.failover.sleep.base.millis":                    "100",
+		"dfs.client.failover.sleep.max.millis":                     "2000",
+		"yarn.resourcemanager.connect.retry-interval.ms":           "300",
+		"yarn.client.nodemanager-connect.retry-interval-ms":        "300",
+		"yarn.client.nodemanager-connect.max-wait-ms":              "10000",
+		"yarn.client.application-client-protocol.poll-interval-ms": "20",
+		"yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms":    "100",
+		"mapreduce.client.progressmonitor.pollinterval":            "100",
+		"mapreduce.client.completion.pollinterval":                 "100",
+	}
+	maps.Copy(settings, l.Settings)
+	for _, port := range Master.ports() {
+		key := port.setting.Name
+		delete(settings, key)
+		if strings.HasPrefix(key, "dfs.") {
+			key += "." + nameservice + "." + master.Name
+		}
+		settings[key] = master.Addresses[port.name]
+	}
+	return settings, nil
+}
+
+// siteFile names the file in which Hadoop's programs look for a key.
+func siteFile(key string) string {
+	switch {
+	case strings.HasPrefix(key, "dfs."):
+		return "hdfs-site.xml"
+	case strings.HasPrefix(key, "mapreduce."), strings.HasPrefix(key, "yarn.app.mapreduce."):
+		return "mapred-site.xml"
+	case strings.HasPrefix(key, "yarn."):
+		return "yarn-site.xml"
+	}
+	return "core-site.xml"
+}
+
+func (l *Layout) writeSiteFiles() error {
+	settings, err := l.siteSettings()
+	if err != nil {
+		return err
+	}
+	if err := makeDir(ConfDir(l.home), public); err != nil {
+		return err
+	}
+	for _, name := range conf.SiteFiles {
+		own := maps.Clone(settings)
+		maps.DeleteFunc(own, func(key, _ string) bool { return siteFile(key) != name })
+		if err := replaceFile(filepath.Join(ConfDir(l.home), name), append(conf.MarshalSite(own), siteNotice...), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
