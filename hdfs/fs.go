@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
+	"strings"
 )
 
 // FS returns the whole file system as an [fs.FS], which is also an [fs.StatFS]
@@ -64,6 +66,7 @@ func (r rootFS) ReadDir(name string) ([]fs.DirEntry, error) {
 			}
 			entries = append(entries, fs.FileInfoToDirEntry(info))
 		}
+		slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 		return entries, nil
 	})
 }

@@ -24,8 +24,8 @@ func (c *Client) Stat(ctx context.Context, name string) (*FileInfo, error) {
 	return newFileInfo(*src, response.Fs), nil
 }
 
-// List yields a directory's entries in order of name, fetching a page at a
-// time. An error is the last thing yielded.
+// List yields a directory's entries, fetching a page at a time. They come in
+// order of name, but with bytes beyond ASCII first. An error is the last thing yielded.
 func (c *Client) List(ctx context.Context, name string) iter.Seq2[*FileInfo, error] {
 	return func(yield func(*FileInfo, error) bool) {
 		request := &hdfspb.GetListingRequest{Src: c.abs(name), StartAfter: []byte{}, NeedLocation: new(false)}

@@ -38,6 +38,7 @@ func (s *Server) startMaster() error {
 	nameNode.Register(rpc)
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[hdfsPort])
+	s.startTrashExpiry()
 
 	resourceManager, err := resourcemanager.Start(resourcemanager.Config{
 		Conf:      s.Conf,

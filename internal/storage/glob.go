@@ -32,7 +32,7 @@ func (s *Store) Glob(ctx context.Context, pattern string) ([]Info, error) {
 	if len(matches) == 0 {
 		return nil, &fs.PathError{Op: "find", Path: pattern, Err: fs.ErrNotExist}
 	}
-	slices.SortFunc(matches, func(a, b Info) int { return strings.Compare(a.Path.Name, b.Path.Name) })
+	slices.SortFunc(matches, byName)
 	return slices.CompactFunc(matches, func(a, b Info) bool { return a.Path == b.Path }), nil
 }
 
@@ -81,6 +81,8 @@ func walkGlob(ctx context.Context, fsys FileSystem, glob string) ([]Info, error)
 	err := walk(start, parts)
 	return matches, err
 }
+
+func byName(a, b Info) int { return strings.Compare(a.Path.Name, b.Path.Name) }
 
 func unlessAbsent(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDir) {

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/howdah-dev/howdah/hdfs"
@@ -43,6 +44,7 @@ func (c cluster) List(ctx context.Context, name string) (infos []Info, _ error) 
 		}
 		infos = append(infos, c.info(info))
 	}
+	slices.SortFunc(infos, byName) // HDFS puts names beyond ASCII first
 	return infos, nil
 }
 
