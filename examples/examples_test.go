@@ -60,10 +60,10 @@ func TestItemRevenueOfOrders(t *testing.T) {
 
 func TestWordCount(t *testing.T) {
 	in := filepath.Join(t.TempDir(), "in")
-	if err := os.WriteFile(in, []byte("to be,\tor not\r\n\n  to be"), 0o600); err != nil {
+	if err := os.WriteFile(in, []byte("to be,\tor\\ not\r\n\n  to be"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, got := run(t, WordCount, in); got != "be\t1\nbe,\t1\nnot\t1\nor\t1\nto\t2\n" {
+	if _, got := run(t, WordCount, in); got != "be\t1\nbe,\t1\nnot\t1\nor\\\t1\nto\t2\n" {
 		t.Errorf("got\n%s", got)
 	}
 }

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -86,12 +87,17 @@ func FuzzValues(f *testing.F) {
 
 func FuzzTSV(f *testing.F) {
 	f.Add("a long clean start\t\\n\r\n", "12345678\\")
-	unescape := strings.NewReplacer(`\t`, "\t", `\n`, "\n", `\r`, "\r", `\\`, `\`)
+	f.Add("a long clean start \\n", "12345678\\")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		line := strings.TrimSuffix(writeTSV(t, [2]string{a, b}), "\n")
-		fields := strings.Split(line, "\t")
-		if strings.ContainsAny(line, "\r\n") || len(fields) != 2 || unescape.Replace(fields[0]) != a || unescape.Replace(fields[1]) != b {
-			t.Errorf("wrote %q", line)
+		var out strings.Builder
+		w, _ := NewTSV[[2]string](&out)
+		err := errors.Join(w.Write([2]string{a, b}), w.Flush())
+		want, ambiguous := a+"\t"+b+"\n", strings.ContainsAny(a+b, "\t\r\n")
+		if ambiguous {
+			want = ""
+		}
+		if out.String() != want || errors.Is(err, ErrUnwritable) != ambiguous {
+			t.Errorf("wrote %q, %v", out.String(), err)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -16,10 +17,14 @@ import (
 // flushBytes is how much output is gathered for one write.
 const flushBytes = 64 << 10
 
+// ErrUnwritable marks a value that a format cannot hold. Trying again cannot help.
+var ErrUnwritable = errors.New("cannot write")
+
 // A TSV writes values of type T, one a line, with a tab between fields and no
-// header. Structs and arrays are flattened in order. In strings, a tab, LF, CR
-// and backslash are written \t, \n, \r and \\; a nil pointer is \N in each of
-// its columns. A TSV belongs to one goroutine.
+// header. Structs and arrays are flattened in order. Strings are written as they
+// are, and a nil pointer is \N in each of its columns. A field with a tab or a
+// line break is refused with [ErrUnwritable], except that a T which is a string
+// is a whole line, and may hold tabs. A TSV belongs to one goroutine.
 type TSV[T any] struct {
 	w        io.Writer
 	encoders []encoder
@@ -37,14 +42,16 @@ type encoder struct {
 // NewTSV fails if T holds something that has no place in a table.
 func NewTSV[T any](w io.Writer) (*TSV[T], error) {
 	t := reflect.TypeFor[T]()
-	var plan tsvPlan
+	tsv := &TSV[T]{w: w}
+	plan := tsvPlan{err: &tsv.err, wholeLine: t.Kind() == reflect.String}
 	if err := plan.add(t, t.String(), 0); err != nil {
 		return nil, fmt.Errorf("write TSV: %w", err)
 	}
 	if plan.columns == 0 {
 		return nil, fmt.Errorf("write TSV: %s has no fields to write", t)
 	}
-	return &TSV[T]{w: w, encoders: plan.encoders}, nil
+	tsv.encoders = plan.encoders
+	return tsv, nil
 }
 
 // Write adds a line. After a failed write, every call returns that error.
@@ -79,10 +86,12 @@ type tsvPlan struct {
 	encoders []encoder
 	columns  int
 	within   []reflect.Type // the pointers being followed
+
+	wholeLine bool
+	err       *error // where encoders report a value that cannot be written
 }
 
 var scalarEncoders = map[reflect.Kind]func([]byte, unsafe.Pointer) []byte{
-	reflect.String:  encodeString,
 	reflect.Bool:    encodeBool,
 	reflect.Int:     encodeInteger[int],
 	reflect.Int8:    encodeInteger[int8],
@@ -102,13 +111,15 @@ func (p *tsvPlan) add(t reflect.Type, name string, offset uintptr) error {
 	encode := scalarEncoders[t.Kind()]
 	switch kind := t.Kind(); {
 	case encode != nil:
+	case kind == reflect.String:
+		encode = p.text(func(v unsafe.Pointer) string { return *(*string)(v) })
 	case isTime(t):
 		encode = encodeTime
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
-		encode = func(buf []byte, v unsafe.Pointer) []byte { return appendEscaped(buf, view(*(*[]byte)(v))) }
+		encode = p.text(func(v unsafe.Pointer) string { return view(*(*[]byte)(v)) })
 	case kind == reflect.Array && t.Elem().Kind() == reflect.Uint8:
 		n := t.Len()
-		encode = func(buf []byte, v unsafe.Pointer) []byte { return appendEscaped(buf, unsafe.String((*byte)(v), n)) }
+		encode = p.text(func(v unsafe.Pointer) string { return unsafe.String((*byte)(v), n) })
 	case kind == reflect.Array:
 		for i := range t.Len() {
 			if err := p.add(t.Elem(), name+"[]", offset+uintptr(i)*t.Elem().Size()); err != nil {
@@ -138,7 +149,7 @@ func (p *tsvPlan) add(t reflect.Type, name string, offset uintptr) error {
 }
 
 func (p *tsvPlan) addPointer(t reflect.Type, name string, offset uintptr) error {
-	target := tsvPlan{within: append(p.within, t)}
+	target := tsvPlan{within: append(p.within, t), err: p.err}
 	if err := target.add(t.Elem(), name, 0); err != nil {
 		return err
 	}
@@ -153,29 +164,30 @@ func (p *tsvPlan) addPointer(t reflect.Type, name string, offset uintptr) error 
 	return nil
 }
 
-func encodeString(buf []byte, v unsafe.Pointer) []byte { return appendEscaped(buf, *(*string)(v)) }
-
-var escapes = [256]byte{'\t': 't', '\n': 'n', '\r': 'r', '\\': '\\'}
-
-// appendEscaped appends s and a tab.
-func appendEscaped(buf []byte, s string) []byte {
-	clean, written := unsafe.Slice(unsafe.StringData(s), len(s)), 0
-	for len(clean) >= 8 && !mayNeedEscape(binary.LittleEndian.Uint64(clean)) {
-		clean = clean[8:]
+// text returns the encoder of the string that get finds.
+func (p *tsvPlan) text(get func(unsafe.Pointer) string) func([]byte, unsafe.Pointer) []byte {
+	forbidden, what := "\t\n\r", "a tab or a line break"
+	if p.wholeLine {
+		forbidden, what = "\n\r", "a line break"
 	}
-	for i := len(s) - len(clean); i < len(s); i++ {
-		if letter := escapes[s[i]]; letter != 0 {
-			buf = append(append(buf, s[written:i]...), '\\', letter)
-			written = i + 1
+	return func(buf []byte, v unsafe.Pointer) []byte {
+		s := get(v)
+		if mayHoldControl(s) && strings.ContainsAny(s, forbidden) && *p.err == nil {
+			*p.err = fmt.Errorf("%w %.100q as TSV: it holds %s; replace or escape that first", ErrUnwritable, s, what)
 		}
+		return append(append(buf, s...), '\t')
 	}
-	return append(append(buf, s[written:]...), '\t')
 }
 
-// mayNeedEscape reports whether word holds a backslash, or a byte up to CR.
-func mayNeedEscape(word uint64) bool {
-	x := word ^ '\\'*eachByte
-	return ((word-('\r'+1)*eachByte)&^word|(x-eachByte)&^x)&highBits != 0
+// mayHoldControl is false only if s has no byte up to CR.
+func mayHoldControl(s string) bool {
+	rest := unsafe.Slice(unsafe.StringData(s), len(s))
+	for ; len(rest) >= 8; rest = rest[8:] {
+		if word := binary.LittleEndian.Uint64(rest); (word-('\r'+1)*eachByte)&^word&highBits != 0 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(rest, func(b byte) bool { return b <= '\r' })
 }
 
 func encodeBool(buf []byte, v unsafe.Pointer) []byte {

@@ -2,6 +2,7 @@ package format
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -45,11 +46,11 @@ func TestTSV(t *testing.T) {
 		{writeTSV[int](t), ""},
 		{writeTSV[int8](t, -128, 7), "-128\n7\n"},
 		{writeTSV(t, 0.1, 1234567890, 1e21, 1e-7, math.NaN()), "0.1\n1234567890\n1e+21\n1e-07\nNaN\n"},
-		{writeTSV(t, "", "a\tb\r\n", `\N "é"`), "\n" + `a\tb\r\n` + "\n" + `\\N "é"` + "\n"},
+		{writeTSV(t, "", "a\tb", `C:\new "é"`), "\na\tb\n" + `C:\new "é"` + "\n"},
 		{writeTSV(t, pair{"tea", &total{2, 30}, nil}, pair{}), "tea\t2\t30\n\t\\N\t\\N\n"},
 		{
-			writeTSV(t, mixed{at, true, math.MaxUint64, [2]float32{0.1, -2}, [2]byte{'a', '\t'}, []byte("raw")}),
-			"2026-01-31T09:30:00.5Z\ttrue\t18446744073709551615\t0.1\t-2\ta\\t\traw\n",
+			writeTSV(t, mixed{at, true, math.MaxUint64, [2]float32{0.1, -2}, [2]byte{'a', 'b'}, []byte("raw")}),
+			"2026-01-31T09:30:00.5Z\ttrue\t18446744073709551615\t0.1\t-2\tab\traw\n",
 		},
 		{writeTSV(t, make([]int, flushBytes)...), strings.Repeat("0\n", flushBytes)},
 	} {
@@ -68,6 +69,25 @@ func TestTSVRefusesWhatHasNoColumns(t *testing.T) {
 	checkError(t, err, "list.Next")
 	_, err = NewTSV[struct{}](io.Discard)
 	checkError(t, err, "no fields")
+}
+
+func TestTSVRefusesWhatWouldBeMisread(t *testing.T) {
+	for _, bad := range []string{"\t", "\n", "\r"} {
+		for at := range 20 {
+			var out strings.Builder
+			w, err := NewTSV[struct{ Text *string }](&out)
+			if err != nil {
+				t.Fatal(err)
+			}
+			text := strings.Repeat("x", at) + bad + strings.Repeat("é", 9-at/2)
+			checkError(t, w.Write(struct{ Text *string }{&text}), fmt.Sprintf("%q", text), "tab or a line break")
+			if err := w.Flush(); !errors.Is(err, ErrUnwritable) || out.Len() > 0 {
+				t.Errorf("%q: flushed %q, %v", text, out.String(), err)
+			}
+		}
+	}
+	line, _ := NewTSV[string](io.Discard)
+	checkError(t, line.Write("a\nb"), "holds a line break")
 }
 
 func TestTSVKeepsAWriteError(t *testing.T) {
