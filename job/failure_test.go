@@ -30,7 +30,7 @@ var misbehaving = job.Define(func(in, dir string) job.Pairs[string, int] {
 		case "goexit":
 			runtime.Goexit()
 		case "hang":
-			firstTime(dir, "hanging")
+			firstTime(dir, fmt.Sprint(os.Getpid()))
 			<-t.Context().Done()
 		case "replace the next input":
 			return os.Rename(filepath.Join(dir, "other"), filepath.Join(in, "2"))

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -78,8 +77,6 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func exists(name string) bool { _, err := os.Stat(name); return err == nil }
-
 func TestCommandLine(t *testing.T) {
 	in, none := writeFiles(t, "in", "ab\nb\nac\npanic\n"), t.TempDir()
 	yarn := []string{"-D", "mapreduce.framework.name=yarn"}
@@ -98,7 +95,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 	}
 	in, notes, parent := writeFiles(t, "in", "hang\n"), t.TempDir(), t.TempDir()
 	p := start(t, t.TempDir(), "misbehaving", in, notes, parent+"/out")
-	eventually(t, "the task starts", func() bool { return exists(filepath.Join(notes, "hanging")) })
+	eventually(t, "the task starts", func() bool { return names(notes) != "" })
 	if err := p.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}

@@ -197,6 +197,10 @@ func randomInput(t *testing.T, random *rand.Rand) (dir string, rows []row, bytes
 	return writeFiles(t, files...), rows, bytes
 }
 
+func quoteRow(r row) string { return fmt.Sprintf("%#v", r) }
+
+var quoted = job.Define(func(rows job.Dataset[row]) job.Dataset[string] { return job.Map(rows, quoteRow) })
+
 func checkRandomPlan(t *testing.T, seed uint64, executors int) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	in, rows, bytes := randomInput(t, random)
@@ -237,10 +241,17 @@ func checkRandomPlan(t *testing.T, seed uint64, executors int) {
 
 	if seed%4 == 0 {
 		parent := t.TempDir()
-		if err := randomPlan(in, steps, faults{t.TempDir(), executors > 0}).Write(t.Context(), job.TSV(filepath.Join(parent, "out"))); err != nil {
+		if err := quoted(randomPlan(in, steps, faults{t.TempDir(), executors > 0})).Write(t.Context(), job.TSV(filepath.Join(parent, "out"))); err != nil {
 			t.Fatal(err)
 		}
-		equal(t, "the number of lines written", strings.Count(readParts(filepath.Join(parent, "out")), "\n"), len(want))
+		var wantLines []string
+		for _, r := range want {
+			wantLines = append(wantLines, quoteRow(r)+"\n")
+		}
+		slices.Sort(wantLines)
+		if got := slices.Sorted(strings.Lines(readParts(filepath.Join(parent, "out")))); !slices.Equal(got, wantLines) {
+			t.Errorf("lines written differ (-want +got):\n%s", diff.Diff(wantLines, got))
+		}
 		equal(t, "what is beside the output", names(parent), "out")
 	}
 }

@@ -10,7 +10,7 @@ var (
 	JobSplitMax     = size("mapreduce.input.fileinputformat.split.maxsize", "128m", "About the most input that one task reads.")
 	JobTaskAttempts = integer("mapreduce.map.maxattempts", "4", "How often any one task may fail before its job does.")
 	JobExecutors    = integer("howdah.job.executors", "0", "Containers that a job asks for. 0 chooses by the size of its input.")
-	JobSlots        = integer("howdah.job.executor.slots", "0", "Tasks that an executor runs at once. 0 is two in a container, and one for each core in the driver's own process.")
+	JobSlots        = integer("howdah.job.executor.slots", "0", "Tasks that an executor runs at once. 0 is up to two in a container, and one for each core in the driver's own process.")
 	JobSlotMemory   = size("howdah.job.slot.memory", "512m", "Memory for each slot. Data that does not fit goes to disk.")
 	JobCollectMax   = size("howdah.job.collect.max", "256m", "The most that Collect may bring to the driver, up to 512m.")
 	JobSilence      = duration("howdah.job.executor.timeout", "60s", time.Millisecond, "How long an executor may be silent, or take to start, before it is replaced.")

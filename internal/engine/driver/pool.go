@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,6 +46,7 @@ type member struct {
 	orders  chan wire.Order
 	action  int              // the action that it has been told to begin, if any
 	running map[int]*attempt // including those of ended actions, which still hold slots
+	given   int              // attempts, so far
 
 	silentTicks  int
 	awaitedTicks int // how much longer tasks are kept back for it
@@ -198,9 +200,13 @@ func (p *Pool) age() (silent []*member) {
 }
 
 // freest returns the connected member with the most free slots, if any has one.
+// Among equals it is the one that has been given least, which spreads even two tasks.
 func (p *Pool) freest() (best *member) {
 	for _, m := range p.members {
-		if m.conn != nil && len(m.running) < p.capacity.Slots && (best == nil || len(m.running) < len(best.running)) {
+		if m.conn == nil || len(m.running) >= p.capacity.Slots {
+			continue
+		}
+		if best == nil || cmp.Or(len(m.running)-len(best.running), m.given-best.given) < 0 {
 			best = m
 		}
 	}

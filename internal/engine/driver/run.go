@@ -144,6 +144,7 @@ func (r *run) start(t *task, m *member) {
 		m.send(wire.Order{Begin: &r.action})
 	}
 	r.attempts++
+	m.given++
 	m.running[r.attempts] = &attempt{id: r.attempts, action: r.action.ID, task: t, member: m, guessed: t.guessing}
 	s := t.stage
 	spec := &wire.Task{Attempt: r.attempts, Node: s.target.ID(), Splits: slices.Clone(t.splits), Sink: s.sink, Buckets: s.buckets}

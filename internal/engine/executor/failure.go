@@ -27,7 +27,7 @@ func (t *Task) describe(err error) *wire.Failure {
 	_, final := errors.AsType[finalError](err)
 	_, malformed := errors.AsType[*format.RecordError](err)
 	failure := &wire.Failure{Message: err.Error(), Final: final}
-	if malformed || errors.Is(err, format.ErrUnreadable) || errors.Is(err, storage.ErrChanged) {
+	if malformed || errors.Is(err, format.ErrUnreadable) || errors.Is(err, format.ErrUnwritable) || errors.Is(err, storage.ErrChanged) {
 		failure.Final = true
 	}
 	if lost, ok := errors.AsType[*fetchError](err); ok {

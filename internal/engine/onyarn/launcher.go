@@ -11,18 +11,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"net"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/howdah-dev/howdah/hdfs"
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/driver"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
+	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/storage"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
@@ -30,6 +36,7 @@ import (
 
 const (
 	defaultSlots = 2
+	leastWorkers = 2 // that a job is spread over
 	binaryName   = "job"
 	// After explainAfter with no container, the user is told why.
 	explainAfter = 2 * time.Second
@@ -76,6 +83,9 @@ func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capaci
 	group.Go(func() (err error) { nodes, err = l.client.Nodes(ctx); return err })
 	group.Go(func() (err error) { l.binary, err = publishBinary(ctx, l.files, l.conf); return err })
 	if err := group.Wait(); err != nil {
+		if errors.Is(err, ipc.ErrUnreachable) && !errors.Is(err, hdfs.ErrUnreachable) {
+			err = fmt.Errorf(`%w; if the cluster is not running, start it with "howdah up", or run the job with --local`, err)
+		}
 		return driver.Capacity{}, errors.Join(err, l.end(cmp.Or(context.Cause(ctx), err)))
 	}
 	fmt.Fprintf(l.stderr, "%s started\n", l.master.ID())
@@ -93,10 +103,15 @@ func (l *Launcher) submission() client.Submission {
 
 // measure sizes the containers. Sizes that the user did not set shrink to fit the workers.
 func (l *Launcher) measure(nodes []client.Node) driver.Capacity {
-	largest := l.master.Maximum()
+	// The workers of a local cluster each offer the same cores, and more slots than
+	// there are cores would only push each other's tables out of the cache.
+	largest, cores := l.master.Maximum(), int64(math.MaxInt32)
+	if !slices.ContainsFunc(nodes, func(n client.Node) bool { return !net.ParseIP(n.ID.Host).IsLoopback() }) {
+		cores = int64(runtime.NumCPU())
+	}
 	slots := int64(conf.JobSlots.Get(l.conf))
 	if slots <= 0 {
-		slots = max(min(defaultSlots, largest.Cores), 1)
+		slots = max(min(defaultSlots, largest.Cores, cores/leastWorkers), 1)
 	}
 	memoryMB := max(slots*conf.JobSlotMemory.Get(l.conf)>>20, 1)
 	if !conf.JobSlotMemory.IsSet(l.conf) && largest.MemoryMB > 0 {
@@ -108,7 +123,12 @@ func (l *Launcher) measure(nodes []client.Node) driver.Capacity {
 	for _, node := range nodes {
 		fit += min(node.Capacity.MemoryMB/memoryMB, node.Capacity.Cores/slots)
 	}
-	capacity := driver.Capacity{MinExecutors: min(len(nodes), 2), MaxExecutors: int(max(fit, 1)), Slots: int(slots), SlotMemoryBytes: memoryMB << 20 / slots}
+	capacity := driver.Capacity{
+		MinExecutors:    min(len(nodes), leastWorkers),
+		MaxExecutors:    int(max(min(fit, max(cores/slots, leastWorkers)), 1)),
+		Slots:           int(slots),
+		SlotMemoryBytes: memoryMB << 20 / slots,
+	}
 	if wanted := conf.JobExecutors.Get(l.conf); wanted > 0 {
 		capacity.MinExecutors, capacity.MaxExecutors = wanted, wanted
 	}
