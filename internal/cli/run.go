@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"debug/buildinfo"
 	"errors"
@@ -76,7 +77,8 @@ func buildJob(dir, pkg, identity string) (string, error) {
 	binary := filepath.Join(cache, "howdah", "jobs", fmt.Sprintf("%x", sum[:8]), filepath.Base(identity))
 	build := exec.Command("go", "build", "-buildmode=exe", "-o", binary, "--", pkg)
 	build.Dir = dir
-	build.Env = append(build.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	// Without cgo the binary needs no library of the workers'.
+	build.Env = append(build.Environ(), "CGO_ENABLED="+cmp.Or(os.Getenv("CGO_ENABLED"), "0"), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	output, err := build.CombinedOutput()
 	if errors.Is(err, exec.ErrNotFound) {
 		return "", errors.New("building a job needs the go command; install Go, or name a binary that is built already")
