@@ -26,13 +26,14 @@ import (
 
 // A cluster is real DataNodes around a master that only listens.
 type cluster struct {
-	t        testing.TB
-	settings map[string]string
-	key      token.Key
-	client   *transfer.Client
-	workers  []*worker
-	address  string
-	server   *ipc.Server
+	t         testing.TB
+	settings  map[string]string
+	key       token.Key
+	client    *transfer.Client
+	workers   []*worker
+	address   string
+	server    *ipc.Server
+	heartbeat time.Duration
 
 	mu         sync.Mutex
 	id         string
@@ -61,7 +62,7 @@ func check(t testing.TB, err error) {
 }
 
 func newCluster(t testing.TB, workers int, settings map[string]string) *cluster {
-	c := &cluster{t: t, settings: settings, key: token.NewKey(), client: &transfer.Client{Name: "test"}, id: "cluster", address: "127.0.0.1:0"}
+	c := &cluster{t: t, settings: settings, key: token.NewKey(), client: &transfer.Client{Name: "test"}, id: "cluster", heartbeat: time.Hour, address: "127.0.0.1:0"}
 	c.startMaster()
 	t.Cleanup(func() {
 		c.client.Close()
@@ -114,7 +115,7 @@ func (c *cluster) Register(_ context.Context, request *workerpb.RegisterRequest)
 		return nil, ipc.Errorf(workerpb.ForeignWorkerException, "they belong to cluster %s", request.ClusterId)
 	}
 	c.registered[request.Id.GetDatanodeUuid()] = true
-	return &workerpb.RegisterResponse{ClusterId: c.id, PoolId: "pool", BlockKey: c.key, HeartbeatMs: 100}, nil
+	return &workerpb.RegisterResponse{ClusterId: c.id, PoolId: "pool", BlockKey: c.key, HeartbeatMs: c.heartbeat.Milliseconds()}, nil
 }
 
 func (c *cluster) Heartbeat(_ context.Context, request *workerpb.HeartbeatRequest) (*workerpb.HeartbeatResponse, error) {

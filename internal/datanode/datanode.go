@@ -113,11 +113,20 @@ func Start(config Config) (*DataNode, error) {
 
 func (n *DataNode) run() {
 	defer close(n.done)
-	master := ipc.NewClient(ipc.ClientConfig{Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self()})
+	disconnected := make(chan struct{}, 1)
+	master := ipc.NewClient(ipc.ClientConfig{
+		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(),
+		OnDisconnect: func() {
+			select {
+			case disconnected <- struct{}{}:
+			default:
+			}
+		},
+	})
 	n.master.Invoker = master
 	n.running.Go(n.serveOnceJoined)
 
-	n.stop(n.keepInTouch())
+	n.stop(n.keepInTouch(disconnected))
 	n.config.Transfer.Close()
 	n.config.RPC.Close()
 	n.sayGoodbye()

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -115,6 +116,9 @@ func TestFullDiskFailsTheWriteAndHarmsNothing(t *testing.T) {
 
 func TestFailedFsyncIsNotAcknowledgedAndStopsTheWorker(t *testing.T) {
 	c := newCluster(t, 1, nil)
+	c.mu.Lock()
+	c.heartbeat = 10 * time.Millisecond
+	c.mu.Unlock()
 	faulty, broken := c.joinFaulty(errorfs.OpFileSyncData, syscall.EIO)
 	w := c.open(1, 0, 1)
 	must(w.Write([]byte("abc")))

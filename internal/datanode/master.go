@@ -16,7 +16,7 @@ import (
 const (
 	// A master that does not answer is tried again after a pause that grows between these.
 	minRetryPause = 5 * time.Millisecond
-	maxRetryPause = 250 * time.Millisecond
+	maxRetryPause = 100 * time.Millisecond
 
 	callTimeout = 10 * time.Second
 	// reportTimeout bounds how long a master can hold up a block's last ack.
@@ -28,7 +28,9 @@ const (
 type fatalError struct{ error }
 
 // keepInTouch registers and sends heartbeats until the DataNode stops, or must.
-func (n *DataNode) keepInTouch() error {
+// A lost connection brings the next heartbeat forward, so that a master that
+// has restarted can use this worker at once.
+func (n *DataNode) keepInTouch(disconnected <-chan struct{}) error {
 	registered, failures := false, 0
 	for {
 		var err error
@@ -37,17 +39,19 @@ func (n *DataNode) keepInTouch() error {
 			return fatal.error
 		}
 		pause := min(minRetryPause<<min(failures, 10), maxRetryPause)
+		var early <-chan struct{}
 		if err == nil {
 			failures = 0
 			if registered {
-				pause = time.Duration(n.membership.Load().HeartbeatMs) * time.Millisecond
+				pause, early = time.Duration(n.membership.Load().HeartbeatMs)*time.Millisecond, disconnected
 			}
-		} else if failures++; failures == 8 { // about a second, which a start or a failover may take
+		} else if failures++; failures == 15 { // about a second, which a start or a failover may take
 			n.config.Log.Warn("no NameNode answers; still trying", "masters", n.config.Masters, "error", err)
 		}
 		select {
 		case <-n.ctx.Done():
 			return nil
+		case <-early:
 		case <-time.After(pause):
 		}
 	}

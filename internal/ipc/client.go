@@ -41,6 +41,8 @@ type ClientConfig struct {
 	Patience time.Duration
 	// Timeout bounds one attempt. By default it is two minutes.
 	Timeout time.Duration
+	// OnDisconnect, if set, is told when a connection ends. It must not block or call the client.
+	OnDisconnect func()
 }
 
 // A Client makes calls of one protocol over one connection, which it opens when

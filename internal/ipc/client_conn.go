@@ -253,4 +253,7 @@ func (c *clientConn) fail(err error) {
 		reply.done <- err
 	}
 	clear(c.waiting)
+	if notify := c.client.config.OnDisconnect; notify != nil {
+		notify()
+	}
 }
