@@ -37,7 +37,14 @@ func TestShellMatchesApache(t *testing.T) {
 	compare := func(t *testing.T, cluster *harness.Cluster) {
 		run := newShellRun(t, cluster)
 		for i, step := range run.steps {
-			if diff := cmp.Diff(want[i], run.byHowdah(t, step)); diff != "" {
+			want, got := want[i], run.byHowdah(t, step)
+			if step.differs && cluster != apache {
+				if got == want {
+					t.Errorf("%s no longer differs; take its mark away", step.line)
+				}
+				want, got = shellResult{Code: want.Code}, shellResult{Code: got.Code}
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("%s (-Apache +Howdah):\n%s", step.line, diff)
 			}
 		}
@@ -50,6 +57,7 @@ func TestShellMatchesApache(t *testing.T) {
 type shellStep struct {
 	line, user, stdin string
 	args              []string
+	differs           bool
 }
 
 type shellResult struct{ Stdout, Stderr, Code string }
@@ -83,6 +91,8 @@ func newShellRun(t *testing.T, cluster *harness.Cluster) *shellRun {
 		step := shellStep{line: line, user: auth.Self()}
 		for i, field := range strings.Fields(line) {
 			switch {
+			case field == "≠":
+				step.differs = true
 			case i == 0 && strings.HasSuffix(field, ":"):
 				step.user = strings.TrimSuffix(field, ":")
 			case i == 0 && strings.HasPrefix(field, "<"):
