@@ -34,6 +34,7 @@ var rows = []row{
 	{"small-files", "storage", smallFiles},
 	{"large-file", "storage", largeFile},
 	{"ls", "storage", listCommand},
+	{"many-files", "scale", manyFiles},
 }
 
 func main() {
