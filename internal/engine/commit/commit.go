@@ -112,16 +112,17 @@ func (o *Output) publish(ctx context.Context) error {
 	return nil
 }
 
-// Abort removes what was staged. It returns cause, unless another writer has
-// published the target, which is then the likely reason.
+// Abort removes what was staged, and returns cause. If the target exists by now,
+// it says so first: a writer that succeeds removes the others' files under them.
 func (o *Output) Abort(cause error) error {
 	Discard(o.files, o.Staging())
-	if errors.Is(cause, fs.ErrNotExist) {
-		ctx, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
-		defer cancel()
-		if _, err := o.files.Stat(ctx, o.target.String()); err == nil {
-			return o.exists()
-		}
+	if errors.Is(cause, context.Canceled) || errors.Is(cause, fs.ErrExist) {
+		return cause
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
+	defer cancel()
+	if _, err := o.files.Stat(ctx, o.target.String()); err == nil {
+		return fmt.Errorf("%w (it appeared during this run, which ended with: %w)", o.exists(), cause)
 	}
 	return cause
 }

@@ -16,10 +16,7 @@ func (r *run) handle(e event) error {
 	switch e := e.(type) {
 	case granted:
 		if m := r.pool.find(e.executor); m != nil && m.conn == nil {
-			m.granted = true
-			if m.awaitedTicks > 0 {
-				m.awaitedTicks = startPatienceTicks
-			}
+			m.granted, m.awaitedTicks = true, startPatienceTicks
 		}
 	case connected:
 		if m := r.pool.find(e.hello.Executor); m != nil && m.conn == nil {

@@ -18,7 +18,7 @@ import (
 const tick = 100 * time.Millisecond
 
 // Tasks are kept back for an executor that is on its way, but only for so long.
-const grantPatienceTicks, startPatienceTicks = 10, 50
+const grantPatienceTicks, startPatienceTicks = 3, 50
 
 // A Pool is the driver's executors. Its exported methods are for the launcher;
 // they may be called from any goroutine, and may block until an action is running.
@@ -48,6 +48,7 @@ type member struct {
 	running map[int]*attempt // including those of ended actions, which still hold slots
 	given   int              // attempts, so far
 
+	replacement  bool // no tasks are kept back for one, since the others are at work
 	silentTicks  int
 	awaitedTicks int // how much longer tasks are kept back for it
 }
@@ -141,9 +142,9 @@ func (p *Pool) open(ctx context.Context) (err error) {
 	return nil
 }
 
-func (p *Pool) launch(near Place, awaitedTicks int) {
+func (p *Pool) launch(near Place, replacement bool) {
 	p.launched++
-	p.members = append(p.members, &member{id: p.launched, running: map[int]*attempt{}, awaitedTicks: awaitedTicks})
+	p.members = append(p.members, &member{id: p.launched, running: map[int]*attempt{}, replacement: replacement, awaitedTicks: grantPatienceTicks})
 	p.launcher.Launch(p.launched, near)
 }
 
@@ -217,7 +218,7 @@ func (p *Pool) freest() (best *member) {
 // start does not take the work that was meant to be spread.
 func (p *Pool) awaitedSlots() (slots int) {
 	for _, m := range p.members {
-		if m.awaitedTicks > 0 {
+		if m.awaitedTicks > 0 && !m.replacement {
 			slots += p.capacity.Slots
 		}
 	}

@@ -108,7 +108,7 @@ func (r *run) begin(ctx context.Context, inputs []storage.Info) error {
 		if n := len(r.pool.members); n < len(places) {
 			near = places[n]
 		}
-		r.pool.launch(near, grantPatienceTicks)
+		r.pool.launch(near, false)
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func (r *run) dispatch() {
 		s.planReducers(r.slots())
 	}
 	for len(s.pending) > 0 && len(r.pool.members) < r.executors {
-		r.pool.launch(Place{}, 0)
+		r.pool.launch(Place{}, true)
 	}
 	for len(s.pending) > r.pool.awaitedSlots() {
 		m := r.pool.freest()

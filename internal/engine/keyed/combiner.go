@@ -14,9 +14,10 @@ const keyChunkBytes = 16 << 10
 // A combiner is a hash table that empties itself into overflow when it is full.
 type combiner[K, V any] struct {
 	*coder[K, V]
-	table    *table.Table[V]
-	overflow func(key []byte, value V)
-	drained  bool
+	table     *table.Table[V]
+	addString func(key string, value V)
+	overflow  func(key []byte, value V)
+	drained   bool
 
 	flat bool // whether assigning a value copies all of it
 	// pointedBytes bounds the memory that the table's values point to, by counting all that went in.
@@ -25,19 +26,15 @@ type combiner[K, V any] struct {
 }
 
 func newCombiner[K, V any](c *coder[K, V], combine func(a, b V) V, overflow func([]byte, V)) *combiner[K, V] {
-	return &combiner[K, V]{coder: c, table: table.New(combine), overflow: overflow, flat: codec.Flat(reflect.TypeFor[V]())}
+	result := &combiner[K, V]{coder: c, table: table.New(combine), overflow: overflow, flat: codec.Flat(reflect.TypeFor[V]())}
+	result.addString = result.table.Adder(result.makeRoom)
+	return result
 }
 
 // emitter returns the function that takes a mapper's pairs.
 func (c *combiner[K, V]) emitter() func(K, V) {
-	if reflect.TypeFor[K]().Kind() == reflect.String && c.flat {
-		// A string is its own encoding, so there is nothing to do on the way to the table.
-		table := c.table
-		return func(key K, value V) {
-			if table.Add(*(*string)(unsafe.Pointer(&key)), value) {
-				c.makeRoom()
-			}
-		}
+	if add, ok := any(c.addString).(func(K, V)); ok && c.flat {
+		return add // a string is its own encoding, so there is nothing to do on the way
 	}
 	return func(key K, value V) {
 		if c.flat {
@@ -71,9 +68,7 @@ func (c *combiner[K, V]) addEncoded(key, value []byte) {
 }
 
 func (c *combiner[K, V]) add(key []byte, value V) {
-	if c.table.Add(unsafe.String(unsafe.SliceData(key), len(key)), value) {
-		c.makeRoom()
-	}
+	c.addString(unsafe.String(unsafe.SliceData(key), len(key)), value)
 }
 
 func (c *combiner[K, V]) makeRoom() {

@@ -42,7 +42,10 @@ var keep = func() (masks [maxInline + 1]packedKey) {
 
 // canLoad16 reports whether the 16 bytes from key's start lie in the same memory
 // page as its first byte, so that reading them cannot fault.
-func canLoad16(key string) bool {
+//
+// It and load16 are methods because a table is compiled in the user's package,
+// where only generic code from this one is inlined.
+func (*Table[V]) canLoad16(key string) bool {
 	const smallestPage = 4096
 	return overread && len(key) > 0 && uintptr(unsafe.Pointer(unsafe.StringData(key)))%smallestPage <= smallestPage-16
 }
@@ -50,7 +53,7 @@ func canLoad16(key string) bool {
 // load16 is pack without a branch on the key's length, which real text makes
 // unpredictable. Like the runtime's own string hash, it reads past the key's end
 // and masks off what it should not have seen.
-func load16(key string) packedKey {
+func (*Table[V]) load16(key string) packedKey {
 	words, mask := (*packedKey)(unsafe.Pointer(unsafe.StringData(key))), &keep[len(key)&maxInline]
 	return packedKey{words.low & mask.low, words.high&mask.high | uint64(len(key))<<lengthShift}
 }

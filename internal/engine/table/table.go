@@ -70,36 +70,39 @@ func New[V any](combine func(a, b V) V) *Table[V] {
 	}
 }
 
-// Add combines value into key's entry. The work may be put off, so the memory
-// behind both must not change. Add reports whether it did some work, which is
-// when [Table.Full] is worth asking.
-func (t *Table[V]) Add(key string, value V) (grew bool) {
-	var packed packedKey
-	switch {
-	case len(key) > maxInline:
-		packed = packedKey{maphash.String(t.longSeed, key), longMark}
-		t.queuedLong[t.added%queueSize] = key
-	case canLoad16(key):
-		packed = load16(key)
-	default:
-		packed = pack(key)
-	}
-	hash := t.hash(packed)
-	if t.count >= cachedEntries {
-		q := &t.queue[t.added%queueSize]
-		q.key, q.value, q.hash, q.home = packed, value, hash, 0
-		if t.added++; t.added%batchSize != 0 {
-			return false
+// Adder returns the function that combines a value into a key's entry. The work may
+// be put off, so the memory behind both must not change. It calls grew whenever
+// [Table.Full] is worth asking, and grew may drain the table.
+//
+// It is a closure so that it can be a mapper's emit, with no call in between.
+//
+//go:noinline
+func (t *Table[V]) Adder(grew func()) func(key string, value V) {
+	return func(key string, value V) {
+		var packed packedKey
+		switch {
+		case len(key) > maxInline:
+			packed = packedKey{maphash.String(t.longSeed, key), longMark}
+			t.queuedLong[t.added%queueSize] = key
+		case t.canLoad16(key):
+			packed = t.load16(key)
+		default:
+			packed = pack(key)
 		}
-		t.advance()
-		return true
+		hash := t.hash(packed)
+		if t.count >= cachedEntries {
+			q := &t.queue[t.added%queueSize]
+			q.key, q.value, q.hash, q.home = packed, value, hash, 0
+			if t.added++; t.added%batchSize == 0 && t.advance() {
+				grew()
+			}
+		} else if e := t.atHome(hash); e != nil && e.key == packed {
+			e.value = t.combine(e.value, value)
+		} else {
+			t.upsert(packed, hash, key, value)
+			grew()
+		}
 	}
-	if e := t.atHome(hash); e != nil && e.key == packed {
-		e.value = t.combine(e.value, value)
-		return false
-	}
-	t.upsert(packed, hash, key, value)
-	return true
 }
 
 // atHome returns the entry in hash's first slot, which is usually the one sought.
@@ -125,7 +128,7 @@ func tagOf(hash uint64) uint32 { return uint32(hash>>32) &^ numberMask }
 // advance moves three batches on a step: it asks for the newest one's slots, reads
 // the slots of the one before and asks for their entries, and applies the oldest.
 // The cache misses thus pass while the caller is producing the next batch.
-func (t *Table[V]) advance() {
+func (t *Table[V]) advance() (grew bool) {
 	var wanted [2 * batchSize]uintptr
 	slots := t.slots
 	mask := uint64(len(slots) - 1)
@@ -138,9 +141,11 @@ func (t *Table[V]) advance() {
 		wanted[batchSize+i] = uintptr(unsafe.Pointer(t.entry(home)))
 	}
 	prefetch(wanted[:])
+	count := t.count
 	if t.added > 2*batchSize {
 		t.finish(t.added - 2*batchSize)
 	}
+	return t.count > count
 }
 
 // finish applies queued keys until end of them have left the queue.

@@ -13,6 +13,7 @@ func TestAgreesWithAMap(t *testing.T) {
 	combine := func(a, b uint64) uint64 { return a*31 + b }
 	for seed := range uint64(30) {
 		random, table := rand.New(rand.NewPCG(seed, 0)), New(combine)
+		add := table.Adder(func() {})
 		for range 3 { // a drained table is used again
 			var order, drained []string
 			want, distinct := map[string]uint64{}, 1+random.IntN(1<<random.IntN(14))
@@ -23,7 +24,7 @@ func TestAgreesWithAMap(t *testing.T) {
 					order = append(order, key)
 				}
 				want[key] = combine(want[key], value)
-				table.Add(key, value)
+				add(key, value)
 			}
 			for key, value := range table.Drain() {
 				if drained = append(drained, string(key)); value != want[string(key)] {
@@ -38,11 +39,11 @@ func TestAgreesWithAMap(t *testing.T) {
 }
 
 func TestLoad16IgnoresWhatFollowsTheKey(t *testing.T) {
-	text := strings.Repeat("\xffabc", 3000)
+	table, text := New[int](nil), strings.Repeat("\xffabc", 3000)
 	for start := range 5000 {
 		for length := range maxInline + 1 {
-			if key := text[start:][:length]; canLoad16(key) && load16(key) != pack(key) {
-				t.Fatalf("%q packs as %x and as %x", key, load16(key), pack(key))
+			if key := text[start:][:length]; table.canLoad16(key) && table.load16(key) != pack(key) {
+				t.Fatalf("%q packs as %x and as %x", key, table.load16(key), pack(key))
 			}
 		}
 	}
@@ -51,8 +52,9 @@ func TestLoad16IgnoresWhatFollowsTheKey(t *testing.T) {
 func TestFullCountsLongKeys(t *testing.T) {
 	const limitBytes, keyBytes = 1 << 20, 1000
 	table, added := New(func(a, b int) int { return a + b }), 0
-	for !table.Add(fmt.Sprintf("%*d", keyBytes, added), 1) || !table.Full(limitBytes) {
-		added++
+	full := false
+	for add := table.Adder(func() { full = table.Full(limitBytes) }); !full; added++ {
+		add(fmt.Sprintf("%*d", keyBytes, added), 1)
 	}
 	if held := added * keyBytes; held > limitBytes || held < limitBytes/4 {
 		t.Errorf("full with %d bytes of keys, under a limit of %d", held, limitBytes)
