@@ -268,7 +268,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 	c.open(2, 0)
 	extra := c.workers[0].dial()
 	defer extra.Close()
-	if response := must(extra.ReadWriteResponse()); !strings.Contains(response.GetMessage(), "dfs.datanode.max.transfer.threads") {
+	if response := must(extra.ReadResponse()); !strings.Contains(response.GetMessage(), "dfs.datanode.max.transfer.threads") {
 		t.Errorf("the third connection got %v", response)
 	}
 	check(t, first.Finish())

@@ -120,7 +120,7 @@ func (r *responder) abort(cause error) error {
 func (r *responder) answer() error {
 	r.answered = true
 	if r.downstream != nil {
-		response, err := r.downstream.ReadWriteResponse()
+		response, err := r.downstream.ReadResponse()
 		if err == nil {
 			err = transfer.Refusal(response)
 		}
@@ -128,9 +128,7 @@ func (r *responder) answer() error {
 			return refuseAt(cmp.Or(response.GetFirstBadLink(), r.nextLink), err)
 		}
 	}
-	response := acceptance()
-	response.Message = new(transfer.StaysOpen)
-	r.upstream.QueueMessage(response)
+	r.upstream.QueueMessage(acceptance())
 	return nil
 }
 

@@ -133,5 +133,5 @@ func refusal(cause error) *hdfspb.BlockOpResponse {
 }
 
 func acceptance() *hdfspb.BlockOpResponse {
-	return &hdfspb.BlockOpResponse{Status: hdfspb.Status_SUCCESS.Enum()}
+	return &hdfspb.BlockOpResponse{Status: hdfspb.Status_SUCCESS.Enum(), Message: new(transfer.StaysOpen)}
 }

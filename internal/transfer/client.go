@@ -160,9 +160,9 @@ func (c *Client) call(ctx context.Context, code Opcode, op proto.Message, nodes 
 		return nil, nil, err
 	}
 	conn.QueueOp(code, op)
-	response := new(hdfspb.BlockOpResponse)
+	var response *hdfspb.BlockOpResponse
 	if err = conn.Flush(); err == nil {
-		err = conn.ReadMessage(response)
+		response, err = conn.ReadResponse()
 	}
 	if err = cmp.Or(err, Refusal(response)); err != nil {
 		c.Discard(conn)

@@ -190,6 +190,26 @@ func (c *Conn) ReadMessage(m proto.Message) error {
 	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(body, m)
 }
 
+// ReadResponse reads the answer to an op.
+func (c *Conn) ReadResponse() (*hdfspb.BlockOpResponse, error) {
+	response := new(hdfspb.BlockOpResponse)
+	if err := c.ReadMessage(response); err != nil {
+		return nil, err
+	}
+	c.staysOpen = response.GetMessage() == StaysOpen
+	return response, nil
+}
+
+// ReadReason returns the explanation that a Howdah worker sends behind an ack
+// that reports a failure, which has no field for one. It may be empty.
+func (c *Conn) ReadReason() string {
+	var reason hdfspb.BlockOpResponse
+	if !c.staysOpen || c.ReadMessage(&reason) != nil {
+		return ""
+	}
+	return reason.GetMessage()
+}
+
 // QueueOp queues an op.
 func (c *Conn) QueueOp(code Opcode, m proto.Message) {
 	c.queued = append(c.queued, 0, version, byte(code))

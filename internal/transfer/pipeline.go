@@ -117,7 +117,7 @@ func (w *Writer) transmit(wires ...[]byte) error {
 
 func (w *Writer) readAnswer() error {
 	w.unanswered = false
-	response, err := w.conn.ReadWriteResponse()
+	response, err := w.conn.ReadResponse()
 	if err == nil {
 		err = Refusal(response)
 	}
@@ -126,16 +126,6 @@ func (w *Writer) readAnswer() error {
 	}
 	bad := slices.IndexFunc(w.nodes, func(node *hdfspb.DatanodeInfo) bool { return Link(node.GetId()) == response.GetFirstBadLink() })
 	return w.fail(max(0, bad), err)
-}
-
-// ReadWriteResponse reads the answer to a write op.
-func (c *Conn) ReadWriteResponse() (*hdfspb.BlockOpResponse, error) {
-	response := new(hdfspb.BlockOpResponse)
-	if err := c.ReadMessage(response); err != nil {
-		return nil, err
-	}
-	c.staysOpen = response.GetMessage() == StaysOpen
-	return response, nil
 }
 
 // readAck reads one ack and returns its seqno.
@@ -151,7 +141,7 @@ func (w *Writer) readAck() (int64, error) {
 	}
 	for i, status := range slices.Backward(ack.Reply) {
 		if status != hdfspb.Status_SUCCESS {
-			return 0, w.fail(min(i, len(w.nodes)-1), w.readReason(status))
+			return 0, w.fail(min(i, len(w.nodes)-1), &StatusError{status, w.conn.ReadReason()})
 		}
 	}
 	switch {
@@ -165,20 +155,6 @@ func (w *Writer) readAck() (int64, error) {
 		w.forget(1)
 	}
 	return ack.GetSeqno(), nil
-}
-
-func (w *Writer) readReason(status hdfspb.Status) error {
-	return &StatusError{status, w.conn.ReadReason()}
-}
-
-// ReadReason returns the explanation that a Howdah worker sends behind an ack
-// that reports a failure, which has no field for one. It may be empty.
-func (c *Conn) ReadReason() string {
-	var reason hdfspb.BlockOpResponse
-	if !c.staysOpen || c.ReadMessage(&reason) != nil {
-		return ""
-	}
-	return reason.GetMessage()
 }
 
 // keepOpen runs on a timer, and sends an idle packet if nothing else was sent lately.

@@ -190,5 +190,5 @@ func (r *Reader) sayGoodbye() bool {
 		return false
 	}
 	r.conn.QueueMessage(&hdfspb.ClientReadStatus{Status: hdfspb.Status_CHECKSUM_OK.Enum()})
-	return r.conn.Flush() == nil
+	return r.conn.staysOpen || r.conn.Flush() == nil // or else it goes with the next op
 }

@@ -43,9 +43,10 @@ const (
 	// FailedSeqno marks an ack that reports a failure and answers no packet.
 	FailedSeqno = -2
 
-	// StaysOpen is the message with which a Howdah worker accepts a write. It
-	// promises that the connection takes another op after the last ack, and that
-	// packets may follow an op before it is answered. Apache's clients ignore it.
+	// StaysOpen is the message with which a Howdah worker accepts an op. It
+	// promises that the connection takes another op even after a write, that
+	// packets may follow an op before it is answered, and that a read's status
+	// can wait for the next op. Apache's clients ignore it.
 	StaysOpen = "stays open"
 
 	// MaxPacketBytes is Hadoop's bound on a packet.
