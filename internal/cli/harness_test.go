@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/howdah-dev/howdah/internal/cli"
 	"github.com/howdah-dev/howdah/internal/cluster"
 	"github.com/howdah-dev/howdah/internal/conf"
 )
@@ -32,6 +33,14 @@ func TestMain(m *testing.M) {
 		code = 1
 	}
 	os.Exit(code)
+}
+
+// Calling Main also links all of howdah into the test binary. Otherwise the test
+// cache would replay these tests' results after a change to a server.
+func TestUnknownCommandFails(t *testing.T) {
+	if code := cli.Main([]string{"howdah", "nonesuch"}); code != 1 {
+		t.Errorf("exit code %d", code)
+	}
 }
 
 func buildAndRun(m *testing.M) (code int, err error) {

@@ -6,10 +6,12 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -94,7 +96,9 @@ func TestRequestOfACallerThatHasGoneIsIgnored(t *testing.T) {
 	master := sh.status().Nodes[0]
 	sh.signal(syscall.SIGSTOP, master)
 	for address, request := range requests {
-		sh.send(nobody, address, request).Close()
+		conn := sh.send(nobody, address, request)
+		conn.Close()
+		sh.eventually("the kernel has forgotten whose socket it was", func() bool { return !sh.listedAs(nobody, conn) })
 	}
 	sh.signal(syscall.SIGCONT, master)
 	sh.put("/later", "a write that the master answers after those")
@@ -175,4 +179,17 @@ func (sh *shell) send(uid int, address string, request []byte) net.Conn {
 	_, err = conn.Write(request)
 	sh.must(err)
 	return conn
+}
+
+// listedAs reports whether the kernel shows a connection's near end as this user's.
+func (sh *shell) listedAs(uid int, conn net.Conn) bool {
+	table, err := os.ReadFile("/proc/net/tcp")
+	sh.must(err)
+	port := fmt.Sprintf(":%04X", conn.LocalAddr().(*net.TCPAddr).Port)
+	for line := range strings.Lines(string(table)) {
+		if columns := strings.Fields(line); strings.HasSuffix(columns[1], port) && columns[7] == strconv.Itoa(uid) {
+			return true
+		}
+	}
+	return false
 }

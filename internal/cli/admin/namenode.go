@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/howdah-dev/howdah/hdfs"
@@ -44,7 +45,9 @@ func (nn *nameNode) each(preposition string, run func(server *nameNode, where st
 		}
 		host, _, _ := net.SplitHostPort(address)
 		if net.ParseIP(host) != nil {
-			host = ""
+			if names, _ := net.LookupAddr(host); len(names) > 0 {
+				host = strings.TrimSuffix(names[0], ".")
+			}
 		}
 		where := fmt.Sprintf("%s%s/%s", preposition, host, resolved)
 		if err := (nameNode{addresses: []string{address}}).use(func(server *nameNode) error { return run(server, where) }); err != nil {
