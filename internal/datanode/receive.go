@@ -28,6 +28,15 @@ type receiver struct {
 // receive serves a write op.
 func (n *DataNode) receive(upstream *transfer.Conn, op *hdfspb.OpWriteBlock) error {
 	r := &receiver{responder: responder{upstream: upstream}, node: n, op: op}
+	if err := r.join(); err != nil {
+		return fmt.Errorf("write block %d: %w", op.GetHeader().GetBaseHeader().GetBlock().GetBlockId(), err)
+	}
+	return nil
+}
+
+// join takes this node's place in the pipeline, and runs until the block ends.
+func (r *receiver) join() error {
+	n, op := r.node, r.op
 	if err := r.openReplica(); err != nil {
 		return refuseAt(transfer.Link(n.id), err)
 	}

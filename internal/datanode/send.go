@@ -60,7 +60,7 @@ func (n *DataNode) send(conn *transfer.Conn, op *hdfspb.OpReadBlock) error {
 	err = sendPackets(conn, r, start, r.ChunkEnd(int64(wantedEnd)), op.GetSendChecksums())
 	r.Close()
 	if err != nil {
-		return err
+		return fmt.Errorf("read block %d: %w", r.Block, err)
 	}
 	return conn.ReadMessage(new(hdfspb.ClientReadStatus))
 }

@@ -71,7 +71,7 @@ func (n *DataNode) serveOp(conn *transfer.Conn) error {
 		return refuse(err)
 	}
 	if err != nil {
-		return err
+		return transfer.ErrHungUp // or has been idle too long; no op is lost
 	}
 	switch code {
 	case transfer.OpWrite:
