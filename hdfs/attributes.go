@@ -4,11 +4,10 @@ import (
 	"context"
 	"io/fs"
 	"math"
-	"strings"
 	"time"
 
-	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/xattr"
 )
 
 // Chmod sets the permissions and the sticky bit.
@@ -68,50 +67,38 @@ func (c *Client) Access(ctx context.Context, name string, wanted fs.FileMode) er
 func (c *Client) XAttrs(ctx context.Context, name string, attributes ...string) (map[string][]byte, error) {
 	request := &hdfspb.GetXAttrsRequest{Src: c.abs(name)}
 	for _, attribute := range attributes {
-		xattr, err := newXAttr(attribute, nil)
+		x, err := xattr.New(attribute, nil)
 		if err != nil {
 			return nil, pathError("get attributes", name, err)
 		}
-		request.XAttrs = append(request.XAttrs, xattr)
+		request.XAttrs = append(request.XAttrs, x)
 	}
 	response, err := c.namenode.GetXAttrs(ctx, request)
 	if err != nil {
 		return nil, pathError("get attributes", name, err)
 	}
 	values := map[string][]byte{}
-	for _, xattr := range response.XAttrs {
-		values[strings.ToLower(xattr.GetNamespace().String())+"."+xattr.GetName()] = xattr.Value
+	for _, x := range response.XAttrs {
+		values[xattr.Name(x)] = x.Value
 	}
 	return values, nil
 }
 
 // SetXAttr makes or replaces an extended attribute.
 func (c *Client) SetXAttr(ctx context.Context, name, attribute string, value []byte) error {
-	xattr, err := newXAttr(attribute, value)
+	x, err := xattr.New(attribute, value)
 	if err == nil {
 		flag := uint32(hdfspb.XAttrSetFlag_XATTR_CREATE | hdfspb.XAttrSetFlag_XATTR_REPLACE)
-		_, err = c.namenode.SetXAttr(ctx, &hdfspb.SetXAttrRequest{Src: c.abs(name), XAttr: xattr, Flag: &flag})
+		_, err = c.namenode.SetXAttr(ctx, &hdfspb.SetXAttrRequest{Src: c.abs(name), XAttr: x, Flag: &flag})
 	}
 	return pathError("set attribute", name, err)
 }
 
 // RemoveXAttr removes an extended attribute, which must exist.
 func (c *Client) RemoveXAttr(ctx context.Context, name, attribute string) error {
-	xattr, err := newXAttr(attribute, nil)
+	x, err := xattr.New(attribute, nil)
 	if err == nil {
-		_, err = c.namenode.RemoveXAttr(ctx, &hdfspb.RemoveXAttrRequest{Src: c.abs(name), XAttr: xattr})
+		_, err = c.namenode.RemoveXAttr(ctx, &hdfspb.RemoveXAttrRequest{Src: c.abs(name), XAttr: x})
 	}
 	return pathError("remove attribute", name, err)
-}
-
-func newXAttr(fullName string, value []byte) (*hdfspb.XAttr, error) {
-	prefix, name, dotted := strings.Cut(fullName, ".")
-	namespace, known := hdfspb.XAttr_XAttrNamespace_value[strings.ToUpper(prefix)]
-	switch {
-	case !dotted || !known:
-		return nil, ipc.Errorf(hdfspb.HadoopIllegalArgumentException, "An XAttr name must be prefixed with user/trusted/security/system/raw, followed by a '.'")
-	case name == "":
-		return nil, ipc.Errorf(hdfspb.HadoopIllegalArgumentException, "XAttr name cannot be empty.")
-	}
-	return &hdfspb.XAttr{Namespace: new(hdfspb.XAttr_XAttrNamespace(namespace)), Name: &name, Value: value}, nil
 }

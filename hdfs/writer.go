@@ -26,6 +26,7 @@ const (
 // CreateOptions shape a new file. Zero values take the client's settings.
 type CreateOptions struct {
 	Overwrite   bool
+	NoParents   bool        // fail if the directory is missing
 	Perm        fs.FileMode // before the umask; zero means 0o666
 	Replication int
 	BlockSize   int64
@@ -83,7 +84,7 @@ func (c *Client) Create(ctx context.Context, name string, options CreateOptions)
 	defer cancel()
 	response, err := c.namenode.Create(ctx, &hdfspb.CreateRequest{
 		Src: c.abs(name), Masked: c.masked(perm), Unmasked: permission(perm), ClientName: &c.workers.Name,
-		CreateFlag: new(uint32(flag)), CreateParent: new(true), Replication: new(uint32(replication)), BlockSize: new(uint64(blockSize)),
+		CreateFlag: new(uint32(flag)), CreateParent: new(!options.NoParents), Replication: new(uint32(replication)), BlockSize: new(uint64(blockSize)),
 	})
 	if err == nil {
 		err = w.begin(response.Fs)

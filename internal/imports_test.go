@@ -20,7 +20,7 @@ const module = "github.com/howdah-dev/howdah/"
 var layers = [][]string{
 	{"internal/proto"},
 	{"internal/conf", "internal/token", "internal/auth", "internal/kv", "internal/format"},
-	{"internal/ipc", "internal/transfer"},
+	{"internal/ipc", "internal/transfer", "internal/xattr"},
 	{"hdfs", "internal/yarn"}, // clients
 	{"internal/storage"},
 	{"internal/engine"},

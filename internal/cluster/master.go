@@ -6,6 +6,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode"
+	"github.com/howdah-dev/howdah/internal/webhdfs"
 	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager"
 )
 
@@ -38,6 +39,10 @@ func (s *Server) startMaster() error {
 	nameNode.Register(rpc)
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[hdfsPort])
+	hdfsAddress := s.Listeners[hdfsPort].Addr().String()
+	if err := s.startWebHDFS(webhdfs.Config{Conf: s.Conf, NameNode: hdfsAddress, LiveWorkers: nameNode.LiveWorkers}); err != nil {
+		return err
+	}
 	s.startTrashExpiry()
 
 	resourceManager, err := resourcemanager.Start(resourcemanager.Config{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/webhdfs"
 )
 
 // Config describes one node.
@@ -29,6 +30,7 @@ type Config struct {
 type Server struct {
 	Config
 	web     *http.ServeMux
+	webHDFS *webhdfs.Server
 	ready   chan struct{}
 	failed  chan error
 	closing chan struct{}
@@ -61,10 +63,17 @@ func Start(config Config) (*Server, error) {
 	}
 	s.web.HandleFunc("GET /health", s.serveHealth)
 	s.web.HandleFunc("GET /{$}", s.serveHealth)
-	web := auth.NewHTTPServer(s.web, s.Log)
+	web := auth.NewHTTPServer(s.webHDFS.Handler(s.web), s.Log)
 	s.onClose(web.Close)
 	go func() { s.fail("HTTP", web.Serve(s.Listeners[webPort])) }()
 	return s, nil
+}
+
+func (s *Server) startWebHDFS(config webhdfs.Config) (err error) {
+	if s.webHDFS, err = webhdfs.New(config); err == nil {
+		s.onClose(s.webHDFS.Close)
+	}
+	return err
 }
 
 func (s *Server) reviewSettings() error {

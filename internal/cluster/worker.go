@@ -9,6 +9,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/datanode"
+	"github.com/howdah-dev/howdah/internal/webhdfs"
 	"github.com/howdah-dev/howdah/internal/yarn/nodemanager"
 )
 
@@ -19,6 +20,9 @@ func (s *Server) startWorker() error {
 	}
 	s.onClose(dataNode.Close)
 	s.watch("DataNode", dataNode)
+	if err := s.startWebHDFS(webhdfs.Config{Conf: s.Conf}); err != nil {
+		return err
+	}
 	nodeManager, err := s.startNodeManager()
 	if err != nil {
 		return err

@@ -10,5 +10,6 @@ var (
 	ScanPeriod            = duration("dfs.datanode.scan.period.hours", "504", time.Hour, "How often a worker checks all its replicas against their checksums. A negative value turns that off.")
 	ScanRate              = size("dfs.block.scanner.volume.bytes.per.second", "8m", "How fast that check reads each disk. 0 turns it off.")
 	DropCacheBehindWrites = boolean("dfs.datanode.drop.cache.behind.writes", "false", "Whether a worker on Linux drops large blocks from the page cache as it writes them.")
+	DataNodeName          = text("dfs.datanode.hostname", "", "The name by which a worker is known to clients that ask for names. Empty is its IP address.")
 	DataNodeByName        = boolean("dfs.datanode.use.datanode.hostname", "false", "Whether workers dial each other by host name, not by IP address.")
 )

@@ -11,6 +11,7 @@
 package datanode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -96,7 +97,7 @@ func Start(config Config) (*DataNode, error) {
 	address := auth.AddrPort(config.Transfer.Addr())
 	n.id = &hdfspb.DatanodeID{
 		IpAddr:       new(address.Addr().String()),
-		HostName:     new(address.Addr().String()),
+		HostName:     new(cmp.Or(conf.DataNodeName.Get(config.Conf), address.Addr().String())),
 		DatanodeUuid: new(n.store.Worker()),
 		XferPort:     new(uint32(address.Port())),
 		InfoPort:     new(uint32(config.HTTPPort)),

@@ -113,6 +113,16 @@ func (n *NameNode) reported(kind hdfspb.DatanodeReportType) []*blocks.Worker {
 	})
 }
 
+// LiveWorkers returns the workers that are neither stale nor dead.
+func (n *NameNode) LiveWorkers() (live []*hdfspb.DatanodeInfo) {
+	for _, w := range n.roster.All() {
+		if n.roster.Health(w, time.Now()) == blocks.Live {
+			live = append(live, w.Info)
+		}
+	}
+	return live
+}
+
 func (n *NameNode) GetDatanodeReport(ctx context.Context, r *hdfspb.GetDatanodeReportRequest) (*hdfspb.GetDatanodeReportResponse, error) {
 	response := &hdfspb.GetDatanodeReportResponse{}
 	for _, w := range n.reported(r.GetType()) {

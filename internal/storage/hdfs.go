@@ -76,7 +76,9 @@ func (c cluster) Open(ctx context.Context, name string) (File, error) {
 }
 
 func (c cluster) Create(ctx context.Context, name string, options CreateOptions) (Writer, error) {
-	return asWriter(c.Client.Create(ctx, name, hdfs.CreateOptions(options)))
+	return asWriter(c.Client.Create(ctx, name, hdfs.CreateOptions{
+		Overwrite: options.Overwrite, Perm: options.Perm, Replication: options.Replication, BlockSize: options.BlockSize,
+	}))
 }
 
 func (c cluster) Append(ctx context.Context, name string, newBlock bool) (Writer, error) {

@@ -2,6 +2,7 @@ package token
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -150,6 +151,11 @@ func appendCount(out []byte, count int) []byte {
 		out = append(out, byte(count>>(8*i)))
 	}
 	return out
+}
+
+// URLString gives the token as WebHDFS carries it.
+func (t Token) URLString() string {
+	return base64.RawURLEncoding.EncodeToString(appendFields(nil, t.Identifier, t.Password, []byte(t.Kind), []byte(t.Service)))
 }
 
 func appendFields(out []byte, fields ...[]byte) []byte {

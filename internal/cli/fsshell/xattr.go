@@ -2,8 +2,6 @@ package fsshell
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/cli/toolkit"
+	"github.com/howdah-dev/howdah/internal/xattr"
 )
 
 const xattrFeature = "extended attributes"
@@ -21,11 +20,7 @@ func getfattr(sh *shell, args []string) error {
 	if err != nil {
 		return err
 	}
-	encode, known := map[string]func([]byte) string{
-		"text":   func(value []byte) string { return `"` + string(value) + `"` },
-		"hex":    func(value []byte) string { return "0x" + hex.EncodeToString(value) },
-		"base64": func(value []byte) string { return "0s" + base64.StdEncoding.EncodeToString(value) },
-	}[strings.ToLower(cmp.Or(f["e"], "text"))]
+	encode, known := xattr.Encoders[strings.ToUpper(cmp.Or(f["e"], "text"))]
 	if !known {
 		return toolkit.Misuse("Invalid/unsupported encoding option specified: %s", f["e"])
 	}
@@ -70,7 +65,7 @@ func setfattr(sh *shell, args []string) error {
 	if err != nil {
 		return err
 	}
-	value, err := decodeXAttr(f["v"])
+	value, err := xattr.Decode(f["v"])
 	switch {
 	case err != nil:
 		return fmt.Errorf("-v %s: %w", f["v"], err)
@@ -92,19 +87,6 @@ func setfattr(sh *shell, args []string) error {
 		}
 		return badName(client.SetXAttr(sh.ctx, it.Path.Name, f["n"], value))
 	})
-}
-
-func decodeXAttr(text string) ([]byte, error) {
-	switch {
-	case len(text) < 2:
-	case text[0] == '"' && text[len(text)-1] == '"':
-		return []byte(text[1 : len(text)-1]), nil
-	case strings.EqualFold(text[:2], "0x"):
-		return hex.DecodeString(text[2:])
-	case strings.EqualFold(text[:2], "0s"):
-		return base64.RawStdEncoding.DecodeString(strings.TrimRight(text[2:], "="))
-	}
-	return []byte(text), nil
 }
 
 func (sh *shell) copyXAttrs(src, target item) error {

@@ -1,0 +1,91 @@
+package webhdfs
+
+import (
+	"sync"
+
+	"github.com/howdah-dev/howdah/hdfs"
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+)
+
+// keptSessions is how many users' connections are kept between requests.
+const keptSessions = 256
+
+// A session is one user's connections, which all that user's requests share.
+type session struct {
+	user     string
+	client   *hdfs.Client
+	nameNode hdfspb.ClientNamenodeProtocolClient
+
+	rpc      *ipc.Client
+	requests int // under way; guarded by sessions.mu
+}
+
+func (s *Server) openSession(user string) (*session, error) {
+	c := s.config.Conf
+	addresses, err := c.NameNodes(s.config.NameNode)
+	if err != nil {
+		return nil, err
+	}
+	client, err := s.newClient(user, 0)
+	if err != nil {
+		return nil, err
+	}
+	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(c)})
+	return &session{user: user, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc}, nil
+}
+
+func (s *session) close() {
+	s.client.Close()
+	s.rpc.Close()
+}
+
+type sessions struct {
+	open func(user string) (*session, error) // does not wait for the network
+
+	mu     sync.Mutex
+	byUser map[string]*session
+	closed bool
+}
+
+func (all *sessions) acquire(user string) (s *session, err error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.closed {
+		return nil, ipc.Errorf(ipc.RetriableException, "this server is stopping")
+	}
+	if s = all.byUser[user]; s == nil {
+		if s, err = all.open(user); err != nil {
+			return nil, err
+		}
+		all.byUser[user] = s
+	}
+	s.requests++
+	return s, nil
+}
+
+func (all *sessions) release(s *session) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	s.requests--
+	for user, other := range all.byUser {
+		if len(all.byUser) <= keptSessions {
+			break
+		}
+		if other.requests == 0 {
+			other.close()
+			delete(all.byUser, user)
+		}
+	}
+}
+
+func (all *sessions) close() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.closed = true
+	for _, s := range all.byUser {
+		s.close()
+	}
+	clear(all.byUser)
+}
