@@ -191,7 +191,9 @@ func (c *crowd) read(file int) error {
 // readAtRandom fills the master's caches.
 func (c *crowd) readAtRandom(count int) error {
 	began := time.Now()
-	defer func() { log.Printf("read %d files at random, %.0f a second", count, float64(count)/time.Since(began).Seconds()) }()
+	defer func() {
+		log.Printf("read %d files at random, %.0f a second", count, float64(count)/time.Since(began).Seconds())
+	}()
 	return inParallel(clients, func(int) (err error) {
 		for i := 0; i < count/clients && err == nil; i++ {
 			err = c.read(rand.IntN(c.files))

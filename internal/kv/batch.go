@@ -27,10 +27,8 @@ type undoStep struct {
 }
 
 // NewMemory returns a Batch over nothing: a store for tests and simulations.
-func NewMemory() *Batch { return newBatch(empty{}) }
-
-func newBatch(base Reader) *Batch {
-	return &Batch{base: base, writes: btreemap.New[string, []byte](16, strings.Compare)}
+func NewMemory() *Batch {
+	return &Batch{base: empty{}, writes: btreemap.New[string, []byte](16, strings.Compare)}
 }
 
 // Get implements [Reader].

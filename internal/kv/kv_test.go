@@ -5,8 +5,11 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -64,6 +67,50 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+}
+
+// Every commit gives all rows the same value, so a reader that sees two values
+// has mixed two commits.
+func TestViewsStayStillDuringCommits(t *testing.T) {
+	store, err := Open(vfs.NewMem(), "store", slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	var committed atomic.Int64
+	var readers sync.WaitGroup
+	const commits = 2000
+	for range 3 {
+		readers.Go(func() {
+			for committed.Load() < commits {
+				least := committed.Load()
+				err := store.View(func(r Reader) error {
+					a, _ := r.Get([]byte("a"))
+					runtime.Gosched()
+					if b, _ := r.Get([]byte("b")); len(a) != len(b) || int64(len(a)) < least*10 {
+						return fmt.Errorf("after commit %d, read %d and %d", least, len(a)/10, len(b)/10)
+					}
+					return nil
+				})
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	for i := range int64(commits) {
+		value := make([]byte, (i+1)*10)
+		store.Batch().Set([]byte("a"), value)
+		store.Batch().Set([]byte("b"), value)
+		if i%3 == 0 { // empties the cache
+			store.Batch().Drop([]byte("x"), []byte("y"))
+		}
+		if err := store.Commit(uint64(i)); err != nil {
+			t.Error(err)
+		}
+		committed.Add(1)
+	}
+	readers.Wait()
 }
 
 func TestEnd(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"log/slog"
 	"os"
+	"sync"
+	"sync/atomic"
 
 	"github.com/RaduBerinde/btreemap"
 	"github.com/cockroachdb/pebble/v2"
@@ -28,6 +30,28 @@ type Store struct {
 	db     *pebble.DB
 	batch  *Batch
 	recent *rowCache
+
+	mu   sync.Mutex
+	last *state
+}
+
+// A state is the rows after one commit. All its readers share one snapshot.
+type state struct {
+	reader
+	recent *rowCache
+	commit uint64
+	users  atomic.Int32 // the store is one, until the next commit
+}
+
+func (s *state) Get(key []byte) ([]byte, bool) {
+	value := s.recent.get(key, s.commit, &s.reader)
+	return value, value != nil
+}
+
+func (s *state) release() {
+	if s != nil && s.users.Add(-1) == 0 {
+		s.Close()
+	}
 }
 
 // Open opens or creates the store in dir.
@@ -51,8 +75,19 @@ func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the metadata store in %s: %w", dir, err)
 	}
-	recent := newRowCache(reader{db})
-	return &Store{db: db, batch: newBatch(recent), recent: recent}, nil
+	s := &Store{db: db, batch: NewMemory(), recent: newRowCache()}
+	s.publish(0)
+	return s, nil
+}
+
+func (s *Store) publish(commit uint64) {
+	next := &state{reader: reader{s.db.NewSnapshot()}, recent: s.recent, commit: commit}
+	next.users.Store(1)
+	s.mu.Lock()
+	previous := s.last
+	s.last, s.batch.base = next, next
+	s.mu.Unlock()
+	previous.release()
 }
 
 // Batch returns the writer's transaction, which each Commit empties.
@@ -60,11 +95,11 @@ func (s *Store) Batch() *Batch { return s.batch }
 
 // Commit makes the batch visible as the state after the log entry at index.
 func (s *Store) Commit(index uint64) error {
-	b, out := s.batch, s.db.NewBatch()
+	b, out, commit := s.batch, s.db.NewBatch(), s.recent.begin()
 	defer out.Close()
 	err := out.Set(indexKey, binary.BigEndian.AppendUint64(nil, index), nil)
 	for key, value := range b.writes.Ascend(btreemap.Min[string](), btreemap.Max[string]()) {
-		s.recent.put(key, value)
+		s.recent.set(key, value, commit)
 		if value == nil {
 			err = errors.Join(err, out.Delete([]byte(key), nil))
 		} else {
@@ -78,18 +113,24 @@ func (s *Store) Commit(index uint64) error {
 	b.writes.Clear(true)
 	b.drops = nil
 	b.Mark()
-	if err != nil {
-		return err
+	if err == nil {
+		err = out.Commit(pebble.NoSync)
 	}
-	return out.Commit(pebble.NoSync)
+	if err == nil {
+		s.publish(commit)
+	}
+	return err
 }
 
 // View calls read with the state of the last commit, which stays still meanwhile.
 func (s *Store) View(read func(Reader) error) (err error) {
 	defer Catch(&err)
-	snapshot := s.db.NewSnapshot()
-	defer snapshot.Close()
-	return read(reader{snapshot})
+	s.mu.Lock()
+	current := s.last
+	current.users.Add(1)
+	s.mu.Unlock()
+	defer current.release()
+	return read(current)
 }
 
 // Index returns the index of the last commit, or zero.
@@ -105,7 +146,10 @@ func (s *Store) Index() (index uint64, err error) {
 func (s *Store) Flush() error { return s.db.Flush() }
 
 // Close closes the store without a Flush.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	s.last.release()
+	return s.db.Close()
+}
 
 type reader struct{ pebble.Reader }
 
