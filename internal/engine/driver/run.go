@@ -141,7 +141,7 @@ func (r *run) dispatch() {
 func (r *run) start(t *task, m *member) {
 	if m.action != r.action.ID {
 		m.action = r.action.ID
-		m.send(wire.Order{Begin: &r.action})
+		m.send(wire.Order{Begin: new(r.action)}) // a copy, since another goroutine encodes it
 	}
 	r.attempts++
 	m.given++
