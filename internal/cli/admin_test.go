@@ -96,5 +96,7 @@ func TestSettingsCommands(t *testing.T) {
 	if strings.Contains(r.stdout+r.stderr, "hunter2") {
 		t.Error("conf check printed a value")
 	}
-	sh.fails([]string{"master", "--dir", sh.path("master"), "-D", "dfs.namenode.rpc-address=127.0.0.1:0"}, "promises protected block traffic")
+	sh.fails([]string{"master", "--dir", sh.path("master"), "-D", "dfs.namenode.rpc-address=127.0.0.1:0",
+		"-D", "dfs.namenode.http-address=127.0.0.1:0", "-D", "yarn.resourcemanager.address=127.0.0.1:0",
+		"-D", "yarn.resourcemanager.scheduler.address=127.0.0.1:0"}, "promises protected block traffic")
 }

@@ -80,9 +80,11 @@ func rootCommand() *cobra.Command {
 // second kills the process.
 func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
-		// Catching a signal would undo nohup.
-		ctx, stop := signal.NotifyContext(cmd.Context(), slices.DeleteFunc(signals, signal.Ignored)...)
+		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+		if !signal.Ignored(syscall.SIGHUP) { // catching it would undo nohup
+			signals = append(signals, syscall.SIGHUP)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 		defer stop()
 		context.AfterFunc(ctx, stop)
 		err := run(ctx, args)

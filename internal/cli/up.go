@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,9 @@ func upCommand() *cobra.Command {
 		}
 		if options.Binary, err = self(); err != nil {
 			return err
+		}
+		if dir := os.Getenv("HADOOP_CONF_DIR"); dir != "" && filepath.Clean(dir) != cluster.ConfDir(options.Home) {
+			fmt.Fprintf(os.Stderr, "warning: commands will use the cluster of HADOOP_CONF_DIR, %s; to use this one, run: eval \"$(howdah env)\"\n", dir)
 		}
 		return up(ctx, options, detach)
 	})

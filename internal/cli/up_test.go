@@ -2,14 +2,17 @@ package cli_test
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestUpAgainStartsWhatIsDownAsItWas(t *testing.T) {
@@ -194,4 +197,29 @@ func (sh *shell) expectNoDemo() {
 		sh.Errorf("the demo left %v", left)
 	}
 	sh.awaitProcesses(0)
+}
+
+func TestServersHoldNoneOfTheCallersFiles(t *testing.T) {
+	sh := newShell(t)
+	reader, writer, err := os.Pipe()
+	sh.must(err)
+	defer reader.Close()
+	up := sh.command("up", "--detach", "--free-ports", "--workers", "1")
+	up.ExtraFiles = slices.Repeat([]*os.File{writer}, 10) // past those that a server is given
+	sh.succeeds(up)
+	writer.Close()
+	sh.must(reader.SetReadDeadline(time.Now().Add(patience)))
+	_, err = io.ReadAll(reader)
+	sh.must(err)
+}
+
+func TestServersByHand(t *testing.T) {
+	sh := newCluster(t, "--workers", "1")
+	worker := sh.command("worker", "--dir", sh.path("extra"), "--rack", "annex", "-D", "dfs.datanode.address=127.0.0.1:0",
+		"-D", "dfs.datanode.ipc.address=127.0.0.1:0", "-D", "dfs.datanode.http.address=127.0.0.1:0")
+	sh.must(worker.Start())
+	sh.eventually("it has joined", func() bool { return strings.Contains(sh.ok("dfsadmin", "-printTopology"), "Rack: /annex\n") })
+	sh.must(worker.Process.Signal(syscall.SIGTERM))
+	sh.succeeds(worker)
+	sh.fails([]string{"master", "--dir", sh.path("open"), "-D", "dfs.namenode.rpc-address=0.0.0.0:0"}, "loopback alone")
 }

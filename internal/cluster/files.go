@@ -74,9 +74,16 @@ func checkOwner(dir string) error {
 	return nil
 }
 
-// replaceFile durably gives a file new contents, all at once. Its caller holds
-// the home's lock.
-func replaceFile(path string, data []byte, mode fs.FileMode) error {
+// durability says whether a file must survive a power cut.
+type durability bool
+
+const (
+	durable durability = true
+	derived durability = false // the next start writes it again
+)
+
+// replaceFile gives a file new contents, all at once. Its caller holds the home's lock.
+func replaceFile(path string, data []byte, mode fs.FileMode, kind durability) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
@@ -84,11 +91,13 @@ func replaceFile(path string, data []byte, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+	if _, err = file.Write(data); err == nil && kind == durable {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	if err := os.Rename(file.Name(), path); err != nil {
+	if err := os.Rename(file.Name(), path); err != nil || kind == derived {
 		return err
 	}
 	return syncDir(vfs.Default, filepath.Dir(path))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -40,7 +41,7 @@ type child struct {
 	process *os.Process
 	tether  *os.File
 	exited  chan struct{}
-	exit    error // set once exited is closed
+	exit    *os.ProcessState // set once exited is closed
 }
 
 func (l *Layout) launch(binary string, node *Node, listeners Listeners) (*child, error) {
@@ -82,7 +83,8 @@ func (l *Layout) launch(binary string, node *Node, listeners Listeners) (*child,
 	}
 	c := &child{node: node, log: log.Name(), process: cmd.Process, tether: ours, exited: make(chan struct{})}
 	go func() {
-		c.exit = cmd.Wait()
+		_ = cmd.Wait() // the state says it all
+		c.exit = cmd.ProcessState
 		close(c.exited)
 	}()
 	return c, nil
@@ -95,6 +97,17 @@ func Environment(home string) []string {
 		return strings.HasPrefix(entry, "HADOOP_USER_NAME=") || strings.HasPrefix(entry, "HADOOP_TOKEN_FILE_LOCATION=")
 	})
 	return append(env, "HOWDAH_HOME="+home, "HADOOP_CONF_DIR="+ConfDir(home))
+}
+
+// withholdInheritedFiles stops what the caller's shell had open, such as a lock or
+// a pipe that it reads to the end, from being held by the servers for ever.
+func withholdInheritedFiles() {
+	open, _ := os.ReadDir("/dev/fd") // a courtesy, so not worth failing for
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > unix.Stderr {
+			unix.CloseOnExec(fd)
+		}
+	}
 }
 
 func socketPair() (a, b *os.File, err error) {

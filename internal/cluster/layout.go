@@ -199,7 +199,7 @@ func (l *Layout) Save() error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(filepath.Join(l.home, layoutFile), append(data, '\n'), 0o600); err != nil {
+	if err := replaceFile(filepath.Join(l.home, layoutFile), append(data, '\n'), 0o600, durable); err != nil {
 		return err
 	}
 	return l.writeSiteFiles()

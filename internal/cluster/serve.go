@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -65,7 +64,11 @@ func (p Process) Serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Close()) }()
+	defer func() {
+		if err := server.Close(); err != nil {
+			server.Log.Error("did not stop cleanly", "error", err)
+		}
+	}()
 
 	for ready := server.Ready(); ; {
 		select {

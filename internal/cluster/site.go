@@ -94,7 +94,7 @@ func (l *Layout) writeSiteFiles() error {
 	for _, name := range conf.SiteFiles {
 		own := maps.Clone(settings)
 		maps.DeleteFunc(own, func(key, _ string) bool { return siteFile(key) != name })
-		if err := replaceFile(filepath.Join(ConfDir(l.home), name), append(conf.MarshalSite(own), siteNotice...), 0o644); err != nil {
+		if err := replaceFile(filepath.Join(ConfDir(l.home), name), append(conf.MarshalSite(own), siteNotice...), 0o644, derived); err != nil {
 			return err
 		}
 	}

@@ -143,6 +143,7 @@ func (s *Started) launchMissing(options Options, running map[*Node]int) error {
 	if err := makeDir(filepath.Dir(s.Layout.logPath(s.Layout.master())), private); err != nil {
 		return err
 	}
+	withholdInheritedFiles()
 	for i, node := range missing {
 		child, err := s.Layout.launch(options.Binary, node, listeners[i])
 		if err != nil {
@@ -217,8 +218,8 @@ func (s *Started) Wait(ctx context.Context, failed func(error)) {
 	for range s.children {
 		select {
 		case child := <-ended:
-			if child.exit != nil {
-				failed(fmt.Errorf(`%s ended (%w); see %s; "howdah up" starts it again`, child.node.Name, child.exit, child.log))
+			if !child.exit.Success() {
+				failed(fmt.Errorf(`%s ended (%v); see %s; "howdah up" starts it again`, child.node.Name, child.exit, child.log))
 			}
 		case <-ctx.Done():
 			return
