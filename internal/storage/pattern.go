@@ -11,8 +11,9 @@ import (
 // Limits on a glob. Only braces that hold a slash count towards maxExpansions,
 // since each of their alternatives is a walk of its own.
 const (
-	maxPatternBytes = 128 << 10
-	maxExpansions   = 10_000
+	maxPatternBytes  = 128 << 10
+	maxExpansions    = 10_000
+	maxExpandedBytes = 32 << 20
 )
 
 // PatternError reports a malformed glob, in Hadoop's words.
@@ -133,6 +134,7 @@ func expandBraces(glob string) ([]string, error) {
 		return nil, &PatternError{glob[:40] + "...", fmt.Sprintf("Longer than %d bytes", maxPatternBytes), maxPatternBytes}
 	}
 	var done []string
+	expandedBytes := 0
 	for pending := []string{glob}; len(pending) > 0; {
 		next := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
@@ -147,6 +149,9 @@ func expandBraces(glob string) ([]string, error) {
 		prefix, suffix := next[:cuts[0]], next[cuts[len(cuts)-1]+1:]
 		for i := range len(cuts) - 1 {
 			pending = append(pending, prefix+next[cuts[i]+1:cuts[i+1]]+suffix)
+			if expandedBytes += len(pending[len(pending)-1]); expandedBytes > maxExpandedBytes {
+				return nil, &PatternError{glob, fmt.Sprintf("Alternatives longer than %d bytes in all", maxExpandedBytes), cuts[0]}
+			}
 		}
 	}
 	return done, nil

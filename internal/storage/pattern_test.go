@@ -35,7 +35,7 @@ func TestNamePatterns(t *testing.T) {
 func TestMalformedPatterns(t *testing.T) {
 	store := New(Config{})
 	defer store.Close()
-	for _, glob := range []string{"[a", "{a,b", `a\`, "[z-a]", "[]", "[a[b]]", strings.Repeat("{a/,b/}", 20), strings.Repeat("a", 1<<20)} {
+	for _, glob := range []string{"[a", "{a,b", `a\`, "[z-a]", "[]", "[a[b]]", strings.Repeat("{a/,b/}", 20), strings.Repeat("{/}", 40_000), strings.Repeat("a", 1<<20)} {
 		_, err := store.Glob(t.Context(), "file:///"+glob)
 		if _, ok := errors.AsType[*PatternError](err); !ok {
 			t.Errorf("%.40q: got %v, want a PatternError", glob, err)

@@ -16,9 +16,12 @@ import (
 
 const (
 	// Small files wait on round trips and syncs, which servers share between concurrent writers.
-	defaultThreads     = 16
-	defaultQueueLength = 1024
-	maxThreadsOrQueue  = 1024
+	defaultThreads = 64
+	// A few large files fill the disks and the network, and each holds megabytes of packets.
+	defaultLargeThreads = 8
+	largeFileBytes      = 4 << 20
+	defaultQueueLength  = 1024
+	maxThreadsOrQueue   = 1024
 
 	preservedByDefault = "top"
 	temporarySuffix    = "._COPYING_"
@@ -36,6 +39,7 @@ type copier struct {
 	progress             *progress
 
 	queue   chan func() error
+	large   chan struct{} // a place for each large file being copied
 	pending sync.WaitGroup
 	// afterwards finishes directories, children first, once their files are in place.
 	afterwards []func() error
@@ -48,6 +52,9 @@ func (c *copier) copyAll(sources []item, dst item) error {
 	defer c.showProgress()()
 	c.queue = make(chan func() error, c.queueLength)
 	defer close(c.queue)
+	if c.large = make(chan struct{}, defaultLargeThreads); c.flags.Has("t") {
+		c.large = make(chan struct{}, c.threads)
+	}
 	for range c.threads {
 		go func() {
 			for task := range c.queue {
@@ -82,11 +89,11 @@ func (c *copier) copyAll(sources []item, dst item) error {
 
 func (c *copier) copy(src, target item) error {
 	switch {
-	case c.move && (target.IsDir() || src.Path == target.Path):
+	case c.move && (target.IsDir() || src.isSame(target)):
 		return target.fail(alreadyExists)
 	case src.IsDir():
 		return c.copyDir(src, target)
-	case c.flags.Has("d") && src.Path == target.Path:
+	case c.flags.Has("d") && src.isSame(target):
 		return target.fail(alreadyExists) // opening it to write would empty it
 	}
 	if err := c.mayWrite(target); err != nil {
@@ -95,6 +102,10 @@ func (c *copier) copy(src, target item) error {
 	c.progress.expect(src.Size)
 	c.pending.Add(1)
 	c.queue <- func() error {
+		if src.Size >= largeFileBytes {
+			c.large <- struct{}{}
+			defer func() { <-c.large }()
+		}
 		// The source is opened first, so that one that cannot be read replaces nothing.
 		err := c.read(src, c.flags.Has("ignoreCrc"), func(file storage.File) error {
 			return c.write(target, func(w io.Writer) error {

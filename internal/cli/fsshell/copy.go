@@ -188,7 +188,7 @@ func appendToFile(sh *shell, args []string) error {
 		// An append cannot be taken back, so every source is checked first.
 		sources = sh.localItems(operands)
 		err := sh.walk(sources, false, func(src item) error {
-			if src.Path == dst.Path {
+			if src.isSame(dst) {
 				return src.fail("Cannot be appended to itself")
 			}
 			return src.mustBeFile()

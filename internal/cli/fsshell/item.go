@@ -32,6 +32,11 @@ func (it item) mustBeFile() error {
 	return nil
 }
 
+// isSame reports whether two paths lead to one file, as links and a cluster's several addresses allow.
+func (it item) isSame(other item) bool {
+	return it.Path == other.Path || it.exists && it.Path.Scheme == other.Path.Scheme && it.ID == other.ID && it.ModTime.Equal(other.ModTime)
+}
+
 // looksLikeDir reports whether the spelling alone says that it is a directory.
 func (it item) looksLikeDir() bool {
 	last := it.text[strings.LastIndexByte(it.text, '/')+1:]

@@ -115,6 +115,17 @@ func TestNoCommandLosesItsOwnSource(t *testing.T) {
 	s.leaves(files)
 }
 
+func TestOwnSourceIsKnownThroughALink(t *testing.T) {
+	s := newSession(t, map[string]string{"f": "only copy"})
+	if err := os.Symlink(".", "here"); err != nil {
+		t.Fatal(err)
+	}
+	s.fails("-moveFromLocal -f f here/f", 1, "File exists")
+	s.fails("-cp -f -d f here/f", 1, "File exists")
+	s.fails("-appendToFile f here/f", 1, "itself")
+	s.prints("-cat f", "only copy")
+}
+
 func TestLinksAreNotReplaced(t *testing.T) {
 	s := newSession(t, map[string]string{"old": "old", "new": "new"})
 	if err := os.Symlink("old", "link"); err != nil {
