@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 )
@@ -20,6 +21,11 @@ type Process struct {
 // Serve makes this process a node until the context ends or a service fails.
 // It logs to stderr.
 func (p Process) Serve(ctx context.Context) (err error) {
+	// A node's rows and blocks are outside Go's heap, which is small and would
+	// otherwise be collected many times a second.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var output io.Writer = os.Stderr

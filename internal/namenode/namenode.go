@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -186,9 +185,8 @@ func (n *NameNode) change(ctx context.Context, command *pb.Command) (*namespace.
 
 // changeOnce logs a caller's command whose retry must get the first answer.
 func (n *NameNode) changeOnce(ctx context.Context, command *pb.Command) (*namespace.Result, error) {
-	// The user is part of the name, so that nobody is given another's answer.
 	if call := ipc.CallFrom(ctx); len(call.ClientID) == clientIDBytes {
-		command.Call = append(binary.BigEndian.AppendUint32(call.ClientID[:clientIDBytes:clientIDBytes], uint32(call.ID)), call.User...)
+		command.Call = &pb.Call{Client: call.ClientID, Id: uint32(call.ID)}
 	}
 	return n.change(ctx, command)
 }

@@ -193,27 +193,38 @@ func (n *NameNode) GetPreferredBlockSize(ctx context.Context, r *hdfspb.GetPrefe
 	return &hdfspb.GetPreferredBlockSizeResponse{Bsize: new(uint64(file.BlockSize))}, nil
 }
 
-func (n *NameNode) GetContentSummary(ctx context.Context, r *hdfspb.GetContentSummaryRequest) (*hdfspb.GetContentSummaryResponse, error) {
-	top, err := ask(ctx, n, func(v namespace.View) (*namespace.Inode, error) { return v.Summarized(r.GetPath()) })
-	if err != nil {
-		return nil, err
-	}
-	totals, names, space, policy := top.Totals(), top.NameQuota, top.SpaceQuota, ""
-	if !top.Dir {
-		names, space, policy = namespace.NoQuota, namespace.NoQuota, "Replicated"
-	}
-	return &hdfspb.GetContentSummaryResponse{Summary: &hdfspb.ContentSummary{
-		Length: new(uint64(totals.Length)), FileCount: new(uint64(totals.Files)), DirectoryCount: new(uint64(totals.Dirs)),
-		SpaceConsumed: new(uint64(totals.Space)), Quota: new(uint64(names)), SpaceQuota: new(uint64(space)), ErasureCodingPolicy: &policy,
-	}}, nil
+func (n *NameNode) summarize(ctx context.Context, path string, snapshots bool) (*hdfspb.ContentSummary, error) {
+	return ask(ctx, n, func(v namespace.View) (*hdfspb.ContentSummary, error) {
+		top, held, err := v.Summarized(path, snapshots)
+		if err != nil {
+			return nil, err
+		}
+		live, names, space, policy := top.Totals(), top.NameQuota, top.SpaceQuota, ""
+		if !top.Dir {
+			names, space, policy = namespace.NoQuota, namespace.NoQuota, "Replicated"
+		}
+		number := func(n int64) *uint64 { return new(uint64(n)) }
+		return &hdfspb.ContentSummary{
+			Length: number(live.Length + held.Length), SnapshotLength: number(held.Length),
+			FileCount: number(live.Files + held.Files), SnapshotFileCount: number(held.Files),
+			DirectoryCount: number(live.Dirs + held.Dirs), SnapshotDirectoryCount: number(held.Dirs),
+			SpaceConsumed: number(live.Space + held.Space), SnapshotSpaceConsumed: number(held.Space),
+			Quota: number(names), SpaceQuota: number(space), ErasureCodingPolicy: &policy,
+		}, nil
+	})
 }
 
+func (n *NameNode) GetContentSummary(ctx context.Context, r *hdfspb.GetContentSummaryRequest) (*hdfspb.GetContentSummaryResponse, error) {
+	summary, err := n.summarize(ctx, r.GetPath(), true)
+	return &hdfspb.GetContentSummaryResponse{Summary: summary}, err
+}
+
+// GetQuotaUsage leaves out what only snapshots hold, as quotas do.
 func (n *NameNode) GetQuotaUsage(ctx context.Context, r *hdfspb.GetQuotaUsageRequest) (*hdfspb.GetQuotaUsageResponse, error) {
-	response, err := n.GetContentSummary(ctx, &hdfspb.GetContentSummaryRequest{Path: r.Path})
+	s, err := n.summarize(ctx, r.GetPath(), false)
 	if err != nil {
 		return nil, err
 	}
-	s := response.Summary
 	return &hdfspb.GetQuotaUsageResponse{Usage: &hdfspb.QuotaUsage{
 		FileAndDirectoryCount: new(s.GetFileCount() + s.GetDirectoryCount()), Quota: s.Quota, SpaceConsumed: s.SpaceConsumed, SpaceQuota: s.SpaceQuota,
 	}}, nil

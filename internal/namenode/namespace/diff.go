@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/kv"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 )
 
@@ -21,6 +22,8 @@ type Difference struct {
 	Target string // of a rename
 	ID     uint64
 	Dir    uint64 // the modified folder that lost or gained the inode; for Modified, ID if it is one
+
+	was *Inode // if Removed
 }
 
 // DifferenceKind is Hadoop's label of a Difference.
@@ -70,16 +73,22 @@ func (v View) Diff(text, first, second string) (differences []Difference, forwar
 	if forward = fromEpoch <= toEpoch; !forward {
 		from, to, fromEpoch, toEpoch = to, from, toEpoch, fromEpoch
 	}
-	d := differ{View: v, top: p.last().ID, earlier: fromEpoch, later: toEpoch, renamed: map[uint64]bool{}}
-	if d.compare("", from, to); len(d.found) > maxDifferences {
+	renamed := map[uint64]bool{}
+	d := differ{View: v, top: p.last().ID, earlier: fromEpoch, later: toEpoch, yield: func(found Difference) bool {
+		if differences = append(differences, found); found.Kind == Renamed {
+			renamed[found.ID] = true
+		}
+		return len(differences) <= maxDifferences
+	}}
+	if !d.compare("", from, to) {
 		return nil, false, ipc.Errorf(ipc.IOException, "%s has over %d differences; compare its subdirectories one by one", p, maxDifferences)
 	}
-	return slices.DeleteFunc(d.found, func(f Difference) bool { return f.Kind == Created && d.renamed[f.ID] }), forward, nil
+	return slices.DeleteFunc(differences, func(f Difference) bool { return f.Kind == Created && renamed[f.ID] }), forward, nil
 }
 
 // sideOfDiff returns the folder at p as a snapshot has it, if the user may read all of it.
 func (v View) sideOfDiff(p *path, name string) (*Inode, uint64, error) {
-	depth := slices.IndexFunc(p.nodes, func(dir node) bool { return dir.Snapshottable })
+	depth := p.snapshottableDepth()
 	if depth < 0 || p.inSnapshots {
 		return nil, 0, errSnapshot("Directory is neither snapshottable nor under a snap root: %s", p)
 	}
@@ -90,13 +99,25 @@ func (v View) sideOfDiff(p *path, name string) (*Inode, uint64, error) {
 		if !found {
 			return nil, 0, errSnapshot("Cannot find the snapshot of directory %s with name %s", p.prefix(depth), name)
 		}
-		names, found := v.namesOf(dir.ID, root.ID, s.epoch)
-		if !found {
+		if dir, epoch = v.inSnapshotOf(root, dir.ID, s.epoch), s.epoch; dir == nil {
 			return nil, 0, ipc.Errorf(hdfspb.FileNotFoundException, "%s is not in the snapshot %s", p, name)
 		}
-		dir, epoch = v.descend(v.inode(root.link, s.epoch), names, s.epoch), s.epoch
 	}
 	return dir, epoch, v.checkTree(p.String(), dir, epoch, Read)
+}
+
+// snapshottableDepth returns the depth of p's snapshottable folder, or -1.
+func (p *path) snapshottableDepth() int {
+	return slices.IndexFunc(p.nodes, func(dir node) bool { return dir.Snapshottable })
+}
+
+// inSnapshotOf returns an inode as root's snapshot of an epoch has it, or nil.
+func (v View) inSnapshotOf(root node, id, epoch uint64) *Inode {
+	names, found := v.namesOf(id, root.ID, epoch)
+	if !found {
+		return nil
+	}
+	return v.descend(v.inode(root.link, epoch), names, epoch)
 }
 
 func (v View) descend(n *Inode, names []string, epoch uint64) *Inode {
@@ -110,20 +131,16 @@ type differ struct {
 	View
 	top            uint64
 	earlier, later uint64
-	found          []Difference
-	renamed        map[uint64]bool
+	yield          func(Difference) bool // the target of a rename is also yielded as Created
 }
 
-// compare compares two versions of one inode.
-func (d *differ) compare(name string, was, is *Inode) {
-	if was.born == is.born || len(d.found) > maxDifferences {
-		return
+// compare compares two versions of one inode, and reports whether to go on.
+func (d *differ) compare(name string, was, is *Inode) bool {
+	if was.born == is.born {
+		return true
 	}
 	if !was.Dir {
-		if !d.sameAttributes(was, is) || !d.sameBytes(was, is) {
-			d.found = append(d.found, Difference{Kind: Modified, Path: name, ID: was.ID})
-		}
-		return
+		return d.sameAttributes(was, is) && d.sameBytes(was, is) || d.yield(Difference{Kind: Modified, Path: name, ID: was.ID})
 	}
 	within := func(child string) string { return strings.TrimPrefix(name+"/"+child, "/") }
 	var moves []Difference
@@ -135,28 +152,27 @@ func (d *differ) compare(name string, was, is *Inode) {
 			moves = append(moves, Difference{Kind: Created, Path: within(childName), ID: child.ID, Dir: was.ID})
 		}
 	}
-	var deeper []func()
+	var deeper []func() bool
 	for childName, child := range d.children(was.ID, "", d.earlier) {
 		counterpart := d.inode(link{is.ID, childName}, d.later)
 		if counterpart == nil || counterpart.ID != child.ID {
-			move := Difference{Kind: Removed, Path: within(childName), ID: child.ID, Dir: was.ID}
+			move := Difference{Kind: Removed, Path: within(childName), ID: child.ID, Dir: was.ID, was: child}
 			counterpart = nil
 			if names, found := d.namesOf(child.ID, d.top, d.later); found && len(names) > 0 {
-				move.Kind, move.Target, d.renamed[child.ID] = Renamed, strings.Join(names, "/"), true
+				move.Kind, move.Target = Renamed, strings.Join(names, "/")
 				counterpart = d.descend(&Inode{ID: d.top}, names, d.later)
 			}
 			moves = append(moves, move)
 		}
 		if counterpart != nil && counterpart.born != child.born {
-			deeper = append(deeper, func() { d.compare(within(childName), child, counterpart) })
+			deeper = append(deeper, func() bool { return d.compare(within(childName), child, counterpart) })
 		}
 	}
 	if len(moves) > 0 || !d.sameAttributes(was, is) {
-		d.found = append(append(d.found, Difference{Kind: Modified, Path: name, ID: was.ID, Dir: was.ID}), moves...)
+		moves = slices.Insert(moves, 0, Difference{Kind: Modified, Path: name, ID: was.ID, Dir: was.ID})
 	}
-	for _, compare := range deeper {
-		compare()
-	}
+	return !slices.ContainsFunc(moves, func(move Difference) bool { return !d.yield(move) }) &&
+		!slices.ContainsFunc(deeper, func(compare func() bool) bool { return !compare() })
 }
 
 // sameAttributes leaves out times, as Apache does.
@@ -174,4 +190,41 @@ func (d *differ) sameBytes(was, is *Inode) bool {
 		return false
 	}
 	return was.Blocks == 0 || d.lastExtent(was, d.earlier).Block.ID == d.lastExtent(is, d.later).Block.ID
+}
+
+// heldBySnapshots counts what has been removed from below p and is still in a snapshot.
+func (v View) heldBySnapshots(p *path) (held Totals) {
+	if p.inSnapshots || !p.isDir() {
+		return held
+	}
+	if depth := p.snapshottableDepth(); depth >= 0 {
+		return v.heldBelow(p.nodes[depth], p.last().Inode)
+	}
+	if p.last().below.snapshots == 0 {
+		return held
+	}
+	for k := range kv.Prefix(v.rows, key(snapshottableRow)) {
+		if root, found := v.byID(keyNumber(k, 0)); found && p.holds(root) {
+			held = held.plus(v.heldBelow(root.last(), root.last().Inode), 1)
+		}
+	}
+	return held
+}
+
+// heldBelow compares each snapshot of root with the next, from the present back.
+func (v View) heldBelow(root node, dir *Inode) (held Totals) {
+	d := differ{View: v, top: dir.ID, later: now, yield: func(found Difference) bool {
+		if found.Kind == Removed {
+			held = held.plus(found.was.Totals(), 1)
+		}
+		return true
+	}}
+	for k := range kv.Prefix(v.rows, key(epochRow, root.ID)) {
+		d.earlier = ^keyNumber(k, 1)
+		if was := v.inSnapshotOf(root, dir.ID, d.earlier); was != nil {
+			d.compare("", was, dir)
+			d.later, dir = d.earlier, was
+		}
+	}
+	return held
 }

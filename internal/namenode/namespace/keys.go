@@ -42,7 +42,7 @@ const (
 	reservedRow  = 'l' // time, block: made for a truncation that may not have finished
 	workerRow    = 'W' // worker: its address, rack and disks
 
-	resultRow = 'r' // generation, call: the [Result] to repeat to a retry
+	resultRow = 'r' // generation, client, call: the [Result] to repeat to a retry; without the call, its next id
 	eventRow  = 'n' // transaction: its inotify events
 )
 

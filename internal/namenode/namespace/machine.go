@@ -238,32 +238,3 @@ func (t *txn) format(cluster *pb.Cluster) {
 	root.NameQuota, root.SpaceQuota = maxRootNames, NoQuota
 	t.save(node{Inode: root})
 }
-
-// Results are remembered for one to two generations.
-const generationMs = 10 * 60 * 1000
-
-func (t *txn) rememberedResult() (*Result, bool) {
-	if t.command.Call == nil {
-		return nil, false
-	}
-	for age := range min(t.generation+1, 2) {
-		if value, found := t.tx.Get(append(key(resultRow, t.generation-age), t.command.Call...)); found {
-			return decode[Result](value), true
-		}
-	}
-	return nil, false
-}
-
-func (t *txn) remember() {
-	if t.command.Call == nil {
-		return
-	}
-	// A clock that was set back must not make a generation last for ever.
-	if age := t.time - t.generationStartedMs; age >= generationMs || age <= -generationMs {
-		if t.generation > 0 {
-			t.tx.Drop(key(resultRow, t.generation-1), key(resultRow, t.generation))
-		}
-		t.generation, t.generationStartedMs = t.generation+1, t.time
-	}
-	t.tx.Set(append(key(resultRow, t.generation), t.command.Call...), encode(&t.result))
-}

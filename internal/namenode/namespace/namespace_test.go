@@ -25,16 +25,16 @@ func (w *world) refused(class string) func(*Result, error) {
 func TestRetryGetsTheFirstAnswerForTenMinutes(t *testing.T) {
 	w := newWorld(t)
 	w.must(w.mkdir("/a", 0o755))
-	call := func(name string) bool {
+	call := func(id uint32) bool {
 		command := renameCommand("/a", "/b")
-		command.Call = []byte(name)
+		command.Call = &pb.Call{Client: []byte("client"), Id: id}
 		return w.must(w.run(command)).OK
 	}
-	if !call("first") {
+	if !call(5) {
 		t.Fatal("the rename failed")
 	}
 	w.time += generationMs
-	if call("another") || !call("first") {
+	if call(6) || call(4) || !call(5) {
 		t.Error("a retry and a new call were not told apart")
 	}
 }
@@ -219,6 +219,13 @@ func TestDiff(t *testing.T) {
 	}
 	if want := []string{"M", "+ new", "M d", "+ d/replaced", "- d/gone", "R d/moved new/here", "- d/replaced"}; err != nil || !forward || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
+	}
+	w.must(w.snapshot("/s", "after"))
+	w.must(w.delete("/s/same"))
+	for path, want := range map[string]Totals{"/": {Files: 3, Dirs: 1, Length: 3, Space: 9}, "/s/new": {}} {
+		if _, held, _ := w.view().Summarized(path, true); held != want {
+			t.Errorf("snapshots hold %+v of %s, want %+v", held, path, want)
+		}
 	}
 }
 

@@ -106,13 +106,18 @@ func (v View) List(text, after string) (entries iter.Seq[Entry], total int64, er
 }
 
 // Summarized returns an inode whose totals the user may know: it must be able to
-// list every folder below. For a superuser that takes constant time.
-func (v View) Summarized(text string) (*Inode, error) {
+// list every folder below. For a superuser that takes constant time. With
+// snapshots it also counts what only they still hold, which takes a diff of each.
+func (v View) Summarized(text string, snapshots bool) (top *Inode, held Totals, err error) {
 	p, err := v.existing(text, toRead)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		top = p.last().Inode
+		err = v.checkTree(p.String(), top, p.epoch, Read|Execute)
 	}
-	return p.last().Inode, v.checkTree(p.String(), p.last().Inode, p.epoch, Read|Execute)
+	if err == nil && snapshots {
+		held = v.heldBySnapshots(p)
+	}
+	return top, held, err
 }
 
 // Files yields the path of each file at or below a path that comes after

@@ -103,7 +103,7 @@ func (t *txn) setSnapshottable(text string, allow bool) error {
 		return errSnapshot("The directory %s has snapshot(s). Please redo the operation after removing all the snapshots.", p)
 	case !allow:
 		t.tx.Delete(key(snapshottableRow, p.last().ID))
-	case p.last().below.snapshottable > 0 || slices.ContainsFunc(p.nodes, func(dir node) bool { return dir.Snapshottable }):
+	case p.last().below.snapshottable > 0 || p.snapshottableDepth() >= 0:
 		return errSnapshot("Nested snapshottable directories not allowed: path=%s has one above or below it", p)
 	default:
 		t.tx.Set(key(snapshottableRow, p.last().ID), nil)
@@ -163,21 +163,21 @@ func (t *txn) createSnapshot(r *hdfspb.CreateSnapshotRequest) error {
 }
 
 // takeSnapshot removes a snapshot's name, and returns the snapshot.
-func (t *txn) takeSnapshot(text, name string) (*path, *snapshot, error) {
+func (t *txn) takeSnapshot(action, text, name string) (*path, *snapshot, error) {
 	p, err := t.snapshotsToChange(text)
 	if err != nil {
 		return nil, nil, err
 	}
 	s, found := t.snapshot(p.last().ID, name)
 	if !found {
-		return nil, nil, errSnapshot("The snapshot %s does not exist for directory %s", name, p)
+		return nil, nil, errSnapshot("Cannot %s snapshot %s from path %s: the snapshot does not exist.", action, name, p)
 	}
 	t.tx.Delete(nameKey(snapshotRow, p.last().ID, name))
 	return p, s, nil
 }
 
 func (t *txn) renameSnapshot(r *hdfspb.RenameSnapshotRequest) error {
-	p, s, err := t.takeSnapshot(r.GetSnapshotRoot(), r.GetSnapshotOldName())
+	p, s, err := t.takeSnapshot("rename", r.GetSnapshotRoot(), r.GetSnapshotOldName())
 	if err != nil {
 		return err
 	}
@@ -186,7 +186,7 @@ func (t *txn) renameSnapshot(r *hdfspb.RenameSnapshotRequest) error {
 
 // deleteSnapshot takes constant time, and leaves its rows to a sweep.
 func (t *txn) deleteSnapshot(r *hdfspb.DeleteSnapshotRequest) error {
-	p, s, err := t.takeSnapshot(r.GetSnapshotRoot(), r.GetSnapshotName())
+	p, s, err := t.takeSnapshot("delete", r.GetSnapshotRoot(), r.GetSnapshotName())
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func (t *txn) attach(p *path, n *Inode) error {
 	if err := p.checkNewName(depth, l.name); err != nil {
 		return err
 	}
-	if n.Totals().snapshottable > 0 && slices.ContainsFunc(p.nodes, func(dir node) bool { return dir.Snapshottable }) {
+	if n.Totals().snapshottable > 0 && p.snapshottableDepth() >= 0 {
 		return ipc.Errorf(hdfspb.SnapshotException,
 			"%s would put a snapshottable directory inside another, which is not allowed", p)
 	}
@@ -109,8 +109,10 @@ func (t *txn) detach(p *path) (*Inode, error) {
 }
 
 func errHasSnapshots(p *path) error {
-	return ipc.Errorf(hdfspb.SnapshotException,
-		"The directory %s cannot be deleted since %[1]s is snapshottable and already has snapshots, or holds a directory that has", p)
+	if !p.last().Snapshottable {
+		return errSnapshot("The directory %s cannot be deleted since a directory below it is snapshottable and already has snapshots", p)
+	}
+	return errSnapshot("The directory %s cannot be deleted since %[1]s is snapshottable and already has snapshots", p)
 }
 
 // newModes are a new inode's permissions with and without the caller's umask.

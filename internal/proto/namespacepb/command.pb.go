@@ -72,7 +72,7 @@ func (x ReplicaChange_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ReplicaChange_Kind.Descriptor instead.
 func (ReplicaChange_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{9, 0}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type Sweep_Queue int32
@@ -124,7 +124,7 @@ func (x Sweep_Queue) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sweep_Queue.Descriptor instead.
 func (Sweep_Queue) EnumDescriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{13, 0}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // A client's request as it came, with all that the leader found out for it:
@@ -134,7 +134,7 @@ type Command struct {
 	Version  uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	TimeMs   int64                  `protobuf:"varint,2,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
 	User     *User                  `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
-	Call     []byte                 `protobuf:"bytes,4,opt,name=call,proto3" json:"call,omitempty"`                 // names a call that must take effect at most once
+	Call     *Call                  `protobuf:"bytes,4,opt,name=call,proto3" json:"call,omitempty"`                 // if it must take effect at most once
 	Machine  string                 `protobuf:"bytes,5,opt,name=machine,proto3" json:"machine,omitempty"`           // the caller's address
 	Replicas []*Replica             `protobuf:"bytes,6,rep,name=replicas,proto3" json:"replicas,omitempty"`         // that hold the block which this command finishes
 	Pipeline []uint32               `protobuf:"varint,7,rep,packed,name=pipeline,proto3" json:"pipeline,omitempty"` // workers that are to hold the block which it starts
@@ -240,7 +240,7 @@ func (x *Command) GetUser() *User {
 	return nil
 }
 
-func (x *Command) GetCall() []byte {
+func (x *Command) GetCall() *Call {
 	if x != nil {
 		return x.Call
 	}
@@ -924,6 +924,59 @@ func (*Command_MarkRead) isCommand_Change() {}
 
 func (*Command_Sweep) isCommand_Change() {}
 
+// The same on every retry.
+type Call struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Client        []byte                 `protobuf:"bytes,1,opt,name=client,proto3" json:"client,omitempty"`
+	Id            uint32                 `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Call) Reset() {
+	*x = Call{}
+	mi := &file_namespacepb_command_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Call) ProtoMessage() {}
+
+func (x *Call) ProtoReflect() protoreflect.Message {
+	mi := &file_namespacepb_command_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Call.ProtoReflect.Descriptor instead.
+func (*Call) Descriptor() ([]byte, []int) {
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Call) GetClient() []byte {
+	if x != nil {
+		return x.Client
+	}
+	return nil
+}
+
+func (x *Call) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 type User struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -935,7 +988,7 @@ type User struct {
 
 func (x *User) Reset() {
 	*x = User{}
-	mi := &file_namespacepb_command_proto_msgTypes[1]
+	mi := &file_namespacepb_command_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1000,7 @@ func (x *User) String() string {
 func (*User) ProtoMessage() {}
 
 func (x *User) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[1]
+	mi := &file_namespacepb_command_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1013,7 @@ func (x *User) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use User.ProtoReflect.Descriptor instead.
 func (*User) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{1}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *User) GetName() string {
@@ -995,7 +1048,7 @@ type Replica struct {
 
 func (x *Replica) Reset() {
 	*x = Replica{}
-	mi := &file_namespacepb_command_proto_msgTypes[2]
+	mi := &file_namespacepb_command_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1060,7 @@ func (x *Replica) String() string {
 func (*Replica) ProtoMessage() {}
 
 func (x *Replica) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[2]
+	mi := &file_namespacepb_command_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1073,7 @@ func (x *Replica) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replica.ProtoReflect.Descriptor instead.
 func (*Replica) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{2}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Replica) GetWorker() uint32 {
@@ -1050,7 +1103,7 @@ type Cluster struct {
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_namespacepb_command_proto_msgTypes[3]
+	mi := &file_namespacepb_command_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1115,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[3]
+	mi := &file_namespacepb_command_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1128,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{3}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Cluster) GetId() string {
@@ -1119,7 +1172,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_namespacepb_command_proto_msgTypes[4]
+	mi := &file_namespacepb_command_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1184,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[4]
+	mi := &file_namespacepb_command_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1197,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{4}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Worker) GetNumber() uint32 {
@@ -1189,7 +1242,7 @@ type Truncate struct {
 
 func (x *Truncate) Reset() {
 	*x = Truncate{}
-	mi := &file_namespacepb_command_proto_msgTypes[5]
+	mi := &file_namespacepb_command_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1201,7 +1254,7 @@ func (x *Truncate) String() string {
 func (*Truncate) ProtoMessage() {}
 
 func (x *Truncate) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[5]
+	mi := &file_namespacepb_command_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1214,7 +1267,7 @@ func (x *Truncate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Truncate.ProtoReflect.Descriptor instead.
 func (*Truncate) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{5}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Truncate) GetRequest() *hdfspb.TruncateRequest {
@@ -1256,7 +1309,7 @@ type BeginRecovery struct {
 
 func (x *BeginRecovery) Reset() {
 	*x = BeginRecovery{}
-	mi := &file_namespacepb_command_proto_msgTypes[6]
+	mi := &file_namespacepb_command_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1268,7 +1321,7 @@ func (x *BeginRecovery) String() string {
 func (*BeginRecovery) ProtoMessage() {}
 
 func (x *BeginRecovery) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[6]
+	mi := &file_namespacepb_command_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1281,7 +1334,7 @@ func (x *BeginRecovery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRecovery.ProtoReflect.Descriptor instead.
 func (*BeginRecovery) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{6}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BeginRecovery) GetFile() uint64 {
@@ -1310,7 +1363,7 @@ type FinishRecovery struct {
 
 func (x *FinishRecovery) Reset() {
 	*x = FinishRecovery{}
-	mi := &file_namespacepb_command_proto_msgTypes[7]
+	mi := &file_namespacepb_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1375,7 @@ func (x *FinishRecovery) String() string {
 func (*FinishRecovery) ProtoMessage() {}
 
 func (x *FinishRecovery) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[7]
+	mi := &file_namespacepb_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1388,7 @@ func (x *FinishRecovery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishRecovery.ProtoReflect.Descriptor instead.
 func (*FinishRecovery) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{7}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FinishRecovery) GetFile() uint64 {
@@ -1368,7 +1421,7 @@ type ReserveBlock struct {
 
 func (x *ReserveBlock) Reset() {
 	*x = ReserveBlock{}
-	mi := &file_namespacepb_command_proto_msgTypes[8]
+	mi := &file_namespacepb_command_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1380,7 +1433,7 @@ func (x *ReserveBlock) String() string {
 func (*ReserveBlock) ProtoMessage() {}
 
 func (x *ReserveBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[8]
+	mi := &file_namespacepb_command_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1393,7 +1446,7 @@ func (x *ReserveBlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveBlock.ProtoReflect.Descriptor instead.
 func (*ReserveBlock) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{8}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{9}
 }
 
 type ReplicaChange struct {
@@ -1408,7 +1461,7 @@ type ReplicaChange struct {
 
 func (x *ReplicaChange) Reset() {
 	*x = ReplicaChange{}
-	mi := &file_namespacepb_command_proto_msgTypes[9]
+	mi := &file_namespacepb_command_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1473,7 @@ func (x *ReplicaChange) String() string {
 func (*ReplicaChange) ProtoMessage() {}
 
 func (x *ReplicaChange) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[9]
+	mi := &file_namespacepb_command_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +1486,7 @@ func (x *ReplicaChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaChange.ProtoReflect.Descriptor instead.
 func (*ReplicaChange) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{9}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReplicaChange) GetKind() ReplicaChange_Kind {
@@ -1473,7 +1526,7 @@ type ReplicaChanges struct {
 
 func (x *ReplicaChanges) Reset() {
 	*x = ReplicaChanges{}
-	mi := &file_namespacepb_command_proto_msgTypes[10]
+	mi := &file_namespacepb_command_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1485,7 +1538,7 @@ func (x *ReplicaChanges) String() string {
 func (*ReplicaChanges) ProtoMessage() {}
 
 func (x *ReplicaChanges) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[10]
+	mi := &file_namespacepb_command_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1498,7 +1551,7 @@ func (x *ReplicaChanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaChanges.ProtoReflect.Descriptor instead.
 func (*ReplicaChanges) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{10}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReplicaChanges) GetChanges() []*ReplicaChange {
@@ -1518,7 +1571,7 @@ type ForgetTombstones struct {
 
 func (x *ForgetTombstones) Reset() {
 	*x = ForgetTombstones{}
-	mi := &file_namespacepb_command_proto_msgTypes[11]
+	mi := &file_namespacepb_command_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1583,7 @@ func (x *ForgetTombstones) String() string {
 func (*ForgetTombstones) ProtoMessage() {}
 
 func (x *ForgetTombstones) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[11]
+	mi := &file_namespacepb_command_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1596,7 @@ func (x *ForgetTombstones) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetTombstones.ProtoReflect.Descriptor instead.
 func (*ForgetTombstones) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{11}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ForgetTombstones) GetWorker() uint32 {
@@ -1570,7 +1623,7 @@ type MarkRead struct {
 
 func (x *MarkRead) Reset() {
 	*x = MarkRead{}
-	mi := &file_namespacepb_command_proto_msgTypes[12]
+	mi := &file_namespacepb_command_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1635,7 @@ func (x *MarkRead) String() string {
 func (*MarkRead) ProtoMessage() {}
 
 func (x *MarkRead) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[12]
+	mi := &file_namespacepb_command_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1648,7 @@ func (x *MarkRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkRead.ProtoReflect.Descriptor instead.
 func (*MarkRead) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{12}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *MarkRead) GetFiles() []uint64 {
@@ -1617,7 +1670,7 @@ type Sweep struct {
 
 func (x *Sweep) Reset() {
 	*x = Sweep{}
-	mi := &file_namespacepb_command_proto_msgTypes[13]
+	mi := &file_namespacepb_command_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1682,7 @@ func (x *Sweep) String() string {
 func (*Sweep) ProtoMessage() {}
 
 func (x *Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[13]
+	mi := &file_namespacepb_command_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1695,7 @@ func (x *Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sweep.ProtoReflect.Descriptor instead.
 func (*Sweep) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{13}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Sweep) GetQueue() Sweep_Queue {
@@ -1670,12 +1723,12 @@ var File_namespacepb_command_proto protoreflect.FileDescriptor
 
 const file_namespacepb_command_proto_rawDesc = "" +
 	"\n" +
-	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x19undeletepb/undelete.proto\"\x85\x18\n" +
+	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x19undeletepb/undelete.proto\"\x9d\x18\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12*\n" +
-	"\x04user\x18\x03 \x01(\v2\x16.howdah.namespace.UserR\x04user\x12\x12\n" +
-	"\x04call\x18\x04 \x01(\fR\x04call\x12\x18\n" +
+	"\x04user\x18\x03 \x01(\v2\x16.howdah.namespace.UserR\x04user\x12*\n" +
+	"\x04call\x18\x04 \x01(\v2\x16.howdah.namespace.CallR\x04call\x12\x18\n" +
 	"\amachine\x18\x05 \x01(\tR\amachine\x125\n" +
 	"\breplicas\x18\x06 \x03(\v2\x19.howdah.namespace.ReplicaR\breplicas\x12\x1a\n" +
 	"\bpipeline\x18\a \x03(\rR\bpipeline\x12\x16\n" +
@@ -1727,7 +1780,10 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\x11forget_tombstones\x18L \x01(\v2\".howdah.namespace.ForgetTombstonesH\x00R\x10forgetTombstones\x129\n" +
 	"\tmark_read\x18M \x01(\v2\x1a.howdah.namespace.MarkReadH\x00R\bmarkRead\x12/\n" +
 	"\x05sweep\x18N \x01(\v2\x17.howdah.namespace.SweepH\x00R\x05sweepB\b\n" +
-	"\x06change\"H\n" +
+	"\x06change\".\n" +
+	"\x04Call\x12\x16\n" +
+	"\x06client\x18\x01 \x01(\fR\x06client\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\rR\x02id\"H\n" +
 	"\x04User\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\x12\x14\n" +
@@ -1801,115 +1857,117 @@ func file_namespacepb_command_proto_rawDescGZIP() []byte {
 }
 
 var file_namespacepb_command_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_namespacepb_command_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_namespacepb_command_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_namespacepb_command_proto_goTypes = []any{
 	(ReplicaChange_Kind)(0),                      // 0: howdah.namespace.ReplicaChange.Kind
 	(Sweep_Queue)(0),                             // 1: howdah.namespace.Sweep.Queue
 	(*Command)(nil),                              // 2: howdah.namespace.Command
-	(*User)(nil),                                 // 3: howdah.namespace.User
-	(*Replica)(nil),                              // 4: howdah.namespace.Replica
-	(*Cluster)(nil),                              // 5: howdah.namespace.Cluster
-	(*Worker)(nil),                               // 6: howdah.namespace.Worker
-	(*Truncate)(nil),                             // 7: howdah.namespace.Truncate
-	(*BeginRecovery)(nil),                        // 8: howdah.namespace.BeginRecovery
-	(*FinishRecovery)(nil),                       // 9: howdah.namespace.FinishRecovery
-	(*ReserveBlock)(nil),                         // 10: howdah.namespace.ReserveBlock
-	(*ReplicaChange)(nil),                        // 11: howdah.namespace.ReplicaChange
-	(*ReplicaChanges)(nil),                       // 12: howdah.namespace.ReplicaChanges
-	(*ForgetTombstones)(nil),                     // 13: howdah.namespace.ForgetTombstones
-	(*MarkRead)(nil),                             // 14: howdah.namespace.MarkRead
-	(*Sweep)(nil),                                // 15: howdah.namespace.Sweep
-	(*hdfspb.CreateRequest)(nil),                 // 16: howdah.hdfs.CreateRequest
-	(*hdfspb.AddBlockRequest)(nil),               // 17: howdah.hdfs.AddBlockRequest
-	(*hdfspb.CompleteRequest)(nil),               // 18: howdah.hdfs.CompleteRequest
-	(*hdfspb.MkdirsRequest)(nil),                 // 19: howdah.hdfs.MkdirsRequest
-	(*hdfspb.RenameRequest)(nil),                 // 20: howdah.hdfs.RenameRequest
-	(*hdfspb.DeleteRequest)(nil),                 // 21: howdah.hdfs.DeleteRequest
-	(*hdfspb.Rename2Request)(nil),                // 22: howdah.hdfs.Rename2Request
-	(*hdfspb.AppendRequest)(nil),                 // 23: howdah.hdfs.AppendRequest
-	(*hdfspb.AbandonBlockRequest)(nil),           // 24: howdah.hdfs.AbandonBlockRequest
-	(*hdfspb.FsyncRequest)(nil),                  // 25: howdah.hdfs.FsyncRequest
-	(*hdfspb.UpdateBlockForPipelineRequest)(nil), // 26: howdah.hdfs.UpdateBlockForPipelineRequest
-	(*hdfspb.UpdatePipelineRequest)(nil),         // 27: howdah.hdfs.UpdatePipelineRequest
-	(*hdfspb.ConcatRequest)(nil),                 // 28: howdah.hdfs.ConcatRequest
-	(*hdfspb.SetPermissionRequest)(nil),          // 29: howdah.hdfs.SetPermissionRequest
-	(*hdfspb.SetOwnerRequest)(nil),               // 30: howdah.hdfs.SetOwnerRequest
-	(*hdfspb.SetTimesRequest)(nil),               // 31: howdah.hdfs.SetTimesRequest
-	(*hdfspb.SetReplicationRequest)(nil),         // 32: howdah.hdfs.SetReplicationRequest
-	(*hdfspb.SetQuotaRequest)(nil),               // 33: howdah.hdfs.SetQuotaRequest
-	(*hdfspb.ModifyAclEntriesRequest)(nil),       // 34: howdah.hdfs.ModifyAclEntriesRequest
-	(*hdfspb.RemoveAclEntriesRequest)(nil),       // 35: howdah.hdfs.RemoveAclEntriesRequest
-	(*hdfspb.RemoveDefaultAclRequest)(nil),       // 36: howdah.hdfs.RemoveDefaultAclRequest
-	(*hdfspb.RemoveAclRequest)(nil),              // 37: howdah.hdfs.RemoveAclRequest
-	(*hdfspb.SetAclRequest)(nil),                 // 38: howdah.hdfs.SetAclRequest
-	(*hdfspb.SetXAttrRequest)(nil),               // 39: howdah.hdfs.SetXAttrRequest
-	(*hdfspb.RemoveXAttrRequest)(nil),            // 40: howdah.hdfs.RemoveXAttrRequest
-	(*hdfspb.AllowSnapshotRequest)(nil),          // 41: howdah.hdfs.AllowSnapshotRequest
-	(*hdfspb.DisallowSnapshotRequest)(nil),       // 42: howdah.hdfs.DisallowSnapshotRequest
-	(*hdfspb.CreateSnapshotRequest)(nil),         // 43: howdah.hdfs.CreateSnapshotRequest
-	(*hdfspb.RenameSnapshotRequest)(nil),         // 44: howdah.hdfs.RenameSnapshotRequest
-	(*hdfspb.DeleteSnapshotRequest)(nil),         // 45: howdah.hdfs.DeleteSnapshotRequest
-	(*undeletepb.RestoreRequest)(nil),            // 46: howdah.undelete.RestoreRequest
-	(*undeletepb.PurgeRequest)(nil),              // 47: howdah.undelete.PurgeRequest
-	(*hdfspb.DatanodeID)(nil),                    // 48: howdah.hdfs.DatanodeID
-	(*hdfspb.TruncateRequest)(nil),               // 49: howdah.hdfs.TruncateRequest
+	(*Call)(nil),                                 // 3: howdah.namespace.Call
+	(*User)(nil),                                 // 4: howdah.namespace.User
+	(*Replica)(nil),                              // 5: howdah.namespace.Replica
+	(*Cluster)(nil),                              // 6: howdah.namespace.Cluster
+	(*Worker)(nil),                               // 7: howdah.namespace.Worker
+	(*Truncate)(nil),                             // 8: howdah.namespace.Truncate
+	(*BeginRecovery)(nil),                        // 9: howdah.namespace.BeginRecovery
+	(*FinishRecovery)(nil),                       // 10: howdah.namespace.FinishRecovery
+	(*ReserveBlock)(nil),                         // 11: howdah.namespace.ReserveBlock
+	(*ReplicaChange)(nil),                        // 12: howdah.namespace.ReplicaChange
+	(*ReplicaChanges)(nil),                       // 13: howdah.namespace.ReplicaChanges
+	(*ForgetTombstones)(nil),                     // 14: howdah.namespace.ForgetTombstones
+	(*MarkRead)(nil),                             // 15: howdah.namespace.MarkRead
+	(*Sweep)(nil),                                // 16: howdah.namespace.Sweep
+	(*hdfspb.CreateRequest)(nil),                 // 17: howdah.hdfs.CreateRequest
+	(*hdfspb.AddBlockRequest)(nil),               // 18: howdah.hdfs.AddBlockRequest
+	(*hdfspb.CompleteRequest)(nil),               // 19: howdah.hdfs.CompleteRequest
+	(*hdfspb.MkdirsRequest)(nil),                 // 20: howdah.hdfs.MkdirsRequest
+	(*hdfspb.RenameRequest)(nil),                 // 21: howdah.hdfs.RenameRequest
+	(*hdfspb.DeleteRequest)(nil),                 // 22: howdah.hdfs.DeleteRequest
+	(*hdfspb.Rename2Request)(nil),                // 23: howdah.hdfs.Rename2Request
+	(*hdfspb.AppendRequest)(nil),                 // 24: howdah.hdfs.AppendRequest
+	(*hdfspb.AbandonBlockRequest)(nil),           // 25: howdah.hdfs.AbandonBlockRequest
+	(*hdfspb.FsyncRequest)(nil),                  // 26: howdah.hdfs.FsyncRequest
+	(*hdfspb.UpdateBlockForPipelineRequest)(nil), // 27: howdah.hdfs.UpdateBlockForPipelineRequest
+	(*hdfspb.UpdatePipelineRequest)(nil),         // 28: howdah.hdfs.UpdatePipelineRequest
+	(*hdfspb.ConcatRequest)(nil),                 // 29: howdah.hdfs.ConcatRequest
+	(*hdfspb.SetPermissionRequest)(nil),          // 30: howdah.hdfs.SetPermissionRequest
+	(*hdfspb.SetOwnerRequest)(nil),               // 31: howdah.hdfs.SetOwnerRequest
+	(*hdfspb.SetTimesRequest)(nil),               // 32: howdah.hdfs.SetTimesRequest
+	(*hdfspb.SetReplicationRequest)(nil),         // 33: howdah.hdfs.SetReplicationRequest
+	(*hdfspb.SetQuotaRequest)(nil),               // 34: howdah.hdfs.SetQuotaRequest
+	(*hdfspb.ModifyAclEntriesRequest)(nil),       // 35: howdah.hdfs.ModifyAclEntriesRequest
+	(*hdfspb.RemoveAclEntriesRequest)(nil),       // 36: howdah.hdfs.RemoveAclEntriesRequest
+	(*hdfspb.RemoveDefaultAclRequest)(nil),       // 37: howdah.hdfs.RemoveDefaultAclRequest
+	(*hdfspb.RemoveAclRequest)(nil),              // 38: howdah.hdfs.RemoveAclRequest
+	(*hdfspb.SetAclRequest)(nil),                 // 39: howdah.hdfs.SetAclRequest
+	(*hdfspb.SetXAttrRequest)(nil),               // 40: howdah.hdfs.SetXAttrRequest
+	(*hdfspb.RemoveXAttrRequest)(nil),            // 41: howdah.hdfs.RemoveXAttrRequest
+	(*hdfspb.AllowSnapshotRequest)(nil),          // 42: howdah.hdfs.AllowSnapshotRequest
+	(*hdfspb.DisallowSnapshotRequest)(nil),       // 43: howdah.hdfs.DisallowSnapshotRequest
+	(*hdfspb.CreateSnapshotRequest)(nil),         // 44: howdah.hdfs.CreateSnapshotRequest
+	(*hdfspb.RenameSnapshotRequest)(nil),         // 45: howdah.hdfs.RenameSnapshotRequest
+	(*hdfspb.DeleteSnapshotRequest)(nil),         // 46: howdah.hdfs.DeleteSnapshotRequest
+	(*undeletepb.RestoreRequest)(nil),            // 47: howdah.undelete.RestoreRequest
+	(*undeletepb.PurgeRequest)(nil),              // 48: howdah.undelete.PurgeRequest
+	(*hdfspb.DatanodeID)(nil),                    // 49: howdah.hdfs.DatanodeID
+	(*hdfspb.TruncateRequest)(nil),               // 50: howdah.hdfs.TruncateRequest
 }
 var file_namespacepb_command_proto_depIdxs = []int32{
-	3,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
-	4,  // 1: howdah.namespace.Command.replicas:type_name -> howdah.namespace.Replica
-	16, // 2: howdah.namespace.Command.create:type_name -> howdah.hdfs.CreateRequest
-	17, // 3: howdah.namespace.Command.add_block:type_name -> howdah.hdfs.AddBlockRequest
-	18, // 4: howdah.namespace.Command.complete:type_name -> howdah.hdfs.CompleteRequest
-	19, // 5: howdah.namespace.Command.mkdirs:type_name -> howdah.hdfs.MkdirsRequest
-	20, // 6: howdah.namespace.Command.rename:type_name -> howdah.hdfs.RenameRequest
-	21, // 7: howdah.namespace.Command.delete:type_name -> howdah.hdfs.DeleteRequest
-	22, // 8: howdah.namespace.Command.rename2:type_name -> howdah.hdfs.Rename2Request
-	23, // 9: howdah.namespace.Command.append:type_name -> howdah.hdfs.AppendRequest
-	24, // 10: howdah.namespace.Command.abandon_block:type_name -> howdah.hdfs.AbandonBlockRequest
-	25, // 11: howdah.namespace.Command.fsync:type_name -> howdah.hdfs.FsyncRequest
-	26, // 12: howdah.namespace.Command.issue_stamp:type_name -> howdah.hdfs.UpdateBlockForPipelineRequest
-	27, // 13: howdah.namespace.Command.update_pipeline:type_name -> howdah.hdfs.UpdatePipelineRequest
-	28, // 14: howdah.namespace.Command.concat:type_name -> howdah.hdfs.ConcatRequest
-	7,  // 15: howdah.namespace.Command.truncate:type_name -> howdah.namespace.Truncate
-	29, // 16: howdah.namespace.Command.set_permission:type_name -> howdah.hdfs.SetPermissionRequest
-	30, // 17: howdah.namespace.Command.set_owner:type_name -> howdah.hdfs.SetOwnerRequest
-	31, // 18: howdah.namespace.Command.set_times:type_name -> howdah.hdfs.SetTimesRequest
-	32, // 19: howdah.namespace.Command.set_replication:type_name -> howdah.hdfs.SetReplicationRequest
-	33, // 20: howdah.namespace.Command.set_quota:type_name -> howdah.hdfs.SetQuotaRequest
-	34, // 21: howdah.namespace.Command.modify_acl:type_name -> howdah.hdfs.ModifyAclEntriesRequest
-	35, // 22: howdah.namespace.Command.remove_acl_entries:type_name -> howdah.hdfs.RemoveAclEntriesRequest
-	36, // 23: howdah.namespace.Command.remove_default_acl:type_name -> howdah.hdfs.RemoveDefaultAclRequest
-	37, // 24: howdah.namespace.Command.remove_acl:type_name -> howdah.hdfs.RemoveAclRequest
-	38, // 25: howdah.namespace.Command.set_acl:type_name -> howdah.hdfs.SetAclRequest
-	39, // 26: howdah.namespace.Command.set_xattr:type_name -> howdah.hdfs.SetXAttrRequest
-	40, // 27: howdah.namespace.Command.remove_xattr:type_name -> howdah.hdfs.RemoveXAttrRequest
-	41, // 28: howdah.namespace.Command.allow_snapshot:type_name -> howdah.hdfs.AllowSnapshotRequest
-	42, // 29: howdah.namespace.Command.disallow_snapshot:type_name -> howdah.hdfs.DisallowSnapshotRequest
-	43, // 30: howdah.namespace.Command.create_snapshot:type_name -> howdah.hdfs.CreateSnapshotRequest
-	44, // 31: howdah.namespace.Command.rename_snapshot:type_name -> howdah.hdfs.RenameSnapshotRequest
-	45, // 32: howdah.namespace.Command.delete_snapshot:type_name -> howdah.hdfs.DeleteSnapshotRequest
-	46, // 33: howdah.namespace.Command.restore:type_name -> howdah.undelete.RestoreRequest
-	47, // 34: howdah.namespace.Command.purge:type_name -> howdah.undelete.PurgeRequest
-	5,  // 35: howdah.namespace.Command.format:type_name -> howdah.namespace.Cluster
-	6,  // 36: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
-	8,  // 37: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
-	9,  // 38: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
-	10, // 39: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
-	12, // 40: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
-	13, // 41: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
-	14, // 42: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
-	15, // 43: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
-	48, // 44: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
-	49, // 45: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
-	0,  // 46: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
-	4,  // 47: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
-	11, // 48: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
-	1,  // 49: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	4,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
+	3,  // 1: howdah.namespace.Command.call:type_name -> howdah.namespace.Call
+	5,  // 2: howdah.namespace.Command.replicas:type_name -> howdah.namespace.Replica
+	17, // 3: howdah.namespace.Command.create:type_name -> howdah.hdfs.CreateRequest
+	18, // 4: howdah.namespace.Command.add_block:type_name -> howdah.hdfs.AddBlockRequest
+	19, // 5: howdah.namespace.Command.complete:type_name -> howdah.hdfs.CompleteRequest
+	20, // 6: howdah.namespace.Command.mkdirs:type_name -> howdah.hdfs.MkdirsRequest
+	21, // 7: howdah.namespace.Command.rename:type_name -> howdah.hdfs.RenameRequest
+	22, // 8: howdah.namespace.Command.delete:type_name -> howdah.hdfs.DeleteRequest
+	23, // 9: howdah.namespace.Command.rename2:type_name -> howdah.hdfs.Rename2Request
+	24, // 10: howdah.namespace.Command.append:type_name -> howdah.hdfs.AppendRequest
+	25, // 11: howdah.namespace.Command.abandon_block:type_name -> howdah.hdfs.AbandonBlockRequest
+	26, // 12: howdah.namespace.Command.fsync:type_name -> howdah.hdfs.FsyncRequest
+	27, // 13: howdah.namespace.Command.issue_stamp:type_name -> howdah.hdfs.UpdateBlockForPipelineRequest
+	28, // 14: howdah.namespace.Command.update_pipeline:type_name -> howdah.hdfs.UpdatePipelineRequest
+	29, // 15: howdah.namespace.Command.concat:type_name -> howdah.hdfs.ConcatRequest
+	8,  // 16: howdah.namespace.Command.truncate:type_name -> howdah.namespace.Truncate
+	30, // 17: howdah.namespace.Command.set_permission:type_name -> howdah.hdfs.SetPermissionRequest
+	31, // 18: howdah.namespace.Command.set_owner:type_name -> howdah.hdfs.SetOwnerRequest
+	32, // 19: howdah.namespace.Command.set_times:type_name -> howdah.hdfs.SetTimesRequest
+	33, // 20: howdah.namespace.Command.set_replication:type_name -> howdah.hdfs.SetReplicationRequest
+	34, // 21: howdah.namespace.Command.set_quota:type_name -> howdah.hdfs.SetQuotaRequest
+	35, // 22: howdah.namespace.Command.modify_acl:type_name -> howdah.hdfs.ModifyAclEntriesRequest
+	36, // 23: howdah.namespace.Command.remove_acl_entries:type_name -> howdah.hdfs.RemoveAclEntriesRequest
+	37, // 24: howdah.namespace.Command.remove_default_acl:type_name -> howdah.hdfs.RemoveDefaultAclRequest
+	38, // 25: howdah.namespace.Command.remove_acl:type_name -> howdah.hdfs.RemoveAclRequest
+	39, // 26: howdah.namespace.Command.set_acl:type_name -> howdah.hdfs.SetAclRequest
+	40, // 27: howdah.namespace.Command.set_xattr:type_name -> howdah.hdfs.SetXAttrRequest
+	41, // 28: howdah.namespace.Command.remove_xattr:type_name -> howdah.hdfs.RemoveXAttrRequest
+	42, // 29: howdah.namespace.Command.allow_snapshot:type_name -> howdah.hdfs.AllowSnapshotRequest
+	43, // 30: howdah.namespace.Command.disallow_snapshot:type_name -> howdah.hdfs.DisallowSnapshotRequest
+	44, // 31: howdah.namespace.Command.create_snapshot:type_name -> howdah.hdfs.CreateSnapshotRequest
+	45, // 32: howdah.namespace.Command.rename_snapshot:type_name -> howdah.hdfs.RenameSnapshotRequest
+	46, // 33: howdah.namespace.Command.delete_snapshot:type_name -> howdah.hdfs.DeleteSnapshotRequest
+	47, // 34: howdah.namespace.Command.restore:type_name -> howdah.undelete.RestoreRequest
+	48, // 35: howdah.namespace.Command.purge:type_name -> howdah.undelete.PurgeRequest
+	6,  // 36: howdah.namespace.Command.format:type_name -> howdah.namespace.Cluster
+	7,  // 37: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
+	9,  // 38: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
+	10, // 39: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
+	11, // 40: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
+	13, // 41: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
+	14, // 42: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
+	15, // 43: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
+	16, // 44: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
+	49, // 45: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
+	50, // 46: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
+	0,  // 47: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
+	5,  // 48: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
+	12, // 49: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
+	1,  // 50: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_namespacepb_command_proto_init() }
@@ -1967,7 +2025,7 @@ func file_namespacepb_command_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_namespacepb_command_proto_rawDesc), len(file_namespacepb_command_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
