@@ -48,7 +48,7 @@ func fileStatus(n *namespace.Inode, name string) *hdfspb.HdfsFileStatus {
 	if len(n.ACL) > 0 {
 		s.flags, s.mode = uint32(hdfspb.HdfsFileStatus_HAS_ACL), s.mode|aclBit
 	}
-	if n.Snapshottable {
+	if n.HasSnapshotDir() {
 		s.flags |= uint32(hdfspb.HdfsFileStatus_SNAPSHOT_ENABLED)
 	}
 	s.permission.Perm = &s.mode

@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -24,7 +25,8 @@ const maxClientNameBytes = 1024
 func (n *NameNode) Create(ctx context.Context, r *hdfspb.CreateRequest) (*hdfspb.CreateResponse, error) {
 	switch least := conf.MinBlockSize.Get(n.conf); {
 	case int64(r.GetBlockSize()) < least:
-		return nil, ipc.Errorf(ipc.IOException, "Specified block size %d is less than configured minimum value %s=%d", r.GetBlockSize(), conf.MinBlockSize.Name, least)
+		return nil, cmp.Or[error](n.view(ctx, func(v namespace.View) error { return v.CheckCreatePath(r) }),
+			ipc.Errorf(ipc.IOException, "Specified block size %d is less than configured minimum value %s=%d", r.GetBlockSize(), conf.MinBlockSize.Name, least))
 	case r.GetEcPolicyName() != "":
 		return nil, errUnsupported("erasure coding")
 	case r.GetStoragePolicy() != "" && r.GetStoragePolicy() != hotPolicy.GetName():

@@ -147,6 +147,9 @@ func errACL(reason string) error { return ipc.Errorf(hdfspb.AclException, "Inval
 func (a ACL) settle(before, spec ACL) (ACL, error) {
 	slices.SortFunc(a, compareEntries)
 	access, defaults := a.scope(accessScope), a.scope(defaultScope)
+	if len(defaults) == 1 && defaults[0].Type == maskEntry { // it has nothing to mask
+		defaults = nil
+	}
 	for _, e := range access {
 		if e.Scope = defaultScope; len(defaults) > 0 && e.Name == "" && e.Type != maskEntry && !defaults.has(e) {
 			defaults = append(defaults, e)
@@ -212,7 +215,16 @@ func parseSpec(entries []*hdfspb.AclEntry) (spec ACL, err error) {
 	return spec, nil
 }
 
+// setACL with no entries removes the ACL, and its event lists none.
+func (t *txn) setACL(text string, entries []*hdfspb.AclEntry) error {
+	return t.editACL(text, entries, ACL.replace, len(entries) == 0)
+}
+
 func (t *txn) changeACL(text string, entries []*hdfspb.AclEntry, edit func(whole, spec ACL) ACL) error {
+	return t.editACL(text, entries, edit, false)
+}
+
+func (t *txn) editACL(text string, entries []*hdfspb.AclEntry, edit func(whole, spec ACL) ACL, removal bool) error {
 	p, err := t.owned(text)
 	if err != nil {
 		return err
@@ -230,6 +242,9 @@ func (t *txn) changeACL(text string, entries []*hdfspb.AclEntry, edit func(whole
 		return ipc.Errorf(hdfspb.AclException, "Invalid ACL: only directories may have a default ACL. Path: %s", p)
 	}
 	t.update(p, func(n *Inode) { n.setWholeACL(after) })
+	if removal {
+		after = nil
+	}
 	t.changed(p, hdfspb.MetadataUpdateType_META_TYPE_ACLS, &hdfspb.MetadataUpdateEvent{Acls: after.Proto()})
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 func (t *txn) setPermission(r *hdfspb.SetPermissionRequest) error {
 	p, err := t.owned(r.GetSrc())
-	if err != nil {
+	if err = cmp.Or(refuseReservedDir(r.GetSrc()), err); err != nil || p.last().Mode == modeOf(r.Permission) {
 		return err
 	}
 	t.update(p, func(n *Inode) { n.Mode = modeOf(r.Permission) })
@@ -26,7 +26,7 @@ func (m Mode) Proto() *hdfspb.FsPermission { return &hdfspb.FsPermission{Perm: n
 func (t *txn) setOwner(r *hdfspb.SetOwnerRequest) error {
 	p, err := t.owned(r.GetSrc())
 	owner, group := r.GetUsername(), r.GetGroupname()
-	switch {
+	switch err = cmp.Or(refuseReservedDir(r.GetSrc()), err); {
 	case err != nil:
 		return err
 	case max(len(owner), len(group)) > maxNameBytes:
@@ -37,7 +37,10 @@ func (t *txn) setOwner(r *hdfspb.SetOwnerRequest) error {
 	case group != "" && !t.inGroup(group):
 		return ipc.Errorf(ipc.AccessControlException, "User %s does not belong to %s", t.user.Name, group)
 	}
-	t.update(p, func(n *Inode) { n.Owner, n.Group = cmp.Or(owner, n.Owner), cmp.Or(group, n.Group) })
+	if owner, group = cmp.Or(owner, p.last().Owner), cmp.Or(group, p.last().Group); owner == p.last().Owner && group == p.last().Group {
+		return nil
+	}
+	t.update(p, func(n *Inode) { n.Owner, n.Group = owner, group })
 	t.changed(p, hdfspb.MetadataUpdateType_META_TYPE_OWNER, &hdfspb.MetadataUpdateEvent{OwnerName: r.Username, GroupName: r.Groupname})
 	return nil
 }
@@ -55,6 +58,9 @@ func (t *txn) setTimes(r *hdfspb.SetTimesRequest) error {
 
 // updateTimes keeps a time that is given as negative.
 func (t *txn) updateTimes(p *path, mtime, atime int64) {
+	if mtime < 0 && atime < 0 {
+		return
+	}
 	t.update(p, func(n *Inode) {
 		if mtime >= 0 {
 			n.Mtime = mtime

@@ -55,18 +55,15 @@ func (d Difference) Reversed() Difference {
 // forward says whether that is from first to second. The time it takes follows
 // the size of the folders that changed, not of the tree.
 func (v View) Diff(text, first, second string) (differences []Difference, forward bool, err error) {
-	p, err := v.resolve(text, toRead)
-	if err == nil {
-		err = p.mustBeDir()
-	}
+	p, err := v.topOfDiff(text)
 	if err != nil {
 		return nil, false, err
 	}
 	from, fromEpoch, err := v.sideOfDiff(p, first)
-	if err != nil {
-		return nil, false, err
+	to, toEpoch, toErr := v.sideOfDiff(p, second)
+	if err == nil || ipc.Is(toErr, ipc.AccessControlException) {
+		err = toErr
 	}
-	to, toEpoch, err := v.sideOfDiff(p, second)
 	if err != nil {
 		return nil, false, err
 	}
@@ -86,12 +83,24 @@ func (v View) Diff(text, first, second string) (differences []Difference, forwar
 	return slices.DeleteFunc(differences, func(f Difference) bool { return f.Kind == Created && renamed[f.ID] }), forward, nil
 }
 
+// topOfDiff resolves a folder whose .snapshot the user may reach, at or below a snapshottable one.
+func (v View) topOfDiff(text string) (*path, error) {
+	p, err := v.resolve(text, toRead)
+	if err == nil {
+		_, err = v.resolve(join(text, snapshotDir), toRead)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case p.parentExists() && (p.inSnapshots || p.snapshottableDepth() < 0 && !p.last().HasSnapshotDir()):
+		return nil, errSnapshot("Directory is neither snapshottable nor under a snap root: %s", p)
+	}
+	return p, p.mustBeDir()
+}
+
 // sideOfDiff returns the folder at p as a snapshot has it, if the user may read all of it.
 func (v View) sideOfDiff(p *path, name string) (*Inode, uint64, error) {
-	depth := p.snapshottableDepth()
-	if depth < 0 || p.inSnapshots {
-		return nil, 0, errSnapshot("Directory is neither snapshottable nor under a snap root: %s", p)
-	}
+	depth := max(p.snapshottableDepth(), 0)
 	dir, epoch := p.last().Inode, uint64(now)
 	if name != "" {
 		root := p.nodes[depth]

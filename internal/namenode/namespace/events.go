@@ -25,8 +25,13 @@ func (t *txn) created(p *path, overwrite bool) {
 	}
 	if !n.Dir {
 		e.Type, e.Replication, e.Overwrite, e.DefaultBlockSize = hdfspb.INodeType_I_TYPE_FILE.Enum(), new(int32(n.Replication)), &overwrite, &n.BlockSize
+		e.ErasureCoded = new(false)
 	}
 	t.event(hdfspb.EventType_EVENT_CREATE, e)
+}
+
+func (t *txn) renamed(src, dst *path) {
+	t.event(hdfspb.EventType_EVENT_RENAME, &hdfspb.RenameEvent{SrcPath: new(src.String()), DestPath: new(dst.String()), Timestamp: &t.time})
 }
 
 func (t *txn) changed(p *path, what hdfspb.MetadataUpdateType, e *hdfspb.MetadataUpdateEvent) {

@@ -63,6 +63,9 @@ func (a Totals) plus(b Totals, sign int64) Totals {
 	}
 }
 
+// HasSnapshotDir reports whether a folder has a .snapshot. As in Apache, the root always does.
+func (n *Inode) HasSnapshotDir() bool { return n.Snapshottable || n.ID == RootID }
+
 // Totals counts the inode and all below it.
 func (n *Inode) Totals() Totals {
 	if n.Dir {

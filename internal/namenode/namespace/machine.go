@@ -179,9 +179,9 @@ func (t *txn) apply() error {
 	case *pb.Command_RemoveDefaultAcl:
 		return t.changeACL(c.RemoveDefaultAcl.GetSrc(), nil, ACL.withoutDefaults)
 	case *pb.Command_RemoveAcl:
-		return t.changeACL(c.RemoveAcl.GetSrc(), nil, ACL.replace)
+		return t.setACL(c.RemoveAcl.GetSrc(), nil)
 	case *pb.Command_SetAcl:
-		return t.changeACL(c.SetAcl.GetSrc(), c.SetAcl.AclSpec, ACL.replace)
+		return t.setACL(c.SetAcl.GetSrc(), c.SetAcl.AclSpec)
 	case *pb.Command_SetXattr:
 		return t.setXAttr(c.SetXattr)
 	case *pb.Command_RemoveXattr:

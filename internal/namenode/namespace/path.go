@@ -36,7 +36,6 @@ type path struct {
 	epoch uint64 // of the snapshot that it leads into, or now
 
 	inSnapshots bool // it goes through the .snapshot of a folder that has one
-	raw         bool // it was given under /.reserved/raw
 }
 
 func (p *path) String() string { return p.prefix(len(p.names)) }
@@ -98,17 +97,16 @@ func (v View) resolve(text string, why intent) (*path, error) {
 			return nil, err
 		}
 	}
-	names, raw, err := v.splitPath(text)
+	names, err := v.splitPath(text)
 	if err != nil {
 		return nil, err
 	}
-	if raw && why != toRead {
+	if isRaw(text) && why != toRead {
 		if err := v.CheckSuperuser(); err != nil {
 			return nil, err
 		}
 	}
 	p := v.walk(names)
-	p.raw = raw
 	for depth, n := range p.nodes[:min(len(p.nodes), len(p.names))] {
 		if !n.Dir {
 			class := ipc.AccessControlException
@@ -128,21 +126,33 @@ func (v View) resolve(text string, why intent) (*path, error) {
 }
 
 // splitPath also translates /.reserved/raw/PATH and /.reserved/.inodes/ID/PATH.
-func (v View) splitPath(text string) (names []string, raw bool, err error) {
+func (v View) splitPath(text string) (names []string, err error) {
 	names = slices.DeleteFunc(strings.Split(text, "/"), func(name string) bool { return name == "" })
 	switch {
 	case len(names) < 2 || names[0] != reservedDir:
 	case names[1] == "raw":
-		return names[2:], true, nil
+		return names[2:], nil
 	case names[1] == ".inodes" && len(names) > 2:
 		id, _ := strconv.ParseUint(names[2], 10, 64) // no inode is 0
 		start, found := v.namesOf(id, RootID, now)
 		if !found {
-			return nil, false, ipc.Errorf(hdfspb.FileNotFoundException, "File for given inode path does not exist: %s", text)
+			return nil, ipc.Errorf(hdfspb.FileNotFoundException, "File for given inode path does not exist: %s", text)
 		}
-		return append(start, names[3:]...), false, nil
+		return append(start, names[3:]...), nil
 	}
-	return names, false, nil
+	return names, nil
+}
+
+// isRaw reports whether a path is given under /.reserved/raw.
+func isRaw(text string) bool { return strings.HasPrefix(text+"/", "/"+reservedDir+"/raw/") }
+
+func (p *path) isReservedDir() bool { return len(p.names) == 1 && p.names[0] == reservedDir }
+
+func refuseReservedDir(text string) error {
+	if text != "/"+reservedDir {
+		return nil
+	}
+	return ipc.Errorf(hdfspb.InvalidPathException, "Invalid path name %s: it is reserved", text)
 }
 
 // walk looks names up, without regard to permissions.
@@ -151,7 +161,7 @@ func (v View) walk(names []string) *path {
 	p.push(v.inode(link{}, now), link{})
 	for !p.exists() && p.last().Dir {
 		depth, dir := len(p.nodes)-1, p.last()
-		if p.names[depth] == snapshotDir && dir.Snapshottable && !p.inSnapshots {
+		if p.names[depth] == snapshotDir && dir.HasSnapshotDir() && !p.inSnapshots {
 			if p.inSnapshots = true; !v.enterSnapshot(p) {
 				break
 			}
@@ -271,6 +281,9 @@ func checkNewPath(text string) error {
 func validName(name string) bool {
 	return name != "." && name != ".." && !strings.ContainsAny(name, ":/")
 }
+
+// checkNextName checks the first missing name of p.
+func (p *path) checkNextName() error { return p.checkNewName(len(p.nodes)-1, p.names[len(p.nodes)-1]) }
 
 // checkNewName checks a name that is to be made in the folder at p.nodes[depth].
 func (p *path) checkNewName(depth int, name string) error {

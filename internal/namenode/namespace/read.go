@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/kv"
@@ -40,6 +41,8 @@ func (v View) Stat(text string) (Entry, error) {
 		return Entry{}, err
 	case p.exists():
 		return p.entry(), nil
+	case p.isReservedDir():
+		return Entry{Inode: &Inode{Dir: true, Mode: Sticky | 0o770}, Epoch: now}, nil
 	case p.listsSnapshots() && p.inSnapshots && p.epoch == now && p.parentExists():
 		return Entry{Inode: &Inode{Dir: true}, Epoch: now}, nil
 	}
@@ -57,11 +60,11 @@ func (v View) Existing(text string) (Entry, error) {
 
 // File returns a file on which the user has some access.
 func (v View) File(text string, access Access) (Entry, error) {
-	p, err := v.file(text, toRead, access)
+	p, err := v.file(text, toRead, 0)
 	if err != nil {
 		return Entry{}, err
 	}
-	return p.entry(), nil
+	return p.entry(), v.check(p, access)
 }
 
 // MayRead reports whether the user may read e's bytes.
@@ -82,6 +85,8 @@ func (v View) List(text, after string) (entries iter.Seq[Entry], total int64, er
 	switch {
 	case err != nil:
 		return nil, 0, err
+	case p.isReservedDir():
+		return v.reservedEntries(), 2, nil
 	case p.listsSnapshots():
 		p.names = p.names[:len(p.names)-1]
 		if err := p.mustBeSnapshottable(); err != nil {
@@ -103,6 +108,13 @@ func (v View) List(text, after string) (entries iter.Seq[Entry], total int64, er
 			}
 		}
 	}, p.last().Children, v.check(p, Read|Execute)
+}
+
+// reservedEntries are what /.reserved shows: the two other ways to spell a path.
+func (v View) reservedEntries() iter.Seq[Entry] {
+	cluster, _ := v.Cluster() // the NameNode read it when it started
+	dir := &Inode{Dir: true, Mode: 0o770, Group: cluster.GetSupergroup()}
+	return slices.Values([]Entry{{dir, ".inodes", now}, {dir, "raw", now}})
 }
 
 // Summarized returns an inode whose totals the user may know: it must be able to
@@ -127,7 +139,7 @@ func (v View) Files(text, after string, yield func(string, Entry) bool) error {
 	if err != nil {
 		return err
 	}
-	resume, _, _ := v.splitPath(after)
+	resume, _ := v.splitPath(after)
 	v.walkFiles(p.String(), p.entry(), resume[min(len(resume), len(p.names)):], after != "", yield)
 	return nil
 }

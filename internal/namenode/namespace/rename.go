@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
@@ -14,6 +15,9 @@ func (t *txn) rename(r *hdfspb.RenameRequest) error {
 		return err
 	}
 	if dst.isDir() && !src.isRoot() {
+		if err := t.check(dst, Execute); err != nil {
+			return err
+		}
 		dst = t.walk(append(slices.Clip(dst.names), src.names[len(src.names)-1]))
 	}
 	if err := t.checkMove(src, dst); err != nil || !src.exists() || src.isRoot() {
@@ -24,8 +28,9 @@ func (t *txn) rename(r *hdfspb.RenameRequest) error {
 		return errHasSnapshots(src)
 	case slices.Equal(src.names, dst.names):
 		t.result.OK = true
+		t.renamed(src, dst)
 		return nil
-	case src.holds(dst) || dst.exists() || !dst.parentExists():
+	case src.holds(dst) || dst.exists() || !dst.parentExists() || refuseReservedDir(dst.String()) != nil:
 		return nil
 	}
 	t.result.OK = true
@@ -51,6 +56,8 @@ func (t *txn) rename2(r *hdfspb.Rename2Request) error {
 		return ipc.Errorf(hdfspb.FileAlreadyExistsException, "The source %s and destination %s are the same", src, dst)
 	case src.holds(dst):
 		return ipc.Errorf(ipc.IOException, "Rename destination %s is a directory or file under source %s", dst, src)
+	case refuseReservedDir(dst.String()) != nil:
+		return refuseReservedDir(dst.String())
 	case dst.isRoot():
 		return ipc.Errorf(ipc.IOException, "rename destination cannot be the root")
 	case !dst.parentExists():
@@ -96,7 +103,7 @@ func (t *txn) move(src, dst *path) error {
 	for shared < min(len(src.names), len(dst.names)) && src.nodes[shared].ID == dst.nodes[shared].ID {
 		shared++
 	}
-	t.event(hdfspb.EventType_EVENT_RENAME, &hdfspb.RenameEvent{SrcPath: new(src.String()), DestPath: new(dst.String()), Timestamp: &t.time})
+	t.renamed(src, dst)
 	n, err := t.detach(src)
 	if err != nil {
 		return err
@@ -108,8 +115,9 @@ func (t *txn) move(src, dst *path) error {
 			return err
 		}
 	}
-	if err := t.attach(dst, n); err != nil {
-		return err
+	badName := dst.checkNextName()
+	if err := t.attach(dst, n); err != nil || ipc.Is(badName, hdfspb.PathComponentTooLongException) {
+		return cmp.Or(err, badName)
 	}
-	return dst.checkGrowth(shared, growth)
+	return cmp.Or(dst.checkGrowth(shared, growth), badName) // in Apache's order
 }

@@ -1,8 +1,10 @@
 package namespace
 
 import (
+	"cmp"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
@@ -55,9 +57,22 @@ func (v View) snapshots(root node, after string) iter.Seq[Entry] {
 	}
 }
 
+// resolveRoot resolves a folder whose snapshots are to be allowed or listed.
+// Apache takes such a path literally, and says plainly if a file is in the way.
+func (v View) resolveRoot(text string, why intent) (*path, error) {
+	if strings.HasPrefix(text, "/"+reservedDir+"/") {
+		return nil, ipc.Errorf(hdfspb.FileNotFoundException, "Directory does not exist: %s", text)
+	}
+	p, err := v.resolve(text, why)
+	if v.user.Super && ipc.Is(err, ipc.AccessControlException) {
+		err = ipc.Errorf(hdfspb.ParentNotDirectoryException, "%s", ipc.AsException(err).Message)
+	}
+	return p, err
+}
+
 // Snapshots returns the snapshots of a folder.
 func (v View) Snapshots(text string) ([]Entry, error) {
-	p, err := v.resolve(text, toRead)
+	p, err := v.resolveRoot(text, toRead)
 	if err == nil {
 		err = v.check(p, Read)
 	}
@@ -82,7 +97,7 @@ func (v View) SnapshottableDirs() (dirs []Entry) {
 
 func (p *path) mustBeSnapshottable() error {
 	err := p.mustBeDir()
-	if err == nil && !p.last().Snapshottable {
+	if err == nil && !p.last().HasSnapshotDir() {
 		err = errSnapshot("Directory is not a snapshottable directory: %s", p)
 	}
 	return err
@@ -92,7 +107,7 @@ func (t *txn) setSnapshottable(text string, allow bool) error {
 	if err := t.CheckSuperuser(); err != nil {
 		return err
 	}
-	p, err := t.resolve(text, toChange)
+	p, err := t.resolveRoot(text, toChange)
 	if err == nil {
 		err = p.mustBeDir()
 	}
@@ -112,23 +127,20 @@ func (t *txn) setSnapshottable(text string, allow bool) error {
 	return nil
 }
 
-// snapshotsToChange resolves a snapshottable folder that the user owns.
-func (t *txn) snapshotsToChange(text string) (*path, error) {
+// snapshotsToChange resolves a snapshottable folder that the user owns, and checks any new name of a snapshot.
+func (t *txn) snapshotsToChange(text, newName string) (*path, error) {
 	p, err := t.owned(text)
-	if err == nil {
-		err = p.mustBeSnapshottable()
+	switch {
+	case err != nil:
+		return nil, err
+	case !validName(newName):
+		return nil, ipc.Errorf(hdfspb.InvalidPathException, "Invalid path name Invalid snapshot name: %s", newName)
 	}
-	return p, err
+	return p, cmp.Or(p.checkNewName(len(p.names), newName), p.mustBeSnapshottable())
 }
 
 // nameSnapshot gives s a name that none of p's snapshots has.
 func (t *txn) nameSnapshot(p *path, name string, s *snapshot) error {
-	if name == "" || !validName(name) {
-		return ipc.Errorf(hdfspb.InvalidPathException, "Invalid path name Invalid snapshot name: %s", name)
-	}
-	if err := p.checkNewName(len(p.names), name); err != nil {
-		return err
-	}
 	if _, taken := t.snapshot(p.last().ID, name); taken {
 		return errSnapshot("Failed to add snapshot: there is already a snapshot with the same name %q.", name)
 	}
@@ -139,13 +151,16 @@ func (t *txn) nameSnapshot(p *path, name string, s *snapshot) error {
 
 // createSnapshot takes constant time.
 func (t *txn) createSnapshot(r *hdfspb.CreateSnapshotRequest) error {
-	p, err := t.snapshotsToChange(r.GetSnapshotRoot())
+	p, err := t.snapshotsToChange(r.GetSnapshotRoot(), r.GetSnapshotName())
 	if err != nil {
 		return err
 	}
 	root, name := p.last(), r.GetSnapshotName()
 	if name == "" {
 		name = time.UnixMilli(t.time).UTC().Format("s20060102-150405.000")
+	}
+	if !root.Snapshottable {
+		return errSnapshot("Failed to add snapshot: snapshots of %s have not been allowed", p)
 	}
 	if root.Snapshots == MaxSnapshots {
 		return errSnapshot("Failed to add snapshot: %s has the limit of %d", p, MaxSnapshots)
@@ -158,13 +173,13 @@ func (t *txn) createSnapshot(r *hdfspb.CreateSnapshotRequest) error {
 	})
 	t.tx.Set(key(epochRow, root.ID, ^t.epoch), nil)
 	t.epoch++
-	t.result.Path = join(p.String(), snapshotDir+"/"+name)
+	t.result.Path = join(r.GetSnapshotRoot(), snapshotDir+"/"+name)
 	return nil
 }
 
 // takeSnapshot removes a snapshot's name, and returns the snapshot.
-func (t *txn) takeSnapshot(action, text, name string) (*path, *snapshot, error) {
-	p, err := t.snapshotsToChange(text)
+func (t *txn) takeSnapshot(action, text, name, newName string) (*path, *snapshot, error) {
+	p, err := t.snapshotsToChange(text, newName)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -177,7 +192,10 @@ func (t *txn) takeSnapshot(action, text, name string) (*path, *snapshot, error) 
 }
 
 func (t *txn) renameSnapshot(r *hdfspb.RenameSnapshotRequest) error {
-	p, s, err := t.takeSnapshot("rename", r.GetSnapshotRoot(), r.GetSnapshotOldName())
+	if r.GetSnapshotNewName() == "" {
+		return ipc.Errorf(ipc.IOException, "a snapshot's new name must not be empty")
+	}
+	p, s, err := t.takeSnapshot("rename", r.GetSnapshotRoot(), r.GetSnapshotOldName(), r.GetSnapshotNewName())
 	if err != nil {
 		return err
 	}
@@ -186,7 +204,7 @@ func (t *txn) renameSnapshot(r *hdfspb.RenameSnapshotRequest) error {
 
 // deleteSnapshot takes constant time, and leaves its rows to a sweep.
 func (t *txn) deleteSnapshot(r *hdfspb.DeleteSnapshotRequest) error {
-	p, s, err := t.takeSnapshot("delete", r.GetSnapshotRoot(), r.GetSnapshotName())
+	p, s, err := t.takeSnapshot("delete", r.GetSnapshotRoot(), r.GetSnapshotName(), "")
 	if err != nil {
 		return err
 	}

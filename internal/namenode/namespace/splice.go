@@ -61,6 +61,9 @@ func (t *txn) truncate(c *pb.Truncate) error {
 		}
 	})
 	t.event(hdfspb.EventType_EVENT_TRUNCATE, &hdfspb.TruncateEvent{Path: new(p.String()), FileSize: &length, Timestamp: &t.time})
+	if keep > 0 { // Apache opens the file to cut a block, and listeners wait for it to close
+		t.event(hdfspb.EventType_EVENT_CLOSE, &hdfspb.CloseEvent{Path: new(p.String()), FileSize: &length, Timestamp: &t.time})
+	}
 	return nil
 }
 
@@ -84,9 +87,9 @@ func (t *txn) concat(r *hdfspb.ConcatRequest) error {
 	if err != nil {
 		return err
 	}
-	t.event(hdfspb.EventType_EVENT_APPEND, &hdfspb.AppendEvent{Path: new(target.String())})
+	t.event(hdfspb.EventType_EVENT_APPEND, &hdfspb.AppendEvent{Path: r.Trg})
 	var growth Totals
-	for _, source := range sources {
+	for i, source := range sources {
 		source = t.walk(source.names)
 		emptied := source.last()
 		moved := slices.Collect(t.extents(emptied.Inode, 0, now))
@@ -102,9 +105,9 @@ func (t *txn) concat(r *hdfspb.ConcatRequest) error {
 			n.Mtime = t.time
 		}), 1)
 		t.dismantle(emptied)
-		t.event(hdfspb.EventType_EVENT_UNLINK, &hdfspb.UnlinkEvent{Path: new(source.String()), Timestamp: &t.time})
+		t.event(hdfspb.EventType_EVENT_UNLINK, &hdfspb.UnlinkEvent{Path: &r.Srcs[i], Timestamp: &t.time})
 	}
-	t.event(hdfspb.EventType_EVENT_CLOSE, &hdfspb.CloseEvent{Path: new(target.String()), FileSize: new(int64(-1)), Timestamp: &t.time})
+	t.event(hdfspb.EventType_EVENT_CLOSE, &hdfspb.CloseEvent{Path: r.Trg, FileSize: new(int64(-1)), Timestamp: &t.time})
 	return target.checkGrowth(0, growth)
 }
 

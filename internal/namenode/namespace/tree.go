@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -67,13 +68,10 @@ func (p *path) checkGrowth(from int, delta Totals) error {
 	return nil
 }
 
-// attach makes n the first missing name of p.
+// attach makes n the first missing name of p, which the caller checks.
 func (t *txn) attach(p *path, n *Inode) error {
 	depth, parent := len(p.nodes)-1, p.last()
 	l := link{parent.ID, p.names[depth]}
-	if err := p.checkNewName(depth, l.name); err != nil {
-		return err
-	}
 	if n.Totals().snapshottable > 0 && p.snapshottableDepth() >= 0 {
 		return ipc.Errorf(hdfspb.SnapshotException,
 			"%s would put a snapshottable directory inside another, which is not allowed", p)
@@ -116,13 +114,17 @@ func errHasSnapshots(p *path) error {
 }
 
 // newModes are a new inode's permissions with and without the caller's umask.
-type newModes struct{ masked, unmasked Mode }
+type newModes struct {
+	masked   Mode
+	unmasked *hdfspb.FsPermission // nil if the caller applied no umask
+}
 
-func requestedModes(masked, unmasked *hdfspb.FsPermission) newModes {
-	if unmasked == nil {
-		unmasked = masked
+// underACL returns the mode that limits a default ACL, which takes the umask's place.
+func (m newModes) underACL() Mode {
+	if m.unmasked == nil {
+		return m.masked
 	}
-	return newModes{modeOf(masked), modeOf(unmasked)}
+	return modeOf(m.unmasked)
 }
 
 // add makes n, a new inode, the first missing name of p.
@@ -131,9 +133,9 @@ func (t *txn) add(p *path, n *Inode, modes newModes) error {
 	t.lastInode++
 	n.ID, n.Owner, n.Group, n.Mode, n.Mtime = t.lastInode, t.user.Name, parent.Group, modes.masked, t.time
 	if defaults := parent.ACL.scope(defaultScope); len(defaults) > 0 {
-		n.inherit(defaults, modes.unmasked)
+		n.inherit(defaults, modes.underACL())
 	}
-	if err := t.attach(p, n); err != nil {
+	if err := cmp.Or(p.checkNextName(), t.attach(p, n)); err != nil {
 		return err
 	}
 	return p.checkGrowth(0, n.Totals())
@@ -160,8 +162,7 @@ func (t *txn) addParents(p *path, modes newModes) error {
 
 // addInheritedParents gives the new ancestors the mode of the last existing one.
 func (t *txn) addInheritedParents(p *path) error {
-	mode := p.last().Mode&^Sticky | 0o300
-	return t.addParents(p, newModes{mode, mode})
+	return t.addParents(p, newModes{masked: p.last().Mode})
 }
 
 func (p *path) mustHaveParent() error {
@@ -185,7 +186,7 @@ func (t *txn) mkdirs(r *hdfspb.MkdirsRequest) error {
 	if err := p.mustHaveParent(); err != nil && !r.GetCreateParent() {
 		return err
 	}
-	modes := requestedModes(r.Masked, r.Unmasked)
+	modes := newModes{modeOf(r.Masked), r.Unmasked}
 	if err := t.addParents(p, modes); err != nil {
 		return err
 	}
@@ -194,7 +195,7 @@ func (t *txn) mkdirs(r *hdfspb.MkdirsRequest) error {
 
 func (t *txn) delete(r *hdfspb.DeleteRequest) error {
 	p, err := t.resolve(r.GetSrc(), toChange)
-	if err == nil {
+	if err = cmp.Or(refuseReservedDir(r.GetSrc()), err); err == nil {
 		err = t.checkRemoveAll(p)
 	}
 	switch {

@@ -81,7 +81,7 @@ func (v View) deletions(at string, below bool, cursor []byte) iter.Seq[*deletion
 func (v View) mayRestore(d *deletion) bool { return v.user.Super || v.user.Name == d.top.Owner }
 
 func (v View) cleanPath(text string) (string, error) {
-	names, _, err := v.splitPath(text)
+	names, err := v.splitPath(text)
 	return "/" + strings.Join(names, "/"), err
 }
 
@@ -137,7 +137,7 @@ func (t *txn) restore(r *undeletepb.RestoreRequest) error {
 	if err := t.addInheritedParents(p); err != nil {
 		return err
 	}
-	if err := t.attach(p, &d.top); err != nil {
+	if err := cmp.Or(p.checkNextName(), t.attach(p, &d.top)); err != nil {
 		return err
 	}
 	t.created(p, false)

@@ -22,31 +22,51 @@ func checkReplication(name string, replication uint32) error {
 	return nil
 }
 
-func (t *txn) create(r *hdfspb.CreateRequest) error {
-	has := func(flag hdfspb.CreateFlag) bool { return r.GetCreateFlag()&uint32(flag) != 0 }
-	p, err := t.resolve(r.GetSrc(), toCreate)
+func asks(r *hdfspb.CreateRequest, flag hdfspb.CreateFlag) bool {
+	return r.GetCreateFlag()&uint32(flag) != 0
+}
+
+// CheckCreatePath returns the faults that a create reports before any in its other arguments.
+func (v View) CheckCreatePath(r *hdfspb.CreateRequest) error {
+	_, err := v.pathToCreate(r)
+	return err
+}
+
+func (v View) pathToCreate(r *hdfspb.CreateRequest) (*path, error) {
+	p, err := v.resolve(r.GetSrc(), toCreate)
+	if err == nil && !p.isRoot() && p.names[0] == reservedDir && !isRaw(r.GetSrc()) {
+		err = refuseReservedDir("/" + reservedDir)
+	}
 	if err == nil {
-		err = t.checkCreate(p)
+		err = v.checkCreate(p)
 	}
 	switch {
 	case err != nil:
 	case p.isDir():
 		err = ipc.Errorf(hdfspb.FileAlreadyExistsException, "%s already exists as a directory", p)
-	case p.exists() && has(hdfspb.CreateFlag_OVERWRITE):
-		err = t.check(p, Write)
+	case p.exists() && asks(r, hdfspb.CreateFlag_OVERWRITE):
+		err = v.check(p, Write)
 	case p.exists():
-		err = cmp.Or[error](p.mustBeClosed("CREATE_FILE", r.GetClientName()),
-			ipc.Errorf(hdfspb.FileAlreadyExistsException, "%s for client %s already exists", p, t.command.Machine))
 	case !p.parentExists() && !r.GetCreateParent():
 		err = p.mustHaveParent()
-	case !has(hdfspb.CreateFlag_CREATE):
+	case !asks(r, hdfspb.CreateFlag_CREATE):
 		err = ipc.Errorf(hdfspb.FileNotFoundException, "Can't overwrite non-existent %s", p)
 	}
+	return p, err
+}
+
+func (t *txn) create(r *hdfspb.CreateRequest) error {
+	p, err := t.pathToCreate(r)
 	if err = cmp.Or(err, checkReplication(r.GetSrc(), r.GetReplication())); err != nil {
 		return err
 	}
-	if size := r.GetBlockSize(); size == 0 || size > maxBlockBytes {
+	overwrite := asks(r, hdfspb.CreateFlag_OVERWRITE)
+	switch size := r.GetBlockSize(); {
+	case size == 0 || size > maxBlockBytes:
 		return ipc.Errorf(ipc.IOException, "The block size %d of %s is not between 1 and %d", size, p, int64(maxBlockBytes))
+	case p.exists() && !overwrite:
+		return cmp.Or[error](p.mustBeClosed("CREATE_FILE", r.GetClientName()),
+			ipc.Errorf(hdfspb.FileAlreadyExistsException, "%s for client %s already exists", p, t.command.Machine))
 	}
 	if p.exists() {
 		err = t.discard(p)
@@ -57,11 +77,11 @@ func (t *txn) create(r *hdfspb.CreateRequest) error {
 		return err
 	}
 	file := &Inode{Replication: int(r.GetReplication()), BlockSize: int64(r.GetBlockSize()), Atime: t.time, Lease: t.newLease(r.GetClientName())}
-	if err := t.add(p, file, requestedModes(r.Masked, r.Unmasked)); err != nil {
+	if err := t.add(p, file, newModes{modeOf(r.Masked), r.Unmasked}); err != nil {
 		return err
 	}
 	t.tx.Set(key(leaseRow, file.ID), nil)
-	t.created(p, has(hdfspb.CreateFlag_OVERWRITE))
+	t.created(p, overwrite)
 	t.result.Inode = file
 	return nil
 }

@@ -33,9 +33,9 @@ func (v View) xattrs(n *Inode, epoch uint64) (xattrs []*hdfspb.XAttr) {
 	return xattrs
 }
 
-func (v View) checkNamespace(p *path, x *hdfspb.XAttr) error {
+func (v View) checkNamespace(text string, x *hdfspb.XAttr) error {
 	switch space := x.GetNamespace(); {
-	case space == hdfspb.XAttr_USER, space == hdfspb.XAttr_TRUSTED && v.user.Super, space == hdfspb.XAttr_RAW && p.raw:
+	case space == hdfspb.XAttr_USER, space == hdfspb.XAttr_TRUSTED && v.user.Super, space == hdfspb.XAttr_RAW && isRaw(text):
 		return nil
 	}
 	return ipc.Errorf(ipc.AccessControlException, "User doesn't have permission for xattr: %s.%s", strings.ToLower(x.GetNamespace().String()), x.GetName())
@@ -43,16 +43,12 @@ func (v View) checkNamespace(p *path, x *hdfspb.XAttr) error {
 
 // resolveFor resolves a path on which some attributes are to be used.
 func (v View) resolveFor(text string, why intent, xattrs ...*hdfspb.XAttr) (*path, error) {
-	p, err := v.resolve(text, why)
 	for _, x := range xattrs {
-		if err == nil {
-			err = v.checkNamespace(p, x)
+		if err := v.checkNamespace(text, x); err != nil {
+			return nil, err
 		}
 	}
-	if err == nil {
-		err = p.mustExist()
-	}
-	return p, err
+	return v.existing(text, why)
 }
 
 // XAttrs returns the wanted attributes of a path, or with none wanted all that the user may see.
@@ -64,7 +60,7 @@ func (v View) XAttrs(text string, wanted []*hdfspb.XAttr) ([]*hdfspb.XAttr, erro
 	if err != nil {
 		return nil, err
 	}
-	visible := slices.DeleteFunc(v.xattrs(p.last().Inode, p.epoch), func(x *hdfspb.XAttr) bool { return v.checkNamespace(p, x) != nil })
+	visible := slices.DeleteFunc(v.xattrs(p.last().Inode, p.epoch), func(x *hdfspb.XAttr) bool { return v.checkNamespace(text, x) != nil })
 	if len(wanted) == 0 {
 		return visible, nil
 	}

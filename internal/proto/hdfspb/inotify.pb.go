@@ -333,6 +333,7 @@ type CreateEvent struct {
 	Replication      *int32                 `protobuf:"varint,7,opt,name=replication" json:"replication,omitempty"`
 	Overwrite        *bool                  `protobuf:"varint,9,opt,name=overwrite" json:"overwrite,omitempty"`
 	DefaultBlockSize *int64                 `protobuf:"varint,10,opt,name=defaultBlockSize,def=0" json:"defaultBlockSize,omitempty"`
+	ErasureCoded     *bool                  `protobuf:"varint,11,opt,name=erasureCoded" json:"erasureCoded,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -433,6 +434,13 @@ func (x *CreateEvent) GetDefaultBlockSize() int64 {
 		return *x.DefaultBlockSize
 	}
 	return Default_CreateEvent_DefaultBlockSize
+}
+
+func (x *CreateEvent) GetErasureCoded() bool {
+	if x != nil && x.ErasureCoded != nil {
+		return *x.ErasureCoded
+	}
+	return false
 }
 
 type CloseEvent struct {
@@ -1095,7 +1103,7 @@ const file_hdfspb_inotify_proto_rawDesc = "" +
 	"\n" +
 	"EventBatch\x12\x12\n" +
 	"\x04txid\x18\x01 \x02(\x03R\x04txid\x12*\n" +
-	"\x06events\x18\x02 \x03(\v2\x12.howdah.hdfs.EventR\x06events\"\xbf\x02\n" +
+	"\x06events\x18\x02 \x03(\v2\x12.howdah.hdfs.EventR\x06events\"\xe3\x02\n" +
 	"\vCreateEvent\x12*\n" +
 	"\x04type\x18\x01 \x02(\x0e2\x16.howdah.hdfs.INodeTypeR\x04type\x12\x12\n" +
 	"\x04path\x18\x02 \x02(\tR\x04path\x12\x14\n" +
@@ -1106,7 +1114,8 @@ const file_hdfspb_inotify_proto_rawDesc = "" +
 	"\vreplication\x18\a \x01(\x05R\vreplication\x12\x1c\n" +
 	"\toverwrite\x18\t \x01(\bR\toverwrite\x12-\n" +
 	"\x10defaultBlockSize\x18\n" +
-	" \x01(\x03:\x010R\x10defaultBlockSize\"Z\n" +
+	" \x01(\x03:\x010R\x10defaultBlockSize\x12\"\n" +
+	"\ferasureCoded\x18\v \x01(\bR\ferasureCoded\"Z\n" +
 	"\n" +
 	"CloseEvent\x12\x12\n" +
 	"\x04path\x18\x01 \x02(\tR\x04path\x12\x1a\n" +
