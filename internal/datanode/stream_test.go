@@ -38,7 +38,7 @@ func TestClosedBlockIsReportedAndSurvivesPowerLoss(t *testing.T) {
 	c := newCluster(t, 3, nil)
 	for i, size := range sizes {
 		w := c.open(uint64(100+i), 0, 1, 2)
-		must(w.ReadFrom(bytes.NewBuffer(noise(1, size))))
+		must(w.Write(noise(1, size)))
 		check(t, w.Finish())
 		c.put(uint64(200+i), noise(2, size), 2, 0, 1)
 		if a, b := c.reported(uint64(100+i), 1, finalized), c.reported(uint64(200+i), 1, finalized); a != 3 || b != 3 {

@@ -118,8 +118,8 @@ func (c *Conn) peekLengths() (headerBytes, bodyBytes int, err error) {
 		return 0, 0, err
 	}
 	payload := binary.BigEndian.Uint32(lengths)
-	if payload < 4 || payload > MaxPacketBytes {
-		return 0, 0, fmt.Errorf("a packet claims %d bytes; the limit is %d", payload, MaxPacketBytes)
+	if payload < 4 || payload > maxPacketBytes {
+		return 0, 0, fmt.Errorf("a packet claims %d bytes; the limit is %d", payload, maxPacketBytes)
 	}
 	return lengthsBytes + int(binary.BigEndian.Uint16(lengths[4:])), int(payload) - 4, nil
 }

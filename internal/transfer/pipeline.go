@@ -145,7 +145,7 @@ func (w *Writer) readAck() (int64, error) {
 		}
 	}
 	switch {
-	case ack.GetSeqno() == IdleSeqno:
+	case ack.GetSeqno() == idleSeqno:
 	case w.sent == 0 || ack.GetSeqno() != w.unacked[0].Seqno:
 		return 0, w.fail(0, fmt.Errorf("packet %d was acknowledged out of turn", ack.GetSeqno()))
 	case len(ack.Reply) < len(w.nodes):
@@ -166,8 +166,8 @@ func (w *Writer) keepOpen() {
 	}
 	interval := w.client.timeout() / 4
 	if time.Since(w.lastSend) >= interval {
-		err := w.transmit(Header{Seqno: IdleSeqno}.append(nil, 0))
-		for seqno := int64(0); err == nil && seqno != IdleSeqno; {
+		err := w.transmit(Header{Seqno: idleSeqno}.append(nil, 0))
+		for seqno := int64(0); err == nil && seqno != idleSeqno; {
 			seqno, err = w.readAck()
 		}
 		if err != nil {

@@ -38,8 +38,8 @@ const (
 const (
 	version = 28
 
-	// IdleSeqno marks the empty packet that keeps a quiet pipeline open.
-	IdleSeqno = -1
+	// idleSeqno marks the empty packet that keeps a quiet pipeline open.
+	idleSeqno = -1
 	// FailedSeqno marks an ack that reports a failure and answers no packet.
 	FailedSeqno = -2
 
@@ -49,8 +49,8 @@ const (
 	// can wait for the next op. Apache's clients ignore it.
 	StaysOpen = "stays open"
 
-	// MaxPacketBytes is Hadoop's bound on a packet.
-	MaxPacketBytes  = 16 << 20
+	// maxPacketBytes is Hadoop's bound on a packet.
+	maxPacketBytes  = 16 << 20
 	maxMessageBytes = 256 << 10
 
 	// DefaultTimeout is how long a peer may be silent.

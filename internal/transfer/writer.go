@@ -3,7 +3,6 @@ package transfer
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync"
 	"time"
@@ -123,20 +122,6 @@ func (w *Writer) Write(p []byte) (n int, err error) {
 		err = w.filled(taken)
 	}
 	return n, err
-}
-
-// ReadFrom takes all of r, reading straight into packets.
-func (w *Writer) ReadFrom(r io.Reader) (n int64, err error) {
-	for {
-		taken, readErr := r.Read(w.room())
-		n += int64(taken)
-		if readErr == io.EOF {
-			return n, w.filled(taken)
-		}
-		if err := errors.Join(w.filled(taken), readErr); err != nil {
-			return n, err
-		}
-	}
 }
 
 // Flush returns once every node has every byte, and readers can see them. This
