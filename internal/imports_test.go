@@ -29,7 +29,7 @@ var layers = [][]string{
 	// Servers lie above all that a user's program links, so that none of that can use one.
 	{"internal/consensus"},
 	{
-		"internal/namenode", "internal/datanode", "internal/webhdfs",
+		"internal/namenode", "internal/datanode", "internal/webhdfs", "internal/fsck",
 		"internal/yarn/resourcemanager", "internal/yarn/scheduler", "internal/yarn/nodemanager",
 	},
 	{"internal/cluster"},

@@ -70,6 +70,7 @@ func rootCommand() *cobra.Command {
 		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
 	group("Operating",
 		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),
+		fsckCommand(),
 		adminCommand(admin.Debug, "Recover a file that its writer left open"),
 		adminCommand(admin.GetConf, "Print a setting"),
 		confCommand(), masterCommand(), workerCommand())

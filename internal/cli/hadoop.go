@@ -39,6 +39,12 @@ func fsCommand() *cobra.Command {
 	})
 }
 
+func fsckCommand() *cobra.Command {
+	return hadoopCommand("fsck", "Report on the health of files and their blocks", func(ctx context.Context, c *conf.Conf, args []string) int {
+		return admin.Fsck(ctx, c, args, os.Stdout, os.Stderr)
+	})
+}
+
 func adminCommand(tool admin.Tool, short string) *cobra.Command {
 	return hadoopCommand(tool.Name(), short, func(ctx context.Context, c *conf.Conf, args []string) int {
 		return tool.Run(ctx, c, args, os.Stdout, os.Stderr)

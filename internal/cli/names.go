@@ -12,7 +12,7 @@ import (
 // also runs, and which of our commands each of their subcommands is.
 var hadoopNames = map[string]map[string]string{
 	"hadoop": {"fs": "fs"},
-	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "debug": "debug", "getconf": "getconf"},
+	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "fsck": "fsck", "debug": "debug", "getconf": "getconf"},
 	"yarn":   {"application": "app", "app": "app"},
 	"mapred": {},
 }

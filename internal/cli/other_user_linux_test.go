@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"os"
 	"runtime"
 	"strconv"
@@ -192,4 +193,25 @@ func (sh *shell) listedAs(uid int, conn net.Conn) bool {
 		}
 	}
 	return false
+}
+
+func TestAnotherUserCannotClaimANameOverHTTP(t *testing.T) {
+	sh := clusterWithSecret(t)
+	ask := func(uid int, link string) string {
+		target, err := url.Parse(link)
+		sh.must(err)
+		conn := sh.send(uid, target.Host, fmt.Appendf(nil, "GET %s HTTP/1.0\r\nHost: %s\r\n\r\n", target.RequestURI(), target.Host))
+		defer conn.Close()
+		reply, err := io.ReadAll(conn)
+		sh.must(err)
+		return string(reply)
+	}
+	master := sh.status().Web
+	open := master + "/webhdfs/v1/secret?op=OPEN&user.name=root&doas=root"
+	_, atWorker, _ := strings.Cut(ask(0, open), "Location: ")
+	for _, link := range []string{open + "&data=true", strings.Fields(atWorker)[0]} {
+		sh.contains(ask(0, link), "classified")
+		sh.contains(ask(nobody, link), "Permission denied: user=nobody")
+	}
+	sh.contains(ask(nobody, master+"/fsck?ugi=root"), "FSCK started by nobody")
 }

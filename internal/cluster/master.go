@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/fsck"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
@@ -40,6 +41,7 @@ func (s *Server) startMaster() error {
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[hdfsPort])
 	hdfsAddress := s.Listeners[hdfsPort].Addr().String()
+	s.web.Handle("GET /fsck", fsck.Handler{Conf: s.Conf, NameNode: hdfsAddress, LiveWorkers: nameNode.LiveWorkers})
 	if err := s.startWebHDFS(webhdfs.Config{Conf: s.Conf, NameNode: hdfsAddress, LiveWorkers: nameNode.LiveWorkers}); err != nil {
 		return err
 	}

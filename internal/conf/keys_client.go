@@ -79,6 +79,29 @@ func (c *Conf) NameNodes(authority string) ([]string, error) {
 	return []string{authority}, nil
 }
 
+// NameNodeWebAddresses returns the HTTP address of each of [Conf.NameNodes].
+func (c *Conf) NameNodeWebAddresses(authority string) ([]string, error) {
+	addresses, err := c.NameNodes(authority)
+	for i, address := range addresses {
+		host, port, _ := net.SplitHostPort(address)
+		web, known := NameNodeHTTPAddress.Get(c), NameNodeHTTPAddress.IsSet(c) || port == "8020"
+		for key, value := range c.All() {
+			if suffix, ok := strings.CutPrefix(key, NameNodeAddress.Name); ok && value == address {
+				if own, ok := c.Lookup(NameNodeHTTPAddress.Name + suffix); ok {
+					web, known = own, true
+				}
+			}
+		}
+		// A guess could reach another cluster on the same host.
+		_, webPort, err := net.SplitHostPort(web)
+		if !known || err != nil {
+			return nil, fmt.Errorf("the HTTP port of the NameNode at %s is not known; add -D %s=%s:PORT", address, NameNodeHTTPAddress.Name, host)
+		}
+		addresses[i] = net.JoinHostPort(host, webPort)
+	}
+	return addresses, err
+}
+
 // Authority returns its argument or, if that is empty, the authority of the default file system.
 func (c *Conf) Authority(authority string) (string, error) {
 	if authority != "" {

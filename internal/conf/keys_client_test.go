@@ -33,3 +33,17 @@ func FuzzUmask(f *testing.F) {
 		}
 	})
 }
+
+func TestNameNodeWebAddressesAreNeverGuessed(t *testing.T) {
+	c, err := New(map[string]string{
+		"dfs.ha.namenodes.ns": "a", "dfs.namenode.rpc-address.ns.a": "h:1", "dfs.namenode.http-address.ns.a": "0.0.0.0:2",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for authority, want := range map[string]string{"ns": "h:2", "h:1": "h:2", "other": "other:9870", "h:3": ""} {
+		if got, err := c.NameNodeWebAddresses(authority); strings.Join(got, " ") != want || (err != nil) != (want == "") {
+			t.Errorf("%s gives %v, %v; want %q", authority, got, err, want)
+		}
+	}
+}

@@ -54,7 +54,7 @@ var families = []struct {
 	reason   string
 	patterns string
 }{
-	{Honoured, "", "dfs.nameservices dfs.ha.namenodes.* dfs.namenode.rpc-address.* " +
+	{Honoured, "", "dfs.nameservices dfs.ha.namenodes.* dfs.namenode.rpc-address.* dfs.namenode.http-address.* " +
 		"yarn.resourcemanager.address.* yarn.resourcemanager.scheduler.address.*"},
 	{NotNeeded, "the masters' own log does the work of JournalNodes, ZooKeeper and fencing",
 		"dfs.journalnode.* dfs.qjournal.* dfs.namenode.shared.edits.dir* dfs.namenode.edits.* dfs.ha.* ha.* hadoop.zk.* " +
@@ -68,7 +68,7 @@ var families = []struct {
 	{Unsupported, "give the server its folder with --dir", "dfs.namenode.name.dir* yarn.nodemanager.local-dirs yarn.nodemanager.log-dirs"},
 	{Unsupported, "give each worker its rack with --rack", "net.topology.*"},
 	{NotNeeded, "only Java clients and applications read it",
-		"dfs.client.* dfs.namenode.http-address.* ipc.client.* io.* fs.*.impl yarn.client.* yarn.resourcemanager.connect.* " +
+		"dfs.client.* ipc.client.* io.* fs.*.impl yarn.client.* yarn.resourcemanager.connect.* " +
 			"yarn.application.classpath yarn.app.* mapreduce.* mapred.* spark.*"},
 }
 

@@ -1,5 +1,5 @@
-// Package admin holds Hadoop's commands for operators: dfsadmin, debug, getconf
-// and yarn's application.
+// Package admin holds Hadoop's commands for operators: dfsadmin, fsck, debug,
+// getconf and yarn's application.
 //
 // Flags, results and exit codes are those of Apache's, because scripts parse
 // them. The commands use Hadoop's protocols, so they work on Apache Hadoop too.
