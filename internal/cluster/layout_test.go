@@ -113,3 +113,24 @@ func TestLogIsBounded(t *testing.T) {
 		t.Errorf("the logs hold %q and %q", older, newer)
 	}
 }
+
+func TestMasterListensWhereClientsLook(t *testing.T) {
+	const twoMasters = "fs.defaultFS=hdfs://ns dfs.ha.namenodes.ns=a,b dfs.namenode.rpc-address.ns.a=h:1 dfs.namenode.rpc-address.ns.b=h:2"
+	for settings, want := range map[string]string{
+		"":                                   "127.0.0.1:8020",
+		"fs.defaultFS=hdfs://localhost:9000": "localhost:9000",
+		"fs.defaultFS=hdfs://localhost:9000 dfs.namenode.rpc-address=h:3": "h:3",
+		twoMasters + " dfs.ha.namenodes.ns=b":                             "h:2",
+		twoMasters:                                                        "",
+	} {
+		values := map[string]string{}
+		for setting := range strings.FieldsSeq(settings) {
+			key, value, _ := strings.Cut(setting, "=")
+			values[key] = value
+		}
+		c, _ := conf.New(values)
+		if got, err := (port{hdfsPort, conf.NameNodeAddress}).address(c); got != want || (err != nil) != (want == "") {
+			t.Errorf("%s: %q, %v; want %q", settings, got, err, want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"strings"
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
@@ -62,7 +63,11 @@ func (r Role) dirMode() fs.FileMode {
 func (r Role) listen(c *conf.Conf) (Listeners, error) {
 	listeners := Listeners{}
 	for _, port := range r.ports() {
-		listener, err := auth.Listen(port.setting.Get(c))
+		address, err := port.address(c)
+		var listener net.Listener
+		if err == nil {
+			listener, err = auth.Listen(address)
+		}
 		if err != nil {
 			listeners.Close()
 			return nil, fmt.Errorf("%s: %w", port.setting.Name, err)
@@ -70,6 +75,22 @@ func (r Role) listen(c *conf.Conf) (Listeners, error) {
 		listeners[port.name] = listener
 	}
 	return listeners, nil
+}
+
+// address is where the settings put a port. As in Hadoop, a NameNode that has no
+// address of its own takes that of the default file system.
+func (p port) address(c *conf.Conf) (string, error) {
+	if p.name != hdfsPort || p.setting.IsSet(c) || !strings.HasPrefix(conf.DefaultFS.Get(c), "hdfs://") {
+		return p.setting.Get(c), nil
+	}
+	addresses, err := c.NameNodes("")
+	if err != nil {
+		return "", err
+	}
+	if len(addresses) > 1 {
+		return "", fmt.Errorf("%s has %d NameNodes, and this version runs one master; name just one", conf.DefaultFS.Get(c), len(addresses))
+	}
+	return addresses[0], nil
 }
 
 // Listeners are a node's open ports, by name.
