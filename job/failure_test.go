@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -29,7 +30,10 @@ var misbehaving = job.Define(func(in, dir string) job.Pairs[string, int] {
 			os.Exit(3)
 		case "goexit":
 			runtime.Goexit()
-		case "hang":
+		case "hang", "hang once":
+			if line == "hang once" && names(dir) != "" {
+				break
+			}
 			firstTime(dir, fmt.Sprint(os.Getpid()))
 			<-t.Context().Done()
 		case "replace the next input":
@@ -103,6 +107,48 @@ func TestLostShuffleOutputIsMadeAgain(t *testing.T) {
 	equal(t, "the count", fmt.Sprint(misbehaving(in, t.TempDir()).Count(t.Context())), "5 <nil>")
 	equal(t, "the counter", mapped.Value()-before, 81)
 	equal(t, "the number of executors launched", p.launched, 3)
+}
+
+// dealt sends each line to a random reducer. The last reducer to run dies once.
+var dealt = job.Define(func(in, dir string, reducers int) job.Pairs[string, int] {
+	deal := func(_ *job.Task, line string, emit func(int, string)) error {
+		emit(rand.IntN(reducers), line)
+		return nil
+	}
+	show := func(_ *job.Task, hand int, lines iter.Seq2[int, string], emit func(string, int)) error {
+		if hand == reducers-1 && firstTime(dir, "died") {
+			die()
+		}
+		for _, line := range lines {
+			emit(line, 1)
+		}
+		return nil
+	}
+	return job.MapReduce(job.ReadLines(in), deal, show, job.Shuffle[int, string]{Reducers: reducers, Partition: func(hand, _ int) int { return hand }})
+})
+
+var addedUp = job.Define(func(d job.Pairs[string, int]) job.Pairs[string, int] {
+	return job.ReduceByKey(d, func(a, b int) int { return a + b })
+})
+
+func TestOutputThatIsMadeAgainDifferentlyLosesNoRow(t *testing.T) {
+	const rows = 2000
+	var text strings.Builder
+	for i := range rows {
+		fmt.Fprintln(&text, i)
+	}
+	in := writeFiles(t, "in", text.String())
+	inProcesses(t, 2, settings{splitSize: "1000"})
+	for name, d := range map[string]job.Pairs[string, int]{
+		"one shuffle":  dealt(in, t.TempDir(), 16),
+		"two shuffles": addedUp(dealt(in, t.TempDir(), 16)),
+	} {
+		pairs, distinct := must(d.Collect(t.Context())), map[string]bool{}
+		for _, pair := range pairs {
+			distinct[pair.Key] = true
+		}
+		equal(t, name+": rows, and distinct rows", [2]int{len(pairs), len(distinct)}, [2]int{rows, rows})
+	}
 }
 
 func TestExecutorsThatCannotStart(t *testing.T) {

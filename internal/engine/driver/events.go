@@ -75,6 +75,8 @@ func (r *run) judge(t *task) error {
 	t.held = nil
 	failure := a.result.Failure
 	switch {
+	case a.generation != t.stage.generation:
+		t.again()
 	case a.guessed && (failure != nil || a.result.First != t.splits[0].Start):
 		// It may have read from the middle of a record, so even its error means nothing.
 		t.again()
@@ -91,6 +93,14 @@ func (r *run) judge(t *task) error {
 
 func (r *run) accept(a *attempt) error {
 	t, s := a.task, a.task.stage
+	if earlier := t.accepted; earlier != nil {
+		r.collectedBytes -= int64(len(earlier.result.Collected))
+		// Were some reducers to read the earlier output and some this, a record whose
+		// key has changed would be seen twice or never.
+		if earlier.result.Digest != a.result.Digest {
+			s.child.restart()
+		}
+	}
 	t.accepted, t.done = a, true
 	s.undone--
 	r.tasksDoneByExecutor[a.member.id]++

@@ -145,8 +145,8 @@ func (r *run) start(t *task, m *member) {
 	}
 	r.attempts++
 	m.given++
-	m.running[r.attempts] = &attempt{id: r.attempts, action: r.action.ID, task: t, member: m, guessed: t.guessing}
 	s := t.stage
+	m.running[r.attempts] = &attempt{id: r.attempts, action: r.action.ID, generation: s.generation, task: t, member: m, guessed: t.guessing}
 	spec := &wire.Task{Attempt: r.attempts, Node: s.target.ID(), Splits: slices.Clone(t.splits), Sink: s.sink, Buckets: s.buckets}
 	if s.parent != nil {
 		spec.Fetches = t.fetches()

@@ -17,6 +17,7 @@ const maxReduceBytes = 128 << 20
 type stage struct {
 	root   *plan.Node // reads files, or the parent's output
 	parent *stage
+	child  *stage
 	target *plan.Node // the next shuffle, or the action's dataset
 	sink   wire.Sink
 
@@ -25,6 +26,8 @@ type stage struct {
 	tasks   []*task
 	pending []*task // waiting for a slot
 	undone  int
+	// generation rises when the stage's input changes, which voids earlier attempts.
+	generation int
 }
 
 // A task is one partition of a stage. It is pending, running, held or done.
@@ -49,13 +52,14 @@ type task struct {
 
 // An attempt is one run of a task.
 type attempt struct {
-	id        int
-	action    int
-	task      *task
-	member    *member
-	guessed   bool
-	bytesRead int64
-	result    *wire.Result
+	id         int
+	action     int
+	generation int
+	task       *task
+	member     *member
+	guessed    bool
+	bytesRead  int64
+	result     *wire.Result
 }
 
 // stagesOf cuts a plan at its shuffles. The stage that reads files comes first.
@@ -65,7 +69,7 @@ func stagesOf(node *plan.Node, sink wire.Sink) []*stage {
 		current := stages[len(stages)-1]
 		current.root = node
 		if node.Shuffle != nil {
-			current.parent = &stage{target: node, sink: wire.ToShuffle}
+			current.parent = &stage{child: current, target: node, sink: wire.ToShuffle}
 			stages = append(stages, current.parent)
 		}
 	}
@@ -87,6 +91,18 @@ func (s *stage) setTasks(tasks []*task, slots int) {
 }
 
 func (s *stage) complete() bool { return s.planned && s.undone == 0 }
+
+// restart voids all that the stage has done or is doing.
+func (s *stage) restart() {
+	s.generation++
+	for _, t := range s.tasks {
+		if t.done {
+			t.done = false
+			s.undone++
+			s.pending = append(s.pending, t)
+		}
+	}
+}
 
 // planReducers makes the tasks of a stage whose parent is complete.
 func (s *stage) planReducers(slots int) {

@@ -143,6 +143,7 @@ func (t *Task) writeShuffle(op Operator) (err error) {
 		return err
 	}
 	t.result.BucketBytes, err = w.Commit(shuffle.OutputID{Action: t.action.ID, Attempt: t.spec.Attempt})
+	t.result.Digest = w.Digest()
 	return err
 }
 

@@ -98,6 +98,7 @@ type Writer struct {
 	open       []Frame
 	sizes      []int64
 	frameBytes int
+	digest     uint64
 }
 
 // NewWriter returns a writer whose unsealed frames take about budgetBytes at most.
@@ -138,6 +139,7 @@ func (w *Writer) seal(bucket int) (err error) {
 	if len(frame) == 0 {
 		return nil
 	}
+	w.digest = (bits.RotateLeft64(w.digest, 29) ^ uint64(bucket)<<32 ^ uint64(checksum(frame))) * oddMultiplier
 	var stored storedFrame
 	if size := int64(cap(frame)); w.store.freeBytes.Add(-size) >= 0 {
 		stored.memory = frame
@@ -163,6 +165,11 @@ func (w *Writer) Commit(id OutputID) ([]int64, error) {
 	w.store.outputs[id], w.out = w.out, nil
 	return w.sizes, nil
 }
+
+const oddMultiplier = 0x9e3779b97f4a7c15
+
+// Digest tells committed outputs apart by their records, buckets and order.
+func (w *Writer) Digest() uint64 { return w.digest }
 
 // Discard frees an output that was not committed. After Commit it does nothing.
 func (w *Writer) Discard() {

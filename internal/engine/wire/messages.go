@@ -93,6 +93,7 @@ type Result struct {
 	Counters    map[string]int64
 	Records     int64   // unless ToShuffle
 	BucketBytes []int64 // for ToShuffle
+	Digest      uint64  // for ToShuffle: differs if the output does
 	Collected   []byte  // for ToDriver: a frame whose values are the records
 }
 
