@@ -27,7 +27,8 @@ type Shuffle[K, V any] struct {
 	// ascending: strings by their bytes, structs field by field.
 	Sort func(a, b K) int
 	// Group says whether two neighbouring keys go to the same call of the reducer.
-	// By default they do if they sort as equal. It needs Partition.
+	// It needs Partition, or a single reducer, to bring such keys together. With
+	// either, the default is that keys which sort as equal do; otherwise only equal keys.
 	Group func(a, b K) bool
 	// Reducers is the number of partitions, and of output files. By default it follows the size of the data.
 	Reducers int
@@ -37,18 +38,21 @@ func (s Shuffle[K, V]) check() error {
 	switch {
 	case s.Reducers < 0 || s.Reducers > maxReducers:
 		return fmt.Errorf("the shuffle has %d reducers; the limit is %d, and 0 chooses by the size of the data", s.Reducers, maxReducers)
-	case s.Group != nil && s.Partition == nil && s.Reducers != 1:
+	case s.Group != nil && s.scatters():
 		return errors.New("the shuffle has Group but no Partition, so the keys of one group would go to different reducers")
 	}
 	return keyed.Check[K, V]()
 }
+
+// scatters reports whether it is left to chance which distinct keys share a reducer.
+func (s Shuffle[K, V]) scatters() bool { return s.Partition == nil && s.Reducers != 1 }
 
 func (s Shuffle[K, V]) node(kind string, site plan.Site, input *plan.Node) plan.Node {
 	return plan.Node{Kind: kind, Site: site, Input: input, Shuffle: &plan.Shuffle{Reducers: s.Reducers}, Err: s.check()}
 }
 
 func (s Shuffle[K, V]) rules() keyed.Rules[K, V] {
-	return keyed.Rules[K, V]{Combine: s.Combine, Partition: s.Partition, Sort: s.Sort, Group: s.Group}
+	return keyed.Rules[K, V]{Combine: s.Combine, Partition: s.Partition, Sort: s.Sort, Group: s.Group, BreakTies: s.scatters()}
 }
 
 // ReduceByKey returns one pair for each key, with its values merged by combine,

@@ -22,6 +22,8 @@ type Rules[K, V any] struct {
 	Partition func(key K, n int) int
 	Sort      func(a, b K) int
 	Group     func(a, b K) bool
+	// BreakTies keeps distinct keys apart, in their default order, where Sort finds them equal.
+	BreakTies bool
 }
 
 // Check refuses types that cannot be shuffled.

@@ -45,7 +45,12 @@ func (r Rules[K, V]) ReadGroups(t *executor.Task, reduce func(K, iter.Seq2[K, V]
 	c := newCoder[K, V](t)
 	var compare func(a, b []byte) int
 	if r.Sort != nil {
-		compare = func(a, b []byte) int { return r.Sort(c.key(a), c.key(b)) }
+		compare = func(a, b []byte) int {
+			if order := r.Sort(c.key(a), c.key(b)); order != 0 || !r.BreakTies {
+				return order
+			}
+			return bytes.Compare(a, b)
+		}
 	}
 	sorter := t.NewSorter(compare)
 	defer sorter.Close()
@@ -77,7 +82,7 @@ func (r Rules[K, V]) group(c *coder[K, V], sorter *shuffle.Sorter, reduce func(K
 	switch {
 	case r.Group != nil:
 		g.together = func(a, b []byte) bool { return r.Group(c.key(a), c.key(b)) }
-	case r.Sort != nil:
+	case r.Sort != nil && !r.BreakTies:
 		g.together = func(a, b []byte) bool { return r.Sort(c.key(a), c.key(b)) == 0 }
 	}
 	values := g.pairs
