@@ -74,7 +74,14 @@ func (d Dataset[T]) Write(ctx context.Context, out Output) error {
 // wherever a dataset could be written. The file must not exist, and appears only
 // if write returns nil. Small writes should go through a [bufio.Writer].
 func WriteFile(ctx context.Context, path string, write func(io.Writer) error) error {
-	return withSession(func(s *session) error { return commit.WriteFile(ctx, s.files, path, write) })
+	return withSession(func(s *session) error {
+		output, err := commit.Begin(ctx, s.files, path)
+		if err != nil {
+			return err
+		}
+		defer s.driver.Janitor.Watch(output)()
+		return output.PublishFile(ctx, write)
+	})
 }
 
 // An operator is the typed side of a plan node. The operators of a stage are fused:

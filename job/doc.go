@@ -19,11 +19,12 @@
 //
 //   - Call [Define] from package-level variables, and operators only inside it.
 //   - Pass a plan function everything that it needs, datasets included. Flags reach
-//     executors, but a package variable that the driver sets does not.
+//     executors, but the environment and variables that the driver sets do not;
+//     "howdah run" looks for these mistakes.
 //   - Tasks share a plan function's arguments and must not change them. Variables
 //     declared inside it belong to one task.
-//   - A function may be called more than once for a record, and must give the same
-//     result each time. Only one call's output and counters are kept.
+//   - A function may be called more than once for a record. Only one call's output
+//     and counters are kept.
 //
 // Strings in records are views into large blocks of input. They stay valid, but
 // code that keeps a few for long should use [strings.Clone].

@@ -14,8 +14,10 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/commit"
 	"github.com/howdah-dev/howdah/internal/engine/plan"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
+	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 // A Driver is the part of a job that runs once: it calls plan functions and runs
@@ -60,9 +62,12 @@ func Run(args []string, driver Driver) (exitCode int) {
 		return exitUsage // package flag has explained
 	}
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
-	if remote.IsExecutor() {
+	switch {
+	case remote.IsExecutor():
 		err = remote.Serve()
-	} else {
+	case commit.IsJanitor():
+		sweep(settings)
+	default:
 		err = drive(settings, args, driver)
 	}
 	if err == nil {
@@ -73,6 +78,16 @@ func Run(args []string, driver Driver) (exitCode int) {
 		return exitInterrupted
 	}
 	return exitFailed
+}
+
+// sweep clears up after a driver that died. It exits, so that the rest of the program does not run.
+func sweep(settings map[string]string) {
+	c, err := conf.Load(settings)
+	if err != nil {
+		os.Exit(exitFailed)
+	}
+	commit.Sweep(storage.New(storage.Config{Conf: c}))
+	os.Exit(0)
 }
 
 func parseFlags(name string, args []string) (settings map[string]string, rest []string, err error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -30,6 +31,12 @@ var drivers = map[string]job.Driver{
 	},
 	"misbehaving": func(ctx context.Context, args []string) error {
 		return misbehaving(args[0], args[1]).Write(ctx, job.TSV(args[2]))
+	},
+	"exits while writing": func(ctx context.Context, args []string) error {
+		return job.WriteFile(ctx, args[0], func(io.Writer) error {
+			os.Exit(3)
+			return nil
+		})
 	},
 	"late": func(ctx context.Context, args []string) error {
 		return count(job.Define(job.ReadLines)(args[0]))(ctx)
@@ -101,4 +108,19 @@ func TestInterruptLeavesNothing(t *testing.T) {
 	}
 	p.want(t, 130, "", "interrupted", "\n")
 	equal(t, "what is left", names(parent), "")
+}
+
+func TestDeadDriverLeavesNothing(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("there is no janitor on Windows")
+	}
+	in, notes, parent := writeFiles(t, "in", "hang\n"), t.TempDir(), t.TempDir()
+	p := start(t, t.TempDir(), "misbehaving", in, notes, parent+"/out")
+	eventually(t, "the task starts and output is staged", func() bool { return names(notes) != "" && names(parent) != "" })
+	equal(t, "the error", p.Process.Kill(), nil)
+	p.want(t, -1, "")
+	eventually(t, "the staged folder is removed", func() bool { return names(parent) == "" })
+
+	start(t, t.TempDir(), "exits while writing", parent+"/file").want(t, 3, "")
+	eventually(t, "the staged file is removed", func() bool { return names(parent) == "" })
 }

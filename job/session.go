@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/commit"
 	"github.com/howdah-dev/howdah/internal/engine/driver"
 	"github.com/howdah-dev/howdah/internal/engine/onyarn"
 	"github.com/howdah-dev/howdah/internal/storage"
@@ -29,7 +30,7 @@ func openSession(overrides map[string]string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := driver.Config{Conf: c, Files: storage.New(storage.Config{Conf: c})}
+	config := driver.Config{Conf: c, Files: storage.New(storage.Config{Conf: c}), Janitor: commit.NewJanitor()}
 	switch framework := conf.JobFramework.Get(c); framework {
 	case "local":
 		config.Launcher = driver.InProcess(c)

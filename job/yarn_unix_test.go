@@ -90,6 +90,16 @@ func TestOnYARN(t *testing.T) {
 
 	equal(t, "the number of binaries uploaded", len(strings.Fields(list(".howdah/binaries"))), 1)
 
+	t.Run("the binary is pruned and then an executor dies", func(t *testing.T) {
+		notes := t.TempDir()
+		p := start(t, cluster.ConfDir, "misbehaving", put("/once", "hang once\n"), notes, "/pruned/out")
+		eventually(t, "the task starts", func() bool { return names(notes) != "" })
+		equal(t, "the error", files.RemoveAll(t.Context(), ".howdah/binaries"), nil)
+		equal(t, "the error", syscall.Kill(must(strconv.Atoi(names(notes))), syscall.SIGKILL), nil)
+		p.want(t, 0, "", " succeeded")
+		equal(t, "the number of binaries", len(strings.Fields(list(".howdah/binaries"))), 1)
+	})
+
 	t.Run("the cluster is not running", func(t *testing.T) {
 		cluster.Stop()
 		start(t, cluster.ConfDir, "prefixed", hang).want(t, 1, "[]", "howdah up", "\n")

@@ -7,7 +7,8 @@
 //	_NAME.staging/RANDOM/output      becomes NAME
 //
 // Of several writers to one target, one succeeds and the others are told that it
-// exists. The one that succeeds also clears what killed writers have left.
+// exists. A [Janitor] clears what a killed writer leaves, and failing that, the
+// next writer to succeed does.
 package commit
 
 import (
@@ -18,6 +19,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,6 +28,7 @@ import (
 )
 
 const (
+	stagingSuffix   = ".staging"
 	parallelRenames = 16
 	cleanUpTimeout  = 5 * time.Second
 )
@@ -45,7 +48,7 @@ func Begin(ctx context.Context, files *storage.Store, target string) (*Output, e
 	if err != nil {
 		return nil, err
 	}
-	o := &Output{files, full, full.Dir().Join("_"+full.Base()+".staging", rand.Text())}
+	o := &Output{files, full, full.Dir().Join("_"+full.Base()+stagingSuffix, rand.Text())}
 	switch _, err := files.Stat(ctx, full.String()); {
 	case err == nil:
 		return nil, o.exists()
@@ -53,6 +56,11 @@ func Begin(ctx context.Context, files *storage.Store, target string) (*Output, e
 		return nil, err
 	}
 	return o, nil
+}
+
+// IsStaging reports whether a name is that of the folder which holds a target's staging directories.
+func IsStaging(name string) bool {
+	return strings.HasPrefix(name, "_") && strings.HasSuffix(name, stagingSuffix)
 }
 
 // An existsError is fs.ErrExist in words that suit a directory too.
@@ -143,7 +151,13 @@ func WriteFile(ctx context.Context, files *storage.Store, target string, write f
 	if err != nil {
 		return err
 	}
-	if err = o.create(ctx, o.staged(), write); err == nil {
+	return o.PublishFile(ctx, write)
+}
+
+// PublishFile publishes the output as one file, which write fills, or else aborts it.
+func (o *Output) PublishFile(ctx context.Context, write func(io.Writer) error) error {
+	err := o.create(ctx, o.staged(), write)
+	if err == nil {
 		err = o.publish(ctx)
 	}
 	if err != nil {

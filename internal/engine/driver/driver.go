@@ -3,9 +3,10 @@
 //
 // Exactly one attempt of each task contributes to an action's records, files and
 // counters, whatever fails. A failed task is tried again, a lost executor is
-// replaced, and lost shuffle output is made again. An action that fails leaves no
-// output. Where executors run is the [Launcher]'s business; nothing else differs
-// between one process and a cluster.
+// replaced, and lost shuffle output is made again; if it comes out differently, so
+// is all that was made from it. An action that fails leaves no output. Where
+// executors run is the [Launcher]'s business; nothing else differs between one
+// process and a cluster.
 //
 // A Driver is safe for concurrent use, but its actions run one at a time. All
 // scheduling state belongs to the goroutine that runs the action.
@@ -31,6 +32,7 @@ type Config struct {
 	Files    *storage.Store
 	Launcher Launcher
 	Terminal io.Writer // for the progress bar; nil for none
+	Janitor  commit.Janitor
 }
 
 // A Driver runs actions on executors, which it starts when they are first needed
@@ -90,6 +92,7 @@ func (d *Driver) Run(ctx context.Context, action Action) (Result, error) {
 			return Result{}, err
 		}
 		r.action.Staging = r.output.Staging()
+		defer d.Janitor.Watch(r.output)()
 	}
 	inputs, err := listInput(ctx, d.Files, r.stages[0].root.Source.Pattern)
 	if err != nil {

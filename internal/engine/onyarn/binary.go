@@ -11,7 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/commit"
@@ -22,6 +25,45 @@ import (
 // binaryDir is in the user's home on the cluster. A file there is named by the
 // SHA-256 of its contents, and appears only when whole.
 const binaryDir = ".howdah/binaries"
+
+const (
+	keptBinaries = 16
+	// Any job may prune another's binary, so what is known of it is trusted only briefly.
+	binaryTrustedFor = time.Second
+	// An upload that has been staged for this long was killed.
+	uploadPatience = time.Hour
+)
+
+// A program is the running binary's copy on the cluster.
+type program struct {
+	files *storage.Store
+	conf  *conf.Conf
+
+	mu      sync.Mutex
+	file    client.File
+	checked time.Time
+}
+
+// locate returns the copy, uploading it again if it has been pruned.
+func (p *program) locate(ctx context.Context) (client.File, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.checked) > binaryTrustedFor {
+		file, err := publishBinary(ctx, p.files, p.conf)
+		if err != nil {
+			return client.File{}, err
+		}
+		p.file, p.checked = file, time.Now()
+	}
+	return p.file, nil
+}
+
+// doubt makes the next locate look again.
+func (p *program) doubt() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.checked = time.Time{}
+}
 
 // publishBinary returns the running program as a file that workers can fetch,
 // uploading it unless an earlier job has.
@@ -53,6 +95,7 @@ func publishBinary(ctx context.Context, files *storage.Store, c *conf.Conf) (cli
 		if err := upload(ctx, files, binary, target); err != nil {
 			return client.File{}, fmt.Errorf("upload the job's binary: %w", err)
 		}
+		prune(ctx, files, binaryDir, time.Now())
 		info, err = files.Stat(ctx, target)
 	}
 	return describe(info, err)
@@ -70,6 +113,25 @@ func upload(ctx context.Context, files *storage.Store, binary io.ReaderAt, targe
 		return nil // another job has just uploaded the same bytes
 	}
 	return err
+}
+
+// prune removes all but the newest binaries, and dead uploads. What it fails to
+// remove is left for the next time.
+func prune(ctx context.Context, files *storage.Store, dir string, now time.Time) {
+	entries, _ := files.List(ctx, dir)
+	slices.SortFunc(entries, func(a, b storage.Info) int { return b.ModTime.Compare(a.ModTime) })
+	binaries := 0
+	for _, entry := range entries {
+		name := entry.Path.Base()
+		switch {
+		case !entry.IsDir() && len(name) == 2*sha256.Size:
+			if binaries++; binaries > keptBinaries {
+				_ = files.Remove(ctx, entry.Path.String())
+			}
+		case commit.IsStaging(name) && now.Sub(entry.ModTime) > uploadPatience:
+			_ = files.RemoveAll(ctx, entry.Path.String())
+		}
+	}
 }
 
 func whole(file io.ReaderAt) io.Reader { return io.NewSectionReader(file, 0, 1<<62) }

@@ -4,10 +4,14 @@ package onyarn
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 func TestDigestFollowsARebuild(t *testing.T) {
@@ -28,6 +32,32 @@ func TestDigestFollowsARebuild(t *testing.T) {
 			if got, err := digestOf(file, name, memos); got != fmt.Sprintf("%x", sha256.Sum256([]byte(content))) {
 				t.Errorf("%q has digest %s, %v", content, got, err)
 			}
+		}
+	}
+}
+
+func TestPruneKeepsTheNewest(t *testing.T) {
+	files, dir, now := storage.New(storage.Config{}), t.TempDir(), time.Now()
+	defer files.Close()
+	stays := map[string]bool{}
+	add := func(name string, age time.Duration, wanted bool) {
+		name = filepath.Join(dir, name)
+		stays[name] = wanted
+		if err := errors.Join(os.WriteFile(name, nil, 0o600), os.Chtimes(name, now, now.Add(-age))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i := range keptBinaries + 3 {
+		add(fmt.Sprintf("%064x", i), time.Duration(i)*time.Hour, i < keptBinaries)
+	}
+	add("notes", 100*time.Hour, true)
+	add("_killed.staging", 2*uploadPatience, false)
+	add("_running.staging", time.Minute, true)
+
+	prune(t.Context(), files, dir, now)
+	for name, wanted := range stays {
+		if _, err := os.Stat(name); (err == nil) != wanted {
+			t.Errorf("%s: %v, but it should stay: %t", name, err, wanted)
 		}
 	}
 }

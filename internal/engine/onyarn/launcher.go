@@ -46,7 +46,6 @@ const (
 // A Launcher is one YARN application. It is submitted when first opened.
 type Launcher struct {
 	conf   *conf.Conf
-	files  *storage.Store
 	stderr io.Writer
 	began  time.Time
 
@@ -54,7 +53,7 @@ type Launcher struct {
 	rendezvous *remote.Rendezvous
 	client     *client.Client
 	master     *client.Master
-	binary     client.File
+	program    *program
 	size       yarn.Resource
 
 	mu         sync.Mutex
@@ -66,7 +65,7 @@ type Launcher struct {
 // New returns a launcher that reports on its application to stderr.
 func New(c *conf.Conf, files *storage.Store, stderr io.Writer) *Launcher {
 	return &Launcher{
-		conf: c, files: files, stderr: stderr, began: time.Now(),
+		conf: c, program: &program{files: files, conf: c}, stderr: stderr, began: time.Now(),
 		requests: map[client.RequestID]int{}, containers: map[int]client.Container{}, executors: map[yarn.ContainerID]int{},
 	}
 }
@@ -81,7 +80,7 @@ func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capaci
 	var group errgroup.Group
 	group.Go(func() (err error) { l.master, err = l.client.StartUnmanaged(ctx, l.submission()); return err })
 	group.Go(func() (err error) { nodes, err = l.client.Nodes(ctx); return err })
-	group.Go(func() (err error) { l.binary, err = publishBinary(ctx, l.files, l.conf); return err })
+	group.Go(func() (err error) { _, err = l.program.locate(ctx); return err })
 	if err := group.Wait(); err != nil {
 		if errors.Is(err, ipc.ErrUnreachable) && !errors.Is(err, hdfs.ErrUnreachable) {
 			err = fmt.Errorf(`%w; if the cluster is not running, start it with "howdah up", or run the job with --local`, err)
@@ -176,6 +175,7 @@ func (l *Launcher) watch() {
 			executor, ok := l.executors[ended.ID]
 			l.mu.Unlock()
 			if ok {
+				l.program.doubt()
 				l.pool.Exited(executor, strings.TrimSpace(fmt.Sprintf("%s ended with status %d: %s", ended.ID, ended.ExitStatus, ended.Diagnostics)))
 			}
 		}
@@ -187,12 +187,18 @@ func (l *Launcher) start(ctx context.Context, executor int, container client.Con
 	l.pool.Granted(executor)
 	environment := l.rendezvous.Environment(executor)
 	environment["HADOOP_USER_NAME"] = auth.ClientUser()
-	err := l.master.Start(ctx, container, client.Launch{
-		Args:        append([]string{"./" + binaryName}, os.Args[1:]...),
-		Env:         environment,
-		Files:       map[string]client.File{binaryName: l.binary},
-		Credentials: l.rendezvous.Credentials(),
-	})
+	if zone, ok := os.LookupEnv("TZ"); ok {
+		environment["TZ"] = zone // so that time.Local is the driver's
+	}
+	binary, err := l.program.locate(ctx)
+	if err == nil {
+		err = l.master.Start(ctx, container, client.Launch{
+			Args:        append([]string{"./" + binaryName}, os.Args[1:]...),
+			Env:         environment,
+			Files:       map[string]client.File{binaryName: binary},
+			Credentials: l.rendezvous.Credentials(),
+		})
+	}
 	if err != nil {
 		l.Stop(executor)
 		l.pool.Exited(executor, err.Error())
