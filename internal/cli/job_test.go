@@ -102,6 +102,8 @@ func TestRunRefusesWhatItCannotRun(t *testing.T) {
 
 	sh.must(os.WriteFile(sh.path("broken.go"), []byte("package main\nfunc main() { oops() }\n"), 0o600))
 	sh.fails([]string{"run", sh.path("broken.go")}, "undefined: oops")
+
+	sh.fails(words("run --local ./testdata/unshared"), "main.go:22: the driver sets Prefix", "main.go:16")
 }
 
 func TestAppAnswersAsApachesDoes(t *testing.T) {

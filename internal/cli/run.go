@@ -16,6 +16,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/howdah-dev/howdah/internal/cli/jobcheck"
 )
 
 func runCommand() *cobra.Command {
@@ -65,7 +67,7 @@ func jobBinary(target string) (string, error) {
 	return path, checkPlatform(path)
 }
 
-// buildJob builds a package, as seen from dir, into the user's cache. Each
+// buildJob checks and builds a package, as seen from dir, into the user's cache. Each
 // identity has one place there, so that a package that has not changed is not
 // linked again. Its last element names the job.
 func buildJob(dir, pkg, identity string) (string, error) {
@@ -75,17 +77,23 @@ func buildJob(dir, pkg, identity string) (string, error) {
 	}
 	sum := sha256.Sum256([]byte(identity))
 	binary := filepath.Join(cache, "howdah", "jobs", fmt.Sprintf("%x", sum[:8]), filepath.Base(identity))
-	build := exec.Command("go", "build", "-buildmode=exe", "-o", binary, "--", pkg)
-	build.Dir = dir
-	// Without cgo the binary needs no library of the workers'.
-	build.Env = append(build.Environ(), "CGO_ENABLED="+cmp.Or(os.Getenv("CGO_ENABLED"), "0"), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
-	output, err := build.CombinedOutput()
+	goCommand := func(args ...string) *exec.Cmd {
+		cmd := exec.Command("go", args...)
+		cmd.Dir = dir
+		// Without cgo the binary needs no library of the workers'.
+		cmd.Env = append(cmd.Environ(), "CGO_ENABLED="+cmp.Or(os.Getenv("CGO_ENABLED"), "0"), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+		return cmd
+	}
+	checked := make(chan error, 1)
+	go func() { checked <- jobcheck.Check(goCommand, pkg) }()
+	output, err := goCommand("build", "-buildmode=exe", "-o", binary, "--", pkg).CombinedOutput()
+	unsafeOnCluster := <-checked
 	if errors.Is(err, exec.ErrNotFound) {
 		return "", errors.New("building a job needs the go command; install Go, or name a binary that is built already")
 	} else if err != nil {
 		return "", fmt.Errorf("the job does not build (%w):\n%s", err, bytes.TrimSpace(output))
 	}
-	return binary, nil
+	return binary, unsafeOnCluster
 }
 
 // checkPlatform refuses what this machine, and so its cluster, cannot run.
