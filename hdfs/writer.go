@@ -197,7 +197,7 @@ func (w *Writer) flush(sync bool) error {
 			request.LastBlockLength = new(w.pipeline.Acked())
 		}
 		_, w.err = w.client.namenode.Fsync(w.ctx, request)
-		w.flushed = true
+		w.flushed = w.pipeline != nil
 	}
 	return pathError("flush", w.name, w.err)
 }

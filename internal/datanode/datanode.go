@@ -106,7 +106,7 @@ func Start(config Config) (*DataNode, error) {
 	n.peers = &transfer.Client{Name: "worker " + n.store.Worker(), Timeout: n.timeout, UseHostnames: conf.DataNodeByName.Get(config.Conf)}
 	n.rpc = ipc.NewServer(ipc.ServerConfig{Tokens: n.tokenPassword, Log: config.Log})
 	n.rpc.Register(hdfspb.ClientDatanodeProtocol, hdfspb.ClientDatanodeProtocolServiceMethods(clientService{n}))
-	n.rpc.RegisterInternal(workerpb.WorkerProtocol, workerpb.WorkerMethods(workerService{n}))
+	n.rpc.RegisterInternal(workerpb.WorkerProtocol(n.store.Worker()), workerpb.WorkerMethods(workerService{n}))
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	go n.run()
 	return n, nil

@@ -220,7 +220,7 @@ func TestLeaseRecoveryStopsTheWriter(t *testing.T) {
 
 func TestMasterListsAndDeletes(t *testing.T) {
 	c := newCluster(t, 1, nil)
-	connection := ipc.NewClient(ipc.ClientConfig{Addresses: []string{c.workers[0].config.RPC.Addr().String()}, Protocol: workerpb.WorkerProtocol})
+	connection := ipc.NewClient(ipc.ClientConfig{Addresses: []string{c.workers[0].config.RPC.Addr().String()}, Protocol: workerpb.WorkerProtocol(c.workers[0].store.Worker())})
 	defer connection.Close()
 	calls := workerpb.WorkerClient{Invoker: connection}
 	for id := range uint64(5) {

@@ -119,6 +119,18 @@ func (n *DataNode) disks() (disks []*workerpb.Disk, err error) {
 	return disks, err
 }
 
+// disksIfNearlyFull describes the disks if they may not take as much again as these replicas.
+func (n *DataNode) disksIfNearlyFull(replicas []*workerpb.Replica) []*workerpb.Disk {
+	var bytes int64
+	for _, r := range replicas {
+		bytes += r.Length
+	}
+	if disks, _ := n.disks(); workerpb.Shortfall(disks, bytes) > 0 {
+		return disks
+	}
+	return nil
+}
+
 // A reporter gathers the replicas that turn up while a report is on its way into the next.
 type reporter struct {
 	wake chan struct{}
@@ -166,7 +178,7 @@ func (n *DataNode) sendReports() {
 		}
 		replicas, sent := n.reports.take()
 		ctx, cancel := context.WithTimeout(n.ctx, reportTimeout)
-		_, err := n.master.ReportReplicas(ctx, &workerpb.ReportReplicasRequest{Worker: n.store.Worker(), Replicas: replicas})
+		_, err := n.master.ReportReplicas(ctx, &workerpb.ReportReplicasRequest{Worker: n.store.Worker(), Replicas: replicas, Disks: n.disksIfNearlyFull(replicas)})
 		close(sent)
 		cancel()
 		if err != nil {

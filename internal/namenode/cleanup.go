@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,9 +25,8 @@ const (
 	tombstonesPerCall = 1024
 	// A truncation has this long to use the block that it reserved.
 	reservationTime = time.Hour
-
-	// Deleted files give way when a disk has less free than a tenth of its size, or than this.
-	maxWatermarkBytes = 20 << 30
+	// A report of free space may be this much older than its arrival.
+	reportLag = time.Second
 )
 
 func (n *NameNode) ListDeleted(ctx context.Context, r *undeletepb.ListDeletedRequest) (*undeletepb.ListDeletedResponse, error) {
@@ -52,48 +52,40 @@ func (n *NameNode) Purge(ctx context.Context, r *undeletepb.PurgeRequest) (*unde
 	}
 }
 
-// shortfall is how many bytes must be freed to bring disks back under their
-// watermark, and to give each room for a block of wantedBytes.
-func shortfall(disks []*workerpb.Disk, wantedBytes int64) (bytes int64) {
-	for _, d := range disks {
-		if !d.Failed {
-			bytes += max(0, max(min(d.CapacityBytes/10, maxWatermarkBytes), wantedBytes)-d.FreeBytes)
-		}
-	}
-	return bytes
-}
-
 func (n *NameNode) sweep() error {
-	now := time.Now()
-	sweeps := []*pb.Sweep{{Queue: pb.Sweep_DELETED, BeforeMs: now.Add(-conf.UndeleteRetention.Get(n.conf)).UnixMilli(), KeepBytes: -1}}
-	forSpace, err := n.sweepForSpace(now)
-	if forSpace != nil {
-		sweeps = append(sweeps, forSpace)
+	now, garbage := time.Now(), &pb.Sweep{Queue: pb.Sweep_GARBAGE}
+	err := errors.Join(
+		n.sweepQueue(&pb.Sweep{Queue: pb.Sweep_DELETED, BeforeMs: now.Add(-conf.UndeleteRetention.Get(n.conf)).UnixMilli(), KeepBytes: -1}),
+		n.sweepQueue(&pb.Sweep{Queue: pb.Sweep_RESERVED, BeforeMs: now.Add(-reservationTime).UnixMilli()}),
+		n.sweepQueue(&pb.Sweep{Queue: pb.Sweep_HISTORY}),
+		n.sweepQueue(garbage))
+	if err != nil {
+		return err
 	}
-	sweeps = append(sweeps,
-		&pb.Sweep{Queue: pb.Sweep_RESERVED, BeforeMs: now.Add(-reservationTime).UnixMilli()},
-		&pb.Sweep{Queue: pb.Sweep_HISTORY},
-		&pb.Sweep{Queue: pb.Sweep_GARBAGE})
-	for _, s := range sweeps {
-		err = errors.Join(err, n.sweepQueue(s))
+	// Only now, since what was given up anyway may be enough.
+	forSpace, err := n.sweepForSpace()
+	if forSpace == nil {
+		return err
 	}
-	return err
+	return errors.Join(n.sweepQueue(forSpace), n.sweepQueue(garbage))
 }
 
 // sweepForSpace returns the sweep of the oldest deletions that disks need, or
-// nil. It waits until the workers' reports show the effect of the last one.
-func (n *NameNode) sweepForSpace(now time.Time) (s *pb.Sweep, err error) {
-	var needed int64
-	wanted := n.workers.wantedBytes.Swap(0)
-	for _, w := range n.roster.All() {
-		if n.roster.Health(w, now) == blocks.Live {
-			if w.Heard.UnixNano() < n.workers.freedAt.Load() {
-				return nil, nil
-			}
-			needed += shortfall(w.Report, wanted)
-		}
-	}
+// nil. It waits until their reports show the effect of all that was given up.
+func (n *NameNode) sweepForSpace() (s *pb.Sweep, err error) {
+	now, wanted := time.Now(), n.workers.wantedBytes.Swap(0)
 	err = n.inspect(func(v namespace.View) {
+		var needed int64
+		for _, w := range n.roster.All() {
+			short := workerpb.Shortfall(w.Report, wanted)
+			if short == 0 || n.roster.Health(w, now) != blocks.Live {
+				continue
+			}
+			if n.isFreeing(v, w) {
+				return
+			}
+			needed += short
+		}
 		if deleted := v.Counters().DeletedSpace; needed > 0 && deleted > 0 {
 			s = &pb.Sweep{Queue: pb.Sweep_DELETED, BeforeMs: math.MaxInt64, KeepBytes: max(0, deleted-needed)}
 			n.log.Info("disks are nearly full, so the oldest deleted files are purged early", "bytes", min(needed, deleted))
@@ -101,6 +93,27 @@ func (n *NameNode) sweepForSpace(now time.Time) (s *pb.Sweep, err error) {
 		}
 	})
 	return s, err
+}
+
+// isFreeing reports whether a worker may have more room soon than it last said.
+func (n *NameNode) isFreeing(v namespace.View, w *blocks.Worker) bool {
+	return len(v.ToDelete(w.Number, 0, 1)) > 0 || w.Heard.Add(-reportLag).UnixNano() < n.workers.freedAt.Load()
+}
+
+// mayMakeRoom reports whether a block that fits nowhere is worth a wait. One
+// that no purge could make room for must not cost anyone their deleted files.
+func (n *NameNode) mayMakeRoom(blockBytes int64) (may bool, err error) {
+	now := time.Now()
+	err = n.inspect(func(v namespace.View) {
+		deleted, sweeping := v.Counters().DeletedSpace, v.NeedsSweep(&pb.Sweep{Queue: pb.Sweep_GARBAGE})
+		may = slices.ContainsFunc(n.roster.All(), func(w *blocks.Worker) bool {
+			freeing := sweeping || n.isFreeing(v, w)
+			return n.roster.Health(w, now) == blocks.Live && slices.ContainsFunc(w.Report, func(d *workerpb.Disk) bool {
+				return !d.Failed && d.FreeBytes+d.UsedBytes >= blockBytes && (freeing || d.FreeBytes+deleted >= blockBytes)
+			})
+		})
+	})
+	return may, err
 }
 
 // sweepQueue takes steps until the queue is empty. Each is one command among

@@ -84,17 +84,20 @@ func (n *NameNode) expireLeases() error {
 	limit := conf.LeaseHardLimit.Get(n.conf)
 	n.leases.forgetSilent(max(limit, conf.LeaseSoftLimit.Get(n.conf)))
 	n.reports.age()
-	var expired []*namespace.Inode
+	expired := map[uint64]string{} // holders, by file
 	err := n.inspect(func(v namespace.View) {
 		for _, file := range v.OpenFiles(0) {
 			if holder := file.Lease.Holder; holder == namespace.RecoveryHolder || n.leases.silence(holder) > limit {
-				expired = append(expired, file)
+				expired[file.ID] = holder
 			}
 		}
+		for _, file := range v.Orphans() {
+			expired[file] = namespace.RecoveryHolder
+		}
 	})
-	for _, file := range expired {
+	for file, holder := range expired {
 		if n.safe.check() == nil {
-			n.awaitRecovery(n.ctx, file.ID, file.Lease.Holder)
+			n.awaitRecovery(n.ctx, file, holder)
 		}
 	}
 	return err
@@ -133,6 +136,21 @@ func (n *NameNode) recoverFile(file uint64, holder string) (closed bool, err err
 	return err == nil && result.OK, err
 }
 
+// doubtOf says why a worker's answer does not show how many bytes it was given, or nil.
+func doubtOf(c blocks.Copy, held *workerpb.Replica, acknowledged int64) error {
+	switch {
+	case held.GetState() == workerpb.Replica_CORRUPT:
+		return errors.New("the replica is damaged")
+	case held != nil:
+		return nil
+	case c.Report == nil || slices.ContainsFunc(c.Report, (*workerpb.Disk).GetFailed):
+		return errors.New("the replica may be on a disk that has failed")
+	case acknowledged > 0 && len(c.Report) < len(c.Disks):
+		return errors.New("the replica may be on a disk that was taken out")
+	}
+	return nil
+}
+
 // recoverBlock stops the block's writer and brings its replicas to one length.
 func (n *NameNode) recoverBlock(e *namespace.Extent) (length int64, replicas []*pb.Replica, err error) {
 	b := e.Block
@@ -140,15 +158,18 @@ func (n *NameNode) recoverBlock(e *namespace.Extent) (length int64, replicas []*
 	defer cancel()
 	found := n.askEach(n.roster.Copies(b, namespace.Good, time.Now()), func(c blocks.Copy, w workerpb.WorkerClient) (*workerpb.Replica, error) {
 		response, err := w.BeginRecovery(ctx, &workerpb.BeginRecoveryRequest{Block: b.ID, RecoveryStamp: b.Issued})
-		if err == nil && response.Replica == nil && slices.ContainsFunc(c.Report, (*workerpb.Disk).GetFailed) {
-			err = errors.New("the replica may be on a disk that has failed")
+		if err == nil {
+			err = doubtOf(c, response.Replica, e.Length)
 		}
-		return response.GetReplica(), err
+		if err != nil {
+			return nil, err
+		}
+		return response.Replica, nil
 	})
 	var usable []*workerpb.Replica
 	var holders []blocks.Copy
 	for _, a := range found {
-		if a.replica != nil && a.replica.Stamp >= b.Stamp && a.replica.State != workerpb.Replica_CORRUPT {
+		if a.replica != nil && a.replica.Stamp >= b.Stamp {
 			usable, holders = append(usable, a.replica), append(holders, a.Copy)
 		}
 	}
@@ -156,8 +177,10 @@ func (n *NameNode) recoverBlock(e *namespace.Extent) (length int64, replicas []*
 		length = blocks.SettleLength(usable, e.Length)
 	}
 	// Bytes are given up only when every worker has said that it lacks them, and
-	// never those of a block that was once finished.
-	if doubt := found.err(); length < b.Length || doubt != nil && (length < e.Length || len(usable) == 0) {
+	// never those of a block that was once finished. If none were reported, one
+	// worker's word will do: what it never had, the pipeline never acknowledged.
+	heard := slices.ContainsFunc(found, func(a answer) bool { return a.err == nil })
+	if doubt := found.err(); length < b.Length || doubt != nil && (length < e.Length || !heard) {
 		return 0, nil, errors.Join(fmt.Errorf("no worker that answers has the %d bytes of blk_%d", e.Length, b.ID), doubt)
 	}
 	if length == 0 {

@@ -108,6 +108,7 @@ func Start(config Config) (*NameNode, error) {
 	n.every(min(time.Minute, n.roster.DeadAfter/2), n.rescanDue, "look for blocks to repair", n.repairAll)
 	n.every(time.Minute, n.toReconcile.due, "compare replicas with workers", n.reconcileQueued)
 	n.every(conf.BlockReportInterval.Get(n.conf), nil, "queue workers for comparison", n.reconcileAll)
+	n.every(heartbeat, nil, "hang up on silent workers", func() error { n.workers.hangUpOnSilent(n.roster); return nil })
 	n.every(time.Minute, n.toMarkRead.due, "set access times", n.markRead)
 	return n, nil
 }

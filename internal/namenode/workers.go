@@ -29,20 +29,45 @@ type workerLinks struct {
 
 	mu      sync.Mutex
 	inbound map[uint32]netip.AddrPort // where each worker last called from
-	clients map[string]*ipc.Client    // by address
+	clients map[workerLink]*ipc.Client
+}
+
+// A workerLink is a worker at one address.
+type workerLink struct {
+	number  uint32
+	address string
+}
+
+func linkTo(w *blocks.Worker) workerLink {
+	return workerLink{w.Number, net.JoinHostPort(w.Id.GetIpAddr(), fmt.Sprint(w.Id.GetIpcPort()))}
 }
 
 func (l *workerLinks) client(w *blocks.Worker) workerpb.WorkerClient {
-	address := net.JoinHostPort(w.Id.GetIpAddr(), fmt.Sprint(w.Id.GetIpcPort()))
+	link := linkTo(w)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.clients[address] == nil {
+	if l.clients[link] == nil {
 		if l.clients == nil {
-			l.clients = map[string]*ipc.Client{}
+			l.clients = map[workerLink]*ipc.Client{}
 		}
-		l.clients[address] = ipc.NewClient(ipc.ClientConfig{Addresses: []string{address}, Protocol: workerpb.WorkerProtocol, Timeout: 10 * time.Minute})
+		l.clients[link] = ipc.NewClient(ipc.ClientConfig{
+			Addresses: []string{link.address}, Protocol: workerpb.WorkerProtocol(w.Id.GetDatanodeUuid()), Timeout: 10 * time.Minute,
+		})
 	}
-	return workerpb.WorkerClient{Invoker: l.clients[address]}
+	return workerpb.WorkerClient{Invoker: l.clients[link]}
+}
+
+// hangUpOnSilent fails the calls to workers that have frozen or moved. Repair
+// and deletion go in rounds, so one such call would hold up all other workers'.
+func (l *workerLinks) hangUpOnSilent(roster *blocks.Roster) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for link, client := range l.clients {
+		if w := roster.Get(link.number); time.Since(w.Heard) > roster.StaleAfter || linkTo(w) != link {
+			client.Close()
+			delete(l.clients, link)
+		}
+	}
 }
 
 func (l *workerLinks) close() {
@@ -144,6 +169,11 @@ func (m masterService) Register(ctx context.Context, r *workerpb.RegisterRequest
 			return nil, err
 		}
 	}
+	for _, w := range m.roster.All() {
+		if w.Id.GetIpAddr() == r.Id.GetIpAddr() && w.Id.GetXferPort() == r.Id.GetXferPort() && w.Number != record.Number {
+			m.roster.MarkGone(w.Number) // it cannot be alive at this address too
+		}
+	}
 	m.heard(ctx, record, r.Disks, 0)
 	m.toReconcile.add(uint64(record.Number))
 	m.workerReturned()
@@ -168,7 +198,7 @@ func (m masterService) Heartbeat(ctx context.Context, r *workerpb.HeartbeatReque
 		m.roster.MarkGone(w.Number)
 	case m.roster.Health(w, time.Now()) != blocks.Live:
 		m.workerReturned()
-	case shortfall(r.Disks, 0) > 0:
+	case workerpb.Shortfall(r.Disks, 0) > 0:
 		m.sweepDue.raise()
 	}
 	return &workerpb.HeartbeatResponse{}, nil
@@ -198,10 +228,14 @@ func (m masterService) heard(ctx context.Context, record *pb.Worker, disks []*wo
 	})
 }
 
-func (m masterService) ReportReplicas(_ context.Context, r *workerpb.ReportReplicasRequest) (*workerpb.ReportReplicasResponse, error) {
+func (m masterService) ReportReplicas(ctx context.Context, r *workerpb.ReportReplicasRequest) (*workerpb.ReportReplicasResponse, error) {
 	w := m.roster.Find(r.Worker)
 	if w == nil {
 		return nil, fmt.Errorf("the worker %s has not registered", r.Worker)
+	}
+	if len(r.Disks) > 0 && w.Report != nil {
+		m.heard(ctx, w.Worker, r.Disks, int32(w.Info.GetXceiverCount()))
+		m.sweepDue.raise()
 	}
 	var corrupt []uint64
 	for _, replica := range r.Replicas {

@@ -136,8 +136,9 @@ func (n *NameNode) placeNewBlock(ctx context.Context, file *namespace.Inode, r *
 		return nil, ipc.Errorf(ipc.IOException, "File %s could only be written to 0 of the 1 minReplication nodes: no worker is live that the writer has not given up on (%d have joined, %d are excluded)",
 			r.GetSrc(), len(n.roster.All()), len(r.ExcludeNodes))
 	}
-	counters, err := ask(ctx, n, func(v namespace.View) (*namespace.Counters, error) { return v.Counters(), nil })
-	if err == nil && (counters.DeletedSpace > 0 || counters.Tombstones > 0) {
+	if wait, err := n.mayMakeRoom(file.BlockSize); err != nil {
+		return nil, err
+	} else if wait {
 		n.workers.wantedBytes.Store(file.BlockSize)
 		n.sweepDue.raise()
 		return nil, ipc.Errorf(hdfspb.NotReplicatedYetException, "the disks are full, and deleted files are being purged to make room for %s", r.GetSrc())
@@ -162,7 +163,8 @@ func (n *NameNode) spareWorkers(b *namespace.Block, copies []blocks.Copy, count 
 	}
 	err = n.inspect(func(v namespace.View) {
 		placement.Excluded = func(w *blocks.Worker) bool {
-			return b.On(w.Number) >= 0 || among(excluded)(w) || v.Buried(w.Number, b.ID)
+			i := b.On(w.Number) // a worker that has lost the replica's disk may take it on another
+			return i >= 0 && !w.Lost(b.Replicas[i].Disk) || among(excluded)(w) || v.Buried(w.Number, b.ID)
 		}
 		spare = n.roster.Place(placement, time.Now(), rand.IntN)
 	})

@@ -212,7 +212,11 @@ func (s *Store) Delete(stamps iter.Seq2[uint64, uint64]) error {
 	for block, stamp := range stamps {
 		held.add(s, block, func(sl *slot) error { return sl.delete(stamp) })
 	}
-	return held.settle()
+	err := held.settle()
+	for _, d := range s.disks {
+		_ = d.measure() // so that the room shows at once; upkeep reports a failure
+	}
+	return err
 }
 
 func (s *Store) disk(id string) *disk {

@@ -103,6 +103,9 @@ func (t *txn) changeBlock(id uint64, change func(*Block)) *Block {
 	} else {
 		b.Replicas = nil
 		t.tx.Delete(key(blockRow, id))
+		if b.File != 0 {
+			t.tx.Delete(key(orphanRow, b.File, id))
+		}
 	}
 	for _, r := range before {
 		if b.On(r.Worker) < 0 {

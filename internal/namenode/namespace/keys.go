@@ -40,6 +40,7 @@ const (
 	repairRow    = 'q' // block: it does not have the replicas that it should
 	tombstoneRow = 'z' // worker, block: the stamp up to which its replica may be deleted
 	reservedRow  = 'l' // time, block: made for a truncation that may not have finished
+	orphanRow    = 'O' // former inode, block: the acknowledged length of an unfinished block that snapshots keep
 	workerRow    = 'W' // worker: its address, rack and disks
 
 	resultRow = 'r' // generation, client, call: the [Result] to repeat to a retry; without the call, its next id

@@ -129,6 +129,7 @@ func (v View) OpenFiles(after uint64) iter.Seq2[string, *Inode] {
 func (t *txn) beginRecovery(r *pb.BeginRecovery) {
 	p, found := t.byID(r.File)
 	if !found {
+		t.beginOrphanRecovery(r.File)
 		return
 	}
 	switch file := p.last(); {
@@ -149,7 +150,11 @@ func (t *txn) beginRecovery(r *pb.BeginRecovery) {
 // finishRecovery says OK unless a later recovery has begun.
 func (t *txn) finishRecovery(r *pb.FinishRecovery) {
 	p, found := t.byID(r.File)
-	if !found || !p.last().Writing || p.last().Lease.Holder != RecoveryHolder {
+	if !found {
+		t.finishOrphanRecovery(r)
+		return
+	}
+	if !p.last().Writing || p.last().Lease.Holder != RecoveryHolder {
 		return
 	}
 	if last := t.lastExtent(p.last().Inode, now); last.Block.Issued == r.Stamp {

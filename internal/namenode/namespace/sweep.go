@@ -152,6 +152,9 @@ func (t *txn) sweepChild(dir node, entry queuedRow) {
 // dropFirstExtent removes the extent at offset, and returns where the next one starts.
 func (t *txn) dropFirstExtent(file node, offset int64) int64 {
 	e := t.extent(file.ID, offset, now)
+	if e.Block.File != 0 {
+		t.orphan(e)
+	}
 	t.dropExtent(file, e)
 	file.Blocks--
 	return offset + e.Length

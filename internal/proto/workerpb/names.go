@@ -7,15 +7,30 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// The names under which the two services are called.
-const (
-	MasterProtocol = "dev.howdah.NameNode"
-	WorkerProtocol = "dev.howdah.DataNode"
-)
+// MasterProtocol is the name under which the NameNode's service is called.
+const MasterProtocol = "dev.howdah.NameNode"
+
+// WorkerProtocol is the name of one worker's service. It holds the worker's id,
+// so that another that has taken over the address cannot answer in its place.
+func WorkerProtocol(worker string) string { return "dev.howdah.DataNode/" + worker }
 
 // ForeignWorkerException refuses a worker whose disks belong to another cluster.
 // Asking again cannot help.
 const ForeignWorkerException = "dev.howdah.ForeignWorkerException"
+
+// maxWatermarkBytes caps the tenth of a disk that deleted files leave free.
+const maxWatermarkBytes = 20 << 30
+
+// Shortfall is how many bytes must be freed to bring disks back under their
+// watermark, and to give each room for a block of wantedBytes.
+func Shortfall(disks []*Disk, wantedBytes int64) (bytes int64) {
+	for _, d := range disks {
+		if !d.Failed {
+			bytes += max(0, max(min(d.CapacityBytes/10, maxWatermarkBytes), wantedBytes)-d.FreeBytes)
+		}
+	}
+	return bytes
+}
 
 // Digest hashes one replica. The digest of a set is the wrapping sum of its members'.
 func Digest(block, stamp uint64, length int64) uint64 {

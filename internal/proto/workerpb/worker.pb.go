@@ -491,6 +491,7 @@ type ReportReplicasRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Worker        string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
 	Replicas      []*Replica             `protobuf:"bytes,2,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	Disks         []*Disk                `protobuf:"bytes,3,rep,name=disks,proto3" json:"disks,omitempty"` // only if they are nearly full, which cannot wait for a heartbeat
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -535,6 +536,13 @@ func (x *ReportReplicasRequest) GetWorker() string {
 func (x *ReportReplicasRequest) GetReplicas() []*Replica {
 	if x != nil {
 		return x.Replicas
+	}
+	return nil
+}
+
+func (x *ReportReplicasRequest) GetDisks() []*Disk {
+	if x != nil {
+		return x.Disks
 	}
 	return nil
 }
@@ -1376,10 +1384,11 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\ttransfers\x18\x03 \x01(\x05R\ttransfers\x12\x18\n" +
 	"\aleaving\x18\x04 \x01(\bR\aleaving\":\n" +
 	"\x11HeartbeatResponse\x12%\n" +
-	"\x0eregister_again\x18\x01 \x01(\bR\rregisterAgain\"c\n" +
+	"\x0eregister_again\x18\x01 \x01(\bR\rregisterAgain\"\x8e\x01\n" +
 	"\x15ReportReplicasRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x122\n" +
-	"\breplicas\x18\x02 \x03(\v2\x16.howdah.worker.ReplicaR\breplicas\"\x18\n" +
+	"\breplicas\x18\x02 \x03(\v2\x16.howdah.worker.ReplicaR\breplicas\x12)\n" +
+	"\x05disks\x18\x03 \x03(\v2\x13.howdah.worker.DiskR\x05disks\"\x18\n" +
 	"\x16ReportReplicasResponse\"H\n" +
 	"\x16InspectReplicasRequest\x12\x16\n" +
 	"\x06blocks\x18\x01 \x03(\x04R\x06blocks\x12\x16\n" +
@@ -1486,38 +1495,39 @@ var file_workerpb_worker_proto_depIdxs = []int32{
 	1,  // 2: howdah.worker.RegisterRequest.disks:type_name -> howdah.worker.Disk
 	1,  // 3: howdah.worker.HeartbeatRequest.disks:type_name -> howdah.worker.Disk
 	2,  // 4: howdah.worker.ReportReplicasRequest.replicas:type_name -> howdah.worker.Replica
-	2,  // 5: howdah.worker.InspectReplicasResponse.replicas:type_name -> howdah.worker.Replica
-	11, // 6: howdah.worker.DeleteReplicasRequest.tombstones:type_name -> howdah.worker.Tombstone
-	2,  // 7: howdah.worker.BeginRecoveryResponse.replica:type_name -> howdah.worker.Replica
-	2,  // 8: howdah.worker.FinishRecoveryResponse.replica:type_name -> howdah.worker.Replica
-	2,  // 9: howdah.worker.CloneReplicaResponse.replica:type_name -> howdah.worker.Replica
-	25, // 10: howdah.worker.CopyReplicaRequest.block:type_name -> howdah.hdfs.LocatedBlock
-	2,  // 11: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
-	3,  // 12: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
-	5,  // 13: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
-	7,  // 14: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
-	9,  // 15: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
-	12, // 16: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
-	14, // 17: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
-	16, // 18: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
-	18, // 19: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
-	20, // 20: howdah.worker.Worker.copyReplica:input_type -> howdah.worker.CopyReplicaRequest
-	22, // 21: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
-	4,  // 22: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
-	6,  // 23: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
-	8,  // 24: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
-	10, // 25: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
-	13, // 26: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
-	15, // 27: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
-	17, // 28: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
-	19, // 29: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
-	21, // 30: howdah.worker.Worker.copyReplica:output_type -> howdah.worker.CopyReplicaResponse
-	23, // 31: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
-	22, // [22:32] is the sub-list for method output_type
-	12, // [12:22] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	1,  // 5: howdah.worker.ReportReplicasRequest.disks:type_name -> howdah.worker.Disk
+	2,  // 6: howdah.worker.InspectReplicasResponse.replicas:type_name -> howdah.worker.Replica
+	11, // 7: howdah.worker.DeleteReplicasRequest.tombstones:type_name -> howdah.worker.Tombstone
+	2,  // 8: howdah.worker.BeginRecoveryResponse.replica:type_name -> howdah.worker.Replica
+	2,  // 9: howdah.worker.FinishRecoveryResponse.replica:type_name -> howdah.worker.Replica
+	2,  // 10: howdah.worker.CloneReplicaResponse.replica:type_name -> howdah.worker.Replica
+	25, // 11: howdah.worker.CopyReplicaRequest.block:type_name -> howdah.hdfs.LocatedBlock
+	2,  // 12: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
+	3,  // 13: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
+	5,  // 14: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
+	7,  // 15: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
+	9,  // 16: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
+	12, // 17: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
+	14, // 18: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
+	16, // 19: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
+	18, // 20: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
+	20, // 21: howdah.worker.Worker.copyReplica:input_type -> howdah.worker.CopyReplicaRequest
+	22, // 22: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
+	4,  // 23: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
+	6,  // 24: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
+	8,  // 25: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
+	10, // 26: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
+	13, // 27: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
+	15, // 28: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
+	17, // 29: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
+	19, // 30: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
+	21, // 31: howdah.worker.Worker.copyReplica:output_type -> howdah.worker.CopyReplicaResponse
+	23, // 32: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
+	23, // [23:33] is the sub-list for method output_type
+	13, // [13:23] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_worker_proto_init() }
