@@ -35,6 +35,7 @@ func localInfo(name string, stat fs.FileInfo) Info {
 		ModTime:     stat.ModTime(),
 		Replication: 1,
 		BlockSize:   localBlockSize,
+		Special:     stat.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0,
 	}
 	// Inode numbers are reused at once, and a file can be rewritten in place,
 	// so the time of the last write is part of a local file's identity.

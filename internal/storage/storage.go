@@ -70,6 +70,7 @@ type Info struct {
 	Replication  int
 	BlockSize    int64
 	HasACL       bool
+	Special      bool // a pipe, socket or device, whose Size says nothing
 }
 
 // IsDir reports whether the entry is a directory.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -29,6 +30,9 @@ func listInput(ctx context.Context, files *storage.Store, pattern string) ([]sto
 	var visit func([]storage.Info) error
 	visit = func(entries []storage.Info) error {
 		for _, entry := range entries {
+			if entry.Special && entry.Path.Name != os.DevNull {
+				return fmt.Errorf("input %s is a pipe or a device, which tasks cannot split or read again; save its data to a file first", entry.Path)
+			}
 			if !entry.IsDir() {
 				if entry.Size > 0 {
 					found = append(found, entry)
