@@ -66,7 +66,7 @@ func (l *lab) compareJob(j job, title string, contests ...contest) (err error) {
 	times := map[*runner]float64{}
 	for _, c := range contests {
 		for _, r := range []*runner{c.ours, c.theirs} {
-			if _, done := times[r]; done || !l.has(r.system) {
+			if _, done := times[r]; done || !l.has(r.system) || l.ctx.Err() != nil {
 				continue
 			}
 			syscall.Sync() // so that no system pays for another's writes

@@ -65,6 +65,13 @@ func run() error {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	quiet, err := machineIsQuiet()
+	if err != nil {
+		return err
+	}
+	if !quiet {
+		log.Print("other programs are keeping this machine busy, so no target will be judged")
+	}
 	l, err := newLab(ctx, *systems, *scale)
 	if err != nil {
 		return err
@@ -79,7 +86,7 @@ func run() error {
 			}
 		}
 	}
-	fmt.Print(markdown(l.table, *scale == 1))
+	fmt.Print(markdown(l.table, quiet && *scale == 1))
 	return errors.Join(append(failures, l.close())...)
 }
 

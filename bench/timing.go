@@ -4,6 +4,8 @@ import (
 	"log"
 	"slices"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // typical repeats a trial, which returns the seconds it took, and returns the
@@ -21,6 +23,27 @@ func typical(name string, trial func() (float64, error)) (float64, error) {
 	log.Printf("%s: %.3f s", name, times)
 	slices.Sort(times)
 	return times[(len(times)-1)/2], nil
+}
+
+// machineIsQuiet watches for a second whether other programs leave the cores
+// alone. They slow some systems far more than others, and so bend the ratios.
+func machineIsQuiet() (bool, error) {
+	const mostBusyShare = 0.25
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return false, err
+	}
+	before, err := proc.Stat()
+	if err != nil {
+		return false, err
+	}
+	time.Sleep(time.Second)
+	after, err := proc.Stat()
+	if err != nil {
+		return false, err
+	}
+	idle := after.CPUTotal.Idle + after.CPUTotal.Iowait - before.CPUTotal.Idle - before.CPUTotal.Iowait
+	return idle >= (1-mostBusyShare)*float64(len(after.CPU)), nil
 }
 
 // timed returns the seconds that work takes.
