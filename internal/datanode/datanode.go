@@ -116,7 +116,7 @@ func (n *DataNode) run() {
 	defer close(n.done)
 	disconnected := make(chan struct{}, 1)
 	master := ipc.NewClient(ipc.ClientConfig{
-		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(),
+		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(), Internal: true,
 		OnDisconnect: func() {
 			select {
 			case disconnected <- struct{}{}:

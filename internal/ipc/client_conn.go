@@ -3,15 +3,18 @@ package ipc
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
 	"github.com/howdah-dev/howdah/internal/token"
@@ -66,12 +69,38 @@ func (c *Client) dial(ctx context.Context, address string) (*clientConn, error) 
 	if c.config.Token != nil {
 		t = c.config.Token(address)
 	}
-	if err := cc.login(t); err != nil {
+	if c.config.Internal {
+		err = cc.checkOwner()
+	}
+	if err == nil {
+		err = cc.login(t)
+	}
+	if err != nil {
 		conn.Close()
 		return nil, err
 	}
 	go cc.readReplies()
 	return cc, nil
+}
+
+// checkOwner waits until the server has accepted the connection, which gives
+// its end an owner. The dial's time-out ends the wait by closing the connection.
+func (c *clientConn) checkOwner() error {
+	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		if server, err := auth.Peer(c.conn); server.Owner {
+			_ = c.conn.SetReadDeadline(time.Time{}) // if it has closed, the login says so
+			return nil
+		} else if err == nil {
+			return connectionError{fmt.Errorf("%s is served by the user %s, not by this cluster; stop that program", c.conn.RemoteAddr(), server.User)}
+		}
+		err := c.conn.SetReadDeadline(time.Now().Add(pause))
+		if err == nil {
+			_, err = c.in.Peek(1)
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return connectionError{fmt.Errorf("cannot identify the server at %s: %w", c.conn.RemoteAddr(), cmp.Or(err, errMalformed))}
+		}
+	}
 }
 
 func (c *clientConn) login(t *token.Token) error {

@@ -120,7 +120,7 @@ func (n *NameNode) mayMakeRoom(blockBytes int64) (may bool, err error) {
 // the clients', so a large clean-up slows them but never stops them.
 func (n *NameNode) sweepQueue(s *pb.Sweep) error {
 	command := &pb.Command{Change: &pb.Command_Sweep{Sweep: s}}
-	for n.safe.check() == nil {
+	for n.safe.allowsCleanUp() {
 		if command.Cursor == nil {
 			needed := false
 			if err := n.inspect(func(v namespace.View) { needed = v.NeedsSweep(s) }); err != nil || !needed {
@@ -149,7 +149,7 @@ func (n *NameNode) deleteReplicas() error {
 }
 
 func (n *NameNode) deleteOn(w *blocks.Worker) error {
-	for after := uint64(0); n.safe.check() == nil; {
+	for after := uint64(0); n.safe.allowsCleanUp(); {
 		var tombstones []*workerpb.Tombstone
 		if err := n.inspect(func(v namespace.View) { tombstones = v.ToDelete(w.Number, after, tombstonesPerCall) }); err != nil || len(tombstones) == 0 {
 			return err

@@ -29,6 +29,10 @@ func (s *safeMode) check() error {
 	return nil
 }
 
+// allowsCleanUp is true of a full disk too: a worker may share it, and then
+// deleting replicas is the way out. The reserve is room enough to log that.
+func (s *safeMode) allowsCleanUp() bool { return !s.byOperator.Load() }
+
 func (n *NameNode) watchFreeSpace(dir string) error {
 	usage, err := vfs.Default.GetDiskUsage(dir)
 	if err != nil {

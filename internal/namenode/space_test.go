@@ -100,3 +100,16 @@ func TestBlockThatCannotFitPurgesNothing(t *testing.T) {
 	s.expectFull(s.write("/huge", 1, 1<<30))
 	s.expectRestorable("/f")
 }
+
+func TestCleanUpGoesOnWhileTheMastersDiskIsFull(t *testing.T) {
+	s := start(t, clustertest.Options{Workers: 1, Racks: 1, Settings: map[string]string{"howdah.undelete.retention": "1d"}})
+	s.put("/f", 500_000)
+	s.must(s.client.Remove(t.Context(), "/f"))
+	s.Stop()
+	s.Layout.Settings["dfs.namenode.resource.du.reserved"], s.Layout.Settings["howdah.undelete.retention"] = "1000t", "1s"
+	s.Up()
+	s.eventually("the replica is deleted", func() bool { return len(s.blockFiles("*")) == 0 })
+	if err := s.client.MkdirAll(t.Context(), "/d", 0o755); err == nil || !strings.Contains(err.Error(), "nearly full") {
+		t.Errorf("a change while the master's disk is full: %v", err)
+	}
+}

@@ -51,7 +51,7 @@ func (l *workerLinks) client(w *blocks.Worker) workerpb.WorkerClient {
 			l.clients = map[workerLink]*ipc.Client{}
 		}
 		l.clients[link] = ipc.NewClient(ipc.ClientConfig{
-			Addresses: []string{link.address}, Protocol: workerpb.WorkerProtocol(w.Id.GetDatanodeUuid()), Timeout: 10 * time.Minute,
+			Addresses: []string{link.address}, Protocol: workerpb.WorkerProtocol(w.Id.GetDatanodeUuid()), Internal: true, Timeout: 10 * time.Minute,
 		})
 	}
 	return workerpb.WorkerClient{Invoker: l.clients[link]}

@@ -123,6 +123,9 @@ func (t *txn) restore(r *undeletepb.RestoreRequest) error {
 	if d == nil {
 		return t.errNothingDeleted(src)
 	}
+	if err := t.checkReach(src); err != nil {
+		return err
+	}
 	p, err := t.resolve(cmp.Or(r.Dst, src), toCreate)
 	if err == nil {
 		err = t.checkCreate(p)
@@ -142,6 +145,19 @@ func (t *txn) restore(r *undeletepb.RestoreRequest) error {
 	}
 	t.created(p, false)
 	return p.checkGrowth(0, d.top.Totals())
+}
+
+// checkReach checks that the user may enter the folders that are now above a
+// path. Else an owner could restore elsewhere what had been put out of its reach.
+func (v View) checkReach(text string) error {
+	names, err := v.splitPath(text)
+	p := v.walk(names)
+	for depth, n := range p.nodes[:min(len(p.nodes), len(p.names))] {
+		if n.Dir {
+			err = cmp.Or(err, v.checkAt(p, depth, Execute))
+		}
+	}
+	return err
 }
 
 func (v View) errNothingDeleted(src string) error {

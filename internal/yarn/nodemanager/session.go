@@ -21,7 +21,7 @@ const (
 
 // stayJoined opens one session after another, until Close.
 func (nm *NodeManager) stayJoined() {
-	conn := ipc.NewClient(ipc.ClientConfig{Addresses: nm.config.Masters, Protocol: yarn.TrackerProtocol})
+	conn := ipc.NewClient(ipc.ClientConfig{Addresses: nm.config.Masters, Protocol: yarn.TrackerProtocol, Internal: true})
 	defer conn.Close()
 	master := nodepb.TrackerClient{Invoker: conn}
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
