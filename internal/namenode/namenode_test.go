@@ -261,3 +261,20 @@ func TestAuditLogSaysWhoDidWhat(t *testing.T) {
 		t.Errorf("the log lacks %s (%v):\n%s", want, err, log)
 	}
 }
+
+func TestOnlyAReaderGetsBlockTokens(t *testing.T) {
+	s := start(t, clustertest.Options{Workers: 1, Racks: 1})
+	s.put("/f", 10)
+	s.must(s.client.Chmod(t.Context(), "/f", 0o600))
+	connection := ipc.NewClient(ipc.ClientConfig{Addresses: []string{strings.TrimPrefix(s.FS, "hdfs://")}, Protocol: hdfspb.ClientProtocol, User: "bob"})
+	defer connection.Close()
+	bob := hdfspb.ClientNamenodeProtocolClient{Invoker: connection}
+	if _, err := bob.GetLocatedFileInfo(t.Context(), &hdfspb.GetLocatedFileInfoRequest{Src: new("/f"), NeedBlockToken: new(true)}); !ipc.Is(err, ipc.AccessControlException) {
+		t.Errorf("asking for tokens with the status: %v", err)
+	}
+	listing, err := bob.GetListing(t.Context(), &hdfspb.GetListingRequest{Src: new("/"), StartAfter: []byte{}, NeedLocation: new(true)})
+	s.must(err)
+	if token := listing.DirList.PartialListing[0].Locations.Blocks[0].BlockToken; len(token.Password) > 0 {
+		t.Error("a listing carries a token")
+	}
+}
