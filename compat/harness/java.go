@@ -15,6 +15,8 @@ import (
 var (
 	//go:embed pom.xml
 	pom []byte
+	//go:embed suites.xml
+	suitesPOM []byte
 	//go:embed log4j.properties
 	logSettings []byte
 )
@@ -35,15 +37,28 @@ type Java struct {
 // InstallJava installs Apache Hadoop and compiles the programs in sourceDir,
 // which is relative to the root of the repository.
 func InstallJava(ctx context.Context, sourceDir string) (*Java, error) {
+	return installJava(ctx, sourceDir)
+}
+
+// InstallJavaSuites is InstallJava with Apache's test suites and JUnit as well.
+func InstallJavaSuites(ctx context.Context, sourceDir string) (*Java, error) {
+	suites, err := installJars(ctx, "suites", suitesPOM)
+	if err != nil {
+		return nil, err
+	}
+	return installJava(ctx, sourceDir, filepath.Join(suites, "*"))
+}
+
+func installJava(ctx context.Context, sourceDir string, libraries ...string) (*Java, error) {
 	home, err := javaHome(ctx)
 	if err != nil {
 		return nil, err
 	}
-	jars, err := installHadoop(ctx)
+	jars, err := installJars(ctx, "hadoop", pom)
 	if err != nil {
 		return nil, err
 	}
-	everyJar := filepath.Join(jars, "*")
+	everyJar := strings.Join(append(libraries, filepath.Join(jars, "*")), ":")
 	programs, err := compile(ctx, sourceDir, everyJar)
 	if err != nil {
 		return nil, err
@@ -88,8 +103,9 @@ func javaHome(ctx context.Context) (string, error) {
 	return string(match[1]), nil
 }
 
-func installHadoop(ctx context.Context) (string, error) {
-	dir, err := Cached("hadoop", pom, func(dir string) error {
+// installJars returns a folder with the dependencies of a Maven project.
+func installJars(ctx context.Context, name string, pom []byte) (string, error) {
+	dir, err := Cached(name, pom, func(dir string) error {
 		if err := need("mvn", "Maven 3 (the package is called maven in apt, dnf and brew)"); err != nil {
 			return err
 		}
@@ -124,7 +140,7 @@ func compile(ctx context.Context, sourceDir, classPath string) (string, error) {
 	const jar = "programs.jar"
 	dir, err := Cached("java", recipe, func(dir string) error {
 		classes := filepath.Join(dir, "classes")
-		options := []string{"--release", "17", "-proc:none", "-Xlint:all,-path,-classfile", "-Werror", "-cp", classPath, "-d", classes}
+		options := []string{"--release", "17", "-encoding", "UTF-8", "-proc:none", "-Xlint:all,-path,-classfile", "-Werror", "-cp", classPath, "-d", classes}
 		if err := run(ctx, "javac", append(options, sources...)...); err != nil {
 			return err
 		}
