@@ -22,7 +22,7 @@ const (
 )
 
 func replicaChange(kind pb.ReplicaChange_Kind, b *namespace.Block, replica *pb.Replica) *pb.ReplicaChange {
-	return &pb.ReplicaChange{Kind: kind, Block: b.ID, Stamp: b.Stamp, Replica: replica}
+	return &pb.ReplicaChange{Kind: kind, Block: b.ID, Stamp: b.Stamp, Length: b.Length, Replica: replica}
 }
 
 func (n *NameNode) changeReplicas(changes ...*pb.ReplicaChange) error {

@@ -35,7 +35,7 @@ type extent struct {
 type entry struct {
 	Replica
 	scheme checksum.Scheme
-	fence  uint64 // the stamp of the latest recovery; a writer's must be higher
+	fence  uint64 // the stamp of the latest recovery; until it is finished, a writer's stamp must be higher
 
 	// With a file, Length counts only synced bytes while the state is Writing.
 	file uint64 // zero while the bytes are packed

@@ -12,7 +12,8 @@ import (
 // A Resumption describes the replica that a writer expects to go on with.
 type Resumption struct {
 	Block uint64
-	// The replica's stamp must be at least Stamp. It becomes NewStamp, which must be higher.
+	// The replica's stamp must be at least Stamp. It becomes NewStamp, which must
+	// be higher, unless the replica is finalized: some clients append under the old one.
 	Stamp, NewStamp      uint64
 	MinLength, MaxLength int64
 }
@@ -131,7 +132,8 @@ func (s *Store) change(block uint64, step func(*slot) error) (Replica, error) {
 
 // takeOver stops an older writer and checks that the replica is as expected.
 func (sl *slot) takeOver(r Resumption) error {
-	if have := sl.stamp(); have >= r.NewStamp {
+	keepsStamp := sl.writer == nil && sl.entry != nil && sl.entry.State == Finalized && sl.entry.Stamp == r.NewStamp
+	if have := sl.stamp(); have >= r.NewStamp && !keepsStamp {
 		return sl.conflict("its stamp is %d, which is not older than %d", have, r.NewStamp)
 	}
 	if err := sl.stopWriter(fmt.Sprintf("a writer with stamp %d took over", r.NewStamp)); err != nil {
@@ -145,7 +147,7 @@ func (sl *slot) takeOver(r Resumption) error {
 		return fmt.Errorf("block %d: %w", sl.block, ErrCorrupt)
 	case e.Stamp < r.Stamp:
 		return sl.conflict("its stamp is %d, older than the writer's %d", e.Stamp, r.Stamp)
-	case e.fence >= r.NewStamp:
+	case e.fence > r.NewStamp || e.fence == r.NewStamp && !keepsStamp:
 		return sl.conflict("it is being recovered with stamp %d", e.fence)
 	case e.Length < r.MinLength || e.Length > r.MaxLength:
 		return sl.conflict("it has %d bytes and the writer expects %d to %d", e.Length, r.MinLength, r.MaxLength)
@@ -159,6 +161,7 @@ func (sl *slot) resume(r Resumption) (draft, error) {
 	}
 	d := draft{entry: *sl.entry, slot: sl, disk: sl.disk, promised: true}
 	d.Stamp, d.State = r.NewStamp, Writing
+	d.fence = 0 // so that a repeat of the last recovery cannot cut what is added
 	err := d.reopenFiles()
 	if err == nil {
 		err = d.save(Writing)

@@ -346,6 +346,7 @@ func TestStaleRequestsChangeNothing(t *testing.T) {
 		"create again":       errOf(s.Create(NewReplica{Block: 1, Stamp: 9})),
 		"older copy":         errOf(s.Create(NewReplica{Block: 1, Stamp: 4, Copy: true})),
 		"fenced append":      errOf(s.Resume(Resumption{1, 5, 7, 3, 3})),
+		"fenced, same stamp": errOf(s.Resume(Resumption{1, 5, 5, 3, 3})),
 		"missed an append":   errOf(s.Resume(Resumption{1, 6, 9, 3, 3})),
 		"short of the acks":  errOf(s.Refinalize(Resumption{1, 5, 9, 4, 4})),
 		"older recovery":     errOf(s.BeginRecovery(1, 7)),
@@ -362,6 +363,27 @@ func TestStaleRequestsChangeNothing(t *testing.T) {
 		t.Errorf("reading with a newer stamp: %v", err)
 	}
 	expect(t, s, 1, []byte("abc"))
+}
+
+func TestAppendMayKeepItsStamp(t *testing.T) {
+	s := must(openQuiet(vfs.NewMem(), "/d"))
+	defer s.Close()
+	must(put(s, NewReplica{Block: 1, Stamp: 5, Scheme: checksum.Default}, []byte("abc")))
+	must(s.BeginRecovery(1, 8))
+	must(s.FinishRecovery(1, 8, 2))
+	same := Resumption{1, 8, 8, 2, 2}
+	w := must(s.Resume(same))
+	defer w.Close()
+	if _, err := s.Resume(same); !errors.Is(err, ErrConflict) {
+		t.Errorf("a second writer with that stamp: %v", err)
+	}
+	check(t, w.do(func(d *draft) error { return d.write(Piece{Offset: 2, Data: []byte("de")}) }))
+	must(w.Finalize(4))
+	w.Close()
+	if _, err := s.FinishRecovery(1, 8, 2); !errors.Is(err, ErrConflict) {
+		t.Errorf("a repeat of the recovery: %v", err)
+	}
+	expect(t, s, 1, []byte("abde"))
 }
 
 // FuzzRecords checks that no bytes, not even a record's, hide the record behind them or pass for one.

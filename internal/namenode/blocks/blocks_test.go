@@ -82,6 +82,8 @@ func TestSettleLength(t *testing.T) {
 	for want, replicas := range map[int64][]*workerpb.Replica{
 		30: {replica(writing, 20), replica(finalized, 30)},
 		20: {replica(writing, 25), replica(writing, 20), replica(interrupted, 12)},
+		40: {replica(finalized, 10), replica(writing, 40)}, // the first missed an append
+		50: {replica(finalized, 10), replica(finalized, 50)},
 		15: {replica(interrupted, 5), replica(interrupted, 15)}, // one lost flushed bytes
 		7:  {replica(interrupted, 5), replica(interrupted, 7)},  // both did
 	} {

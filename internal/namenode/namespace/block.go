@@ -216,7 +216,7 @@ func (t *txn) changeReplicas(changes *pb.ReplicaChanges) {
 		case b == nil || b.File != 0:
 		case c.Kind == pb.ReplicaChange_REMOVE && b.On(worker) < 0 && c.Stamp < b.Stamp:
 			t.bury(worker, c.Block, c.Stamp) // an outdated replica that the block does not list
-		case c.Stamp != b.Stamp:
+		case c.Stamp != b.Stamp || c.Length != b.Length:
 		case c.Kind == pb.ReplicaChange_ADD && t.Buried(worker, c.Block):
 		default:
 			t.changeBlock(c.Block, func(b *Block) { b.apply(c) })

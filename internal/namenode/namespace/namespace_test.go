@@ -236,7 +236,7 @@ func TestLastGoodReplicaIsNeverRemoved(t *testing.T) {
 	b := w.view().LastExtent(file).Block
 	var changes pb.ReplicaChanges
 	for worker := range uint32(3) {
-		changes.Changes = append(changes.Changes, &pb.ReplicaChange{Kind: pb.ReplicaChange_REMOVE, Block: b.ID, Stamp: b.Stamp, Replica: &pb.Replica{Worker: worker + 1}})
+		changes.Changes = append(changes.Changes, &pb.ReplicaChange{Kind: pb.ReplicaChange_REMOVE, Block: b.ID, Stamp: b.Stamp, Length: b.Length, Replica: &pb.Replica{Worker: worker + 1}})
 	}
 	// Nor is a block of which the log knows nothing.
 	changes.Changes = append(changes.Changes, &pb.ReplicaChange{Kind: pb.ReplicaChange_REMOVE, Block: b.ID + 1, Replica: &pb.Replica{Worker: 3}})

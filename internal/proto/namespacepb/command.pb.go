@@ -1455,6 +1455,7 @@ type ReplicaChange struct {
 	Block         uint64                 `protobuf:"varint,2,opt,name=block,proto3" json:"block,omitempty"`
 	Stamp         uint64                 `protobuf:"varint,3,opt,name=stamp,proto3" json:"stamp,omitempty"` // the change is void if the block has another by now
 	Replica       *Replica               `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
+	Length        int64                  `protobuf:"varint,5,opt,name=length,proto3" json:"length,omitempty"` // likewise, since some clients append without a new stamp
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1515,6 +1516,13 @@ func (x *ReplicaChange) GetReplica() *Replica {
 		return x.Replica
 	}
 	return nil
+}
+
+func (x *ReplicaChange) GetLength() int64 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
 }
 
 type ReplicaChanges struct {
@@ -1815,12 +1823,13 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x16\n" +
 	"\x06length\x18\x03 \x01(\x03R\x06length\"\x0e\n" +
-	"\fReserveBlock\"\xd9\x01\n" +
+	"\fReserveBlock\"\xf1\x01\n" +
 	"\rReplicaChange\x128\n" +
 	"\x04kind\x18\x01 \x01(\x0e2$.howdah.namespace.ReplicaChange.KindR\x04kind\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x04R\x05block\x12\x14\n" +
 	"\x05stamp\x18\x03 \x01(\x04R\x05stamp\x123\n" +
-	"\areplica\x18\x04 \x01(\v2\x19.howdah.namespace.ReplicaR\areplica\"-\n" +
+	"\areplica\x18\x04 \x01(\v2\x19.howdah.namespace.ReplicaR\areplica\x12\x16\n" +
+	"\x06length\x18\x05 \x01(\x03R\x06length\"-\n" +
 	"\x04Kind\x12\a\n" +
 	"\x03ADD\x10\x00\x12\n" +
 	"\n" +
