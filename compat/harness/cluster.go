@@ -20,6 +20,8 @@ type Cluster struct {
 	ConfDir string
 	// URI names the file system without ConfDir's help: hdfs://host:port.
 	URI string
+	// Web is the HTTP address of Howdah's master: http://host:port.
+	Web string
 	// PIDs are the daemons' process ids.
 	PIDs []int
 	// StartTime is how long the daemons took until all were serving.

@@ -72,13 +72,13 @@ func (h Howdah) up(ctx context.Context, cluster *Cluster, flags []string) error 
 		return err
 	}
 	var status struct {
-		FS    string
-		Nodes []struct{ PID int }
+		FS, Web string
+		Nodes   []struct{ PID int }
 	}
 	if err := json.Unmarshal([]byte(text), &status); err != nil {
 		return fmt.Errorf("howdah status: %w", err)
 	}
-	cluster.URI = status.FS
+	cluster.URI, cluster.Web = status.FS, status.Web
 	for _, node := range status.Nodes {
 		cluster.PIDs = append(cluster.PIDs, node.PID)
 	}
