@@ -41,7 +41,7 @@ func (p *path) mustBeClosed(action, client string) error {
 // leased resolves a file that holder must be writing. The id, if there is one,
 // finds the file even after a rename.
 func (v View) leased(text string, id uint64, holder string) (p *path, err error) {
-	found := false
+	var found bool
 	if id != 0 {
 		p, found = v.byID(id)
 	} else if p, err = v.resolve(text, toChange); err == nil {

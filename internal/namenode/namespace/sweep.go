@@ -112,7 +112,8 @@ func (t *txn) sweepSnapshot(dead queuedRow, limit int) int {
 // sweepTree removes about limit rows from the top of a tree, and returns how many.
 func (t *txn) sweepTree(row queuedRow, limit int) (spent int) {
 	g := decode[garbage](row.value)
-	top, finished := node{Inode: &g.top, seenBy: g.top.pins}, false
+	top := node{Inode: &g.top, seenBy: g.top.pins}
+	var finished bool
 	if top.Dir {
 		children := t.take(kv.After(nameKey(entryRow, top.ID, g.after)), key(entryRow, top.ID+1), limit)
 		for _, child := range children {

@@ -23,7 +23,7 @@ func (t *txn) register(worker *pb.Worker) {
 // bury lets a worker delete its replica. Nothing else does.
 func (t *txn) bury(worker uint32, block, stamp uint64) {
 	if !t.Buried(worker, block) {
-		t.Counters.Tombstones++
+		t.Tombstones++
 	}
 	t.tx.Set(key(tombstoneRow, uint64(worker), block), binary.AppendUvarint(nil, stamp))
 	t.result.Tombstoned = true
@@ -50,7 +50,7 @@ func (v View) ToDelete(worker uint32, after uint64, limit int) (tombstones []*wo
 func (t *txn) forgetTombstones(r *pb.ForgetTombstones) {
 	for _, block := range r.Blocks {
 		if t.Buried(r.Worker, block) {
-			t.Counters.Tombstones--
+			t.Tombstones--
 			t.tx.Delete(key(tombstoneRow, uint64(r.Worker), block))
 		}
 		if b := t.Block(block); b != nil && b.NeedsRepair() { // the worker may now take a new replica
