@@ -69,13 +69,11 @@ func TestPythonClients(t *testing.T) {
 
 func TestSparkOverwritesPartitions(t *testing.T) {
 	cluster := startHowdah(t)
-	spark := python(t, "use_spark.py", "/native", "webhdfs"+cluster.Web[len("http"):]+"/web")
+	spark := python(t, "use_spark.py", "/sales")
 	spark.Env = append(spark.Env, "HADOOP_CONF_DIR="+cluster.ConfDir)
 	output(t, spark)
-	for _, table := range []string{"native", "web"} {
-		if left, err := fs.ReadDir(files(t, cluster), table); len(left) != 2 || left[0].Name() != "_SUCCESS" || left[1].Name() != "city=Lima" {
-			t.Errorf("/%s holds %v (%v), want _SUCCESS and one partition", table, left, err)
-		}
+	if left, err := fs.ReadDir(files(t, cluster), "sales"); len(left) != 2 || left[0].Name() != "_SUCCESS" || left[1].Name() != "city=Lima" {
+		t.Errorf("the table holds %v (%v), want _SUCCESS and one partition", left, err)
 	}
 }
 

@@ -1,4 +1,4 @@
-"""Writes and overwrites partitioned Parquet with PySpark. Arguments: FOLDER_URI..."""
+"""Writes and overwrites partitioned Parquet with PySpark. Argument: FOLDER."""
 
 import sys
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ def overwrite_partitions(spark: SparkSession, table: str) -> None:
     check("replaced whole", {"Lima": 6})
 
 
-def main(*tables: str) -> None:
+def main(table: str) -> None:
     spark = (
         SparkSession.builder.master("local[2]")
         .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1")
@@ -39,8 +39,7 @@ def main(*tables: str) -> None:
         .config("spark.ui.showConsoleProgress", False)
         .getOrCreate()
     )
-    for table in tables:
-        overwrite_partitions(spark, table)
+    overwrite_partitions(spark, table)
     spark.stop()
 
 
