@@ -278,3 +278,18 @@ func TestOnlyAReaderGetsBlockTokens(t *testing.T) {
 		t.Error("a listing carries a token")
 	}
 }
+
+func TestBlockWrittenWithinTheQuotaCountsWhenTheNextIsRefused(t *testing.T) {
+	const blockBytes = 1 << 20
+	s := start(t, clustertest.Options{Workers: 1})
+	s.must(s.client.SetQuota(t.Context(), "/", -1, blockBytes))
+	w, err := s.client.Create(t.Context(), "/f", hdfs.CreateOptions{Replication: 1, BlockSize: blockBytes})
+	s.must(err)
+	_, err = w.Write(make([]byte, blockBytes+1))
+	if err = errors.Join(err, w.Sync()); !errors.Is(err, hdfs.ErrQuota) {
+		t.Fatalf("writing past the quota: %v", err)
+	}
+	if info, err := s.client.Stat(t.Context(), "/f"); err != nil || info.Size() != blockBytes {
+		t.Errorf("the file is %v: %v", info, err)
+	}
+}

@@ -105,7 +105,14 @@ func (n *NameNode) AddBlock(ctx context.Context, r *hdfspb.AddBlockRequest) (*hd
 	}
 	// The log has no use for the hints.
 	request := &hdfspb.AddBlockRequest{Src: r.Src, ClientName: r.ClientName, Previous: r.Previous, FileId: r.FileId}
-	result, err := n.change(ctx, &pb.Command{Change: &pb.Command_AddBlock{AddBlock: request}, Pipeline: pipeline, Replicas: n.confirm(ctx, last, r.Previous)})
+	command := &pb.Command{Change: &pb.Command_AddBlock{AddBlock: request}, Pipeline: pipeline, Replicas: n.confirm(ctx, last, r.Previous)}
+	result, err := n.change(ctx, command)
+	if ipc.Is(err, hdfspb.DSQuotaExceededException) && r.Previous != nil {
+		// What was written within the quota still counts in the file's length.
+		command.Pipeline = nil
+		_, finishErr := n.change(ctx, command)
+		err = cmp.Or(finishErr, err)
+	}
 	if err != nil {
 		return nil, err
 	}

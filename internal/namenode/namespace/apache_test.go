@@ -107,6 +107,7 @@ func TestFaultsAreReportedInApachesOrder(t *testing.T) {
 	_, _, err = w.as(alice).view().Diff("/closed", "s", "")
 	w.refused(ipc.AccessControlException)(nil, err)
 	w.refused(hdfspb.InvalidPathException)(w.snapshot("/full", "a:b"))
+	w.refused(hdfspb.InvalidPathException)(w.snapshot("/full", ".snapshot"))
 	w.refused(hdfspb.ParentNotDirectoryException)(w.allowSnapshots("/f/d"))
 	w.refused(hdfspb.NSQuotaExceededException)(w.run(renameCommand("/f", "/full/.snapshot")))
 	w.refused(hdfspb.HadoopIllegalArgumentException)(w.run(renameCommand("/f", "/closed/.snapshot")))
@@ -131,5 +132,19 @@ func TestReservedNamesOfTheRoot(t *testing.T) {
 	w.must(w.allowSnapshots("/"))
 	if path := w.must(w.snapshot("/.reserved/raw", "s")).Path; path != "/.reserved/raw/.snapshot/s" {
 		t.Errorf("the snapshot is at %s", path)
+	}
+}
+
+func TestAppendToANewBlockIsRefusedAtOnceWithoutRoom(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.write(createCommand("/f"), 1, true))
+	appendWithin := func(space uint64) (*Result, error) {
+		w.must(w.run(&pb.Command{Change: &pb.Command_SetQuota{SetQuota: &hdfspb.SetQuotaRequest{Path: new("/"), NamespaceQuota: new(uint64(9)), StoragespaceQuota: &space}}}))
+		return w.run(&pb.Command{Change: &pb.Command_Append{Append: &hdfspb.AppendRequest{Src: new("/f"), ClientName: new("client"), Flag: new(uint32(hdfspb.CreateFlag_NEW_BLOCK))}}})
+	}
+	w.refused(hdfspb.DSQuotaExceededException)(appendWithin(3*testBlockBytes - 1))
+	w.must(appendWithin(3 * testBlockBytes))
+	if space := w.stat("/").Totals().Space; space != 3 {
+		t.Errorf("%d bytes are taken, want 3", space)
 	}
 }

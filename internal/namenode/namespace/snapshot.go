@@ -152,6 +152,9 @@ func (t *txn) nameSnapshot(p *path, name string, s *snapshot) error {
 // createSnapshot takes constant time.
 func (t *txn) createSnapshot(r *hdfspb.CreateSnapshotRequest) error {
 	p, err := t.snapshotsToChange(r.GetSnapshotRoot(), r.GetSnapshotName())
+	if ipc.Is(err, hdfspb.HadoopIllegalArgumentException) { // Apache's class for a reserved name, in this call alone
+		err = ipc.Errorf(hdfspb.InvalidPathException, "Invalid path name Invalid snapshot name: %s", r.GetSnapshotName())
+	}
 	if err != nil {
 		return err
 	}

@@ -110,6 +110,11 @@ func (t *txn) append(r *hdfspb.AppendRequest) error {
 		}
 		last.Block = t.changeBlock(last.Block.ID, func(b *Block) { b.File = file.ID })
 	}
+	if newBlock && last != nil { // as in Apache, the quota must have room to fill the last block all the same
+		if err := t.grow(p, func(n *Inode) { n.Writing = true }); err != nil {
+			return err
+		}
+	}
 	if reopen || newBlock {
 		t.result.Extent = last
 	}
@@ -132,6 +137,9 @@ func (t *txn) addBlock(r *hdfspb.AddBlockRequest) error {
 	}
 	if err := t.finishLast(p, last, r.Previous); err != nil {
 		return err
+	}
+	if len(t.command.Pipeline) == 0 { // the next block was refused, and the last is only to be finished
+		return nil
 	}
 	if file.Blocks >= maxFileBlocks {
 		return ipc.Errorf(ipc.IOException, "%s has reached the limit of %d blocks; write it with a larger dfs.blocksize", p, maxFileBlocks)
