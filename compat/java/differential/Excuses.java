@@ -15,6 +15,7 @@ import org.apache.hadoop.hdfs.protocol.LocatedBlock;
 import org.apache.hadoop.hdfs.protocol.LocatedBlocks;
 import org.apache.hadoop.hdfs.protocol.SnapshotDiffReport.DiffReportEntry;
 import org.apache.hadoop.hdfs.protocol.SnapshotDiffReport.DiffType;
+import org.apache.hadoop.ipc.RemoteException;
 
 /** Every difference that the test allows. docs/compatibility.md lists them: keep the two in step. */
 final class Excuses {
@@ -27,6 +28,24 @@ final class Excuses {
       closed = side.superuser().isFileClosed(path);
     }
     return closed;
+  }
+
+  /** While it truncates, Apache needs quota for a whole block. A truncate that it refuses for that is not sent to Howdah. */
+  static Round.Call unlessApacheLacksRoom(Round round, Round.Call truncate) {
+    List<RemoteException> refusal = new ArrayList<>();
+    return side -> {
+      if (!refusal.isEmpty()) {
+        throw refusal.get(0);
+      }
+      try {
+        return truncate.on(side);
+      } catch (RemoteException e) {
+        if (side == round.apache && e.getClassName().endsWith(".DSQuotaExceededException")) {
+          refusal.add(e);
+        }
+        throw e;
+      }
+    };
   }
 
   /** Data that only a snapshot holds is outside quotas and summaries, so a round has either those or snapshots. */

@@ -165,7 +165,8 @@ final class Writes {
     String path = file();
     String user = choose.userFor(path);
     long length = choose.percent(50) ? choose.below(lengthOf(path) + 2) : choose.below(lengthOf(path) / BLOCK_BYTES + 1) * BLOCK_BYTES;
-    operations.alter("truncate", Describe.fields(user, path, length), side -> Excuses.whenClosed(side, path, side.as(user).truncate(path, length)));
+    operations.alter("truncate", Describe.fields(user, path, length),
+        Excuses.unlessApacheLacksRoom(round, side -> Excuses.whenClosed(side, path, side.as(user).truncate(path, length))));
   }
 
   private void concat() throws IOException {
