@@ -86,7 +86,7 @@ func (l locator) file(v namespace.View, file namespace.Entry, offset, length int
 		IsLastBlockComplete: new(!unfinished && file.Blocks > 0),
 	}
 	for e := range v.Extents(file, offset) {
-		if e.Length > 0 || unfinished {
+		if offset < e.Offset+e.Length && e.Length > 0 || unfinished && offset <= e.Offset {
 			located.Blocks = append(located.Blocks, l.toRead(e))
 			if e.Offset == file.LastOffset {
 				located.LastBlock = located.Blocks[len(located.Blocks)-1]

@@ -293,3 +293,17 @@ func TestBlockWrittenWithinTheQuotaCountsWhenTheNextIsRefused(t *testing.T) {
 		t.Errorf("the file is %v: %v", info, err)
 	}
 }
+
+func TestNoBlockIsLocatedPastTheEndOfAnOpenFile(t *testing.T) {
+	s := start(t, clustertest.Options{Workers: 1})
+	w, err := s.client.Create(t.Context(), "/f", hdfs.CreateOptions{})
+	s.must(err)
+	_, err = w.Write([]byte("abc"))
+	s.must(errors.Join(err, w.Sync()))
+	for offset, want := range map[uint64]int{0: 1, 3: 0} {
+		r, err := s.calls.GetBlockLocations(t.Context(), &hdfspb.GetBlockLocationsRequest{Src: new("/f"), Offset: &offset, Length: new(uint64(9))})
+		if s.must(err); len(r.Locations.Blocks) != want || r.Locations.LastBlock == nil {
+			t.Errorf("from %d on: %v", offset, r.Locations)
+		}
+	}
+}

@@ -113,12 +113,12 @@ final class Excuses {
   /** Says whether two outcomes of a call may differ. */
   static boolean allow(Tree tree, String call, Round.Outcome apache, Round.Outcome howdah) {
     return refusal(call, apache, howdah) || entersSnapshots(tree, call, apache, howdah) || leaksIntoSnapshot(call, apache, howdah)
-        || stickyBitStopsDiff(call, apache) || skipsEntries(call, apache, howdah);
+        || stickyBitStopsRead(call, apache) || skipsEntries(call, apache, howdah);
   }
 
-  /** Apache applies the sticky bit, a rule about deleting, to a diff, which only reads. */
-  private static boolean stickyBitStopsDiff(String call, Round.Outcome apache) {
-    return call.startsWith("snapshotDiff ") && apache.message() != null && apache.message().contains("denied by sticky bit");
+  /** Apache applies the sticky bit, a rule about deleting, to a diff and to quota usage, which only read. */
+  private static boolean stickyBitStopsRead(String call, Round.Outcome apache) {
+    return call.matches("(?s)(snapshotDiff|quotaUsage) .*") && apache.message() != null && apache.message().contains("denied by sticky bit");
   }
 
   /** When the limit on locations ends a page, Apache's batched listing skips the rest of that folder. */
@@ -127,9 +127,13 @@ final class Excuses {
     return call.matches("(?s)batchedListing .* located=true") && howdah.text().lines().filter(want::contains).toList().equals(want);
   }
 
-  /** In a snapshot Apache shows whether a folder is snapshottable now, and the time of a child that was added later. */
+  /** In a snapshot Apache shows whether a folder is snapshottable now, the time of a child that was added later, and a later block of a file that was empty. */
   private static boolean leaksIntoSnapshot(String call, Round.Outcome apache, Round.Outcome howdah) {
-    List<String> want = apache.text().replaceAll(" snapshottable=\\w+", "").lines().toList();
+    if (call.startsWith("checksumInSnapshot ") && apache.message() == null && howdah.text().contains("MD5-of-0MD5-of-0CRC32:")) {
+      return true;
+    }
+    List<String> want = apache.text().replace("lastComplete=true [0+0] last=0+0", "lastComplete=false [] last=none")
+        .replaceAll(" snapshottable=\\w+", "").lines().toList();
     List<String> got = howdah.text().replaceAll(" snapshottable=\\w+", "").lines().toList();
     return call.contains("/.snapshot/") && want.size() == got.size() && IntStream.range(0, got.size())
         .allMatch(i -> want.get(i).equals(got.get(i)) || want.get(i).equals(got.get(i).replaceFirst("(' folder .* mtime=)\\d+", "$1now")));
@@ -144,7 +148,7 @@ final class Excuses {
         .anyMatch(folder -> outcome.message().contains("access=EXECUTE, inode=\"" + folder + "\""));
     boolean namesNone = call.matches("(?s)listDotSnapshot .*|snapshotDiff .*''.*|.*/\\.snapshot(/?$|/? .*)");
     return (namesNone || call.contains("/.snapshot/") || call.startsWith("snapshotDiff "))
-        && (stoppedAtFolder.test(howdah) || stoppedAtFolder.test(apache) && (namesNone || !howdah.succeeded()));
+        && (stoppedAtFolder.test(howdah) || stoppedAtFolder.test(apache) && (namesNone || call.matches("(?s).*/\\.snapshot/[^/]+/?") || !howdah.succeeded()));
   }
 
   private static boolean refusal(String call, Round.Outcome apache, Round.Outcome howdah) {

@@ -148,3 +148,11 @@ func TestAppendToANewBlockIsRefusedAtOnceWithoutRoom(t *testing.T) {
 		t.Errorf("%d bytes are taken, want 3", space)
 	}
 }
+
+func TestBlockOfADeletedFileGetsNoNewPipeline(t *testing.T) {
+	w := newWorld(t)
+	block := w.must(w.addBlock(w.must(w.run(createCommand("/f"))).Inode.ID, nil)).Extent
+	w.must(w.delete("/f"))
+	request := &hdfspb.UpdateBlockForPipelineRequest{Block: blockOf(block, 0), ClientName: new("client")}
+	w.refused(ipc.IOException)(w.run(&pb.Command{Change: &pb.Command_IssueStamp{IssueStamp: request}}))
+}

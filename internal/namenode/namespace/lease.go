@@ -72,7 +72,11 @@ func (v View) writerOf(block uint64, holder string) (*path, error) {
 	if b == nil || b.File == 0 {
 		return nil, ipc.Errorf(ipc.IOException, "blk_%d does not exist or is not being written", block)
 	}
-	return v.leased(fmt.Sprint("the file of blk_", block), b.File, holder)
+	p, err := v.leased(fmt.Sprint("the file of blk_", block), b.File, holder)
+	if ipc.Is(err, hdfspb.FileNotFoundException) { // in Apache the block would have gone with its file
+		err = ipc.Errorf(ipc.IOException, "blk_%d does not exist: its file was deleted while it was being written", block)
+	}
+	return p, err
 }
 
 // Writing returns a file that holder is writing, and its last block if that is
