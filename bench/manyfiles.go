@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -76,14 +76,18 @@ func manyFiles(l *lab) error {
 	return errors.Join(err, l.stopClusters())
 }
 
+// kill returns once the processes are gone, and with them their connections.
 func kill(pids []int) error {
 	for _, pid := range pids {
-		process, err := os.FindProcess(pid)
-		if err = errors.Join(err, process.Kill()); err != nil {
+		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 			return err
 		}
 	}
-	time.Sleep(200 * time.Millisecond) // for the kernel to close their files
+	for _, pid := range pids {
+		for syscall.Kill(pid, 0) == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
 	return nil
 }
 
