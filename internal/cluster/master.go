@@ -36,7 +36,7 @@ func (s *Server) startMaster() error {
 		return err
 	}
 	s.onClose(nameNode.Close)
-	rpc := ipc.NewServer(ipc.ServerConfig{Log: s.Log})
+	rpc := ipc.NewServer(ipc.ServerConfig{Brief: true, Log: s.Log})
 	nameNode.Register(rpc)
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[hdfsPort])

@@ -66,6 +66,33 @@ func TestCallsShareAConnection(t *testing.T) {
 	callers.Wait()
 }
 
+func TestLongCallDoesNotHoldUpABriefServer(t *testing.T) {
+	entered, release := make(chan bool), make(chan bool)
+	ask := connect(t, ClientConfig{}, serve(t, ServerConfig{Brief: true}, func(_ *Call, question string) (string, error) {
+		if question == "long" {
+			entered <- true
+			<-release
+		}
+		return question, nil
+	}))
+	check := func(question string) {
+		if got, err := ask(question); got != question {
+			t.Errorf("asked %s and got %q, %v", question, got, err)
+		}
+	}
+	for range 3 {
+		for range 4 * minCallsAlone {
+			check("short")
+		}
+		var long sync.WaitGroup
+		long.Go(func() { check("long") })
+		<-entered
+		check("meanwhile")
+		release <- true
+		long.Wait()
+	}
+}
+
 func TestErrorsKeepTheirClass(t *testing.T) {
 	address := serve(t, ServerConfig{}, func(_ *Call, question string) (string, error) {
 		switch question {

@@ -33,6 +33,7 @@ type TokenLookup func(identifier []byte) (password []byte, user string, err erro
 type ServerConfig struct {
 	Tokens     TokenLookup // nil if the server knows no tokens
 	TokensOnly bool        // refuse callers that have none
+	Brief      bool        // calls seldom take more than milliseconds
 	Log        *slog.Logger
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"runtime/debug"
 	"time"
@@ -16,7 +17,13 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
 )
 
-const loginTimeout = 30 * time.Second
+const (
+	loginTimeout = 30 * time.Second
+
+	// briefCall is how long one call may keep a connection's next from being read.
+	briefCall     = 10 * time.Millisecond
+	minCallsAlone = 8
+)
 
 // serverConn is the server's end of one connection.
 type serverConn struct {
@@ -41,8 +48,10 @@ func (s *Server) serveConn(conn net.Conn) {
 		slots:  make(chan struct{}, maxConnectionCalls),
 	}
 	err := c.login()
-	for err == nil {
-		err = c.readCall(ctx)
+	if err == nil {
+		ended := make(chan error, 1)
+		c.readCalls(ctx, ended)
+		err = <-ended
 	}
 	code := commonpb.RpcResponseHeader_FATAL_UNAUTHORIZED
 	if errors.Is(err, errMalformed) {
@@ -149,47 +158,75 @@ func (c *serverConn) readLoginFrame(callID int32, body proto.Message) error {
 	return f.next(body)
 }
 
-// readCall reads one frame and starts its handler.
-func (c *serverConn) readCall(ctx context.Context) error {
+// readCalls starts each call's handler, until it sends why the connection ended.
+//
+// Most clients make one call at a time. On a server whose calls are brief it
+// answers those itself, which spares waking another thread; if one takes long
+// after all, another goroutine takes over the reading.
+func (c *serverConn) readCalls(ctx context.Context, ended chan<- error) {
+	relief := time.AfterFunc(math.MaxInt64, func() { c.readCalls(ctx, ended) })
+	defer relief.Stop()
+	for alone := 0; ; alone++ { // how many calls in a row came by themselves
+		handle, err := c.readCall(ctx)
+		if len(c.slots) > 1 || c.in.Buffered() > 0 {
+			alone = 0
+		}
+		switch {
+		case err != nil:
+			ended <- err
+			return
+		case handle == nil:
+		case !c.config.Brief || alone < minCallsAlone:
+			c.dispatch(handle)
+		default:
+			relief.Reset(briefCall)
+			if handle(); !relief.Stop() {
+				return
+			}
+		}
+	}
+}
+
+// readCall reads one frame, and returns its handler if it needs one.
+func (c *serverConn) readCall(ctx context.Context) (handle func(), err error) {
 	f, err := readFrame(c.in, MaxFrameBytes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var header commonpb.RpcRequestHeader
 	if err := f.next(&header); err != nil || header.GetCallId() == pingCallID {
-		return err
+		return nil, err
 	}
 	if header.GetCallId() < 0 || header.GetRpcKind() != commonpb.RpcKind_RPC_PROTOCOL_BUFFER {
-		return fmt.Errorf("%w: call %d of kind %v", errMalformed, header.GetCallId(), header.GetRpcKind())
+		return nil, fmt.Errorf("%w: call %d of kind %v", errMalformed, header.GetCallId(), header.GetRpcKind())
 	}
 	var target commonpb.RequestHeader
 	if err := f.next(&target); err != nil {
-		return err
+		return nil, err
 	}
 	reply := responseHeader(header.GetCallId())
 	reply.ClientId, reply.RetryCount = header.ClientId, header.RetryCount
 	method, code, refusal := c.route(target.GetDeclaringClassProtocolName(), target.GetMethodName())
 	if refusal != nil {
-		return c.out.send(false, failure(reply, code, refusal))
+		return nil, c.out.send(false, failure(reply, code, refusal))
 	}
 	request := method.NewRequest()
 	if err := f.next(request); err != nil {
-		return err
+		return nil, err
 	}
 	call := c.caller
 	call.ClientID, call.ID, call.Context = header.ClientId, header.GetCallId(), header.GetCallerContext().GetContext()
 	select {
 	case c.slots <- struct{}{}:
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 	c.calls.Add(1)
-	c.dispatch(func() {
+	return func() {
 		c.answer(WithCall(ctx, &call), method, request, reply)
 		c.calls.Add(-1)
 		<-c.slots
-	})
-	return nil
+	}, nil
 }
 
 func (c *serverConn) route(protocolName, name string) (proto.Method, commonpb.RpcResponseHeader_RpcErrorCode, *Exception) {

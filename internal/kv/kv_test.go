@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -58,8 +59,8 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 		case 3, 4, 5:
 			batch.Delete([]byte(key))
 			delete(current, key)
-		default: // long enough to turn the cache over
-			current[key] = strings.Repeat(fmt.Sprint(step), random.IntN(3)*2000)
+		default: // some too long for the cache
+			current[key] = strings.Repeat(fmt.Sprint(step), random.IntN(3)*900)
 			batch.Set([]byte(key), []byte(current[key]))
 		}
 		compare(batch, current)
@@ -111,6 +112,32 @@ func TestViewsStayStillDuringCommits(t *testing.T) {
 		committed.Add(1)
 	}
 	readers.Wait()
+}
+
+func TestCacheNeverReturnsWhatItOverwrote(t *testing.T) {
+	c, err := newRowCache()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.close()
+	row := func(i int) (key, value []byte) { return fmt.Append(nil, i), bytes.Repeat([]byte{byte(i)}, 1+i%3000) }
+	const rows = 100_000 // twice round the rings
+	for i := range rows {
+		key, value := row(i)
+		c.set(key, value, 0)
+	}
+	hits := 0
+	for i := range rows {
+		key, want := row(i)
+		if got := c.get(key, 0, empty{}); bytes.Equal(got, want) {
+			hits++
+		} else if got != nil {
+			t.Fatalf("row %d has another's bytes", i)
+		}
+	}
+	if hits < rows/4 || hits > rows/2 {
+		t.Errorf("%d rows were kept", hits)
+	}
 }
 
 func TestEnd(t *testing.T) {

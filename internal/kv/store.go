@@ -75,7 +75,10 @@ func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the metadata store in %s: %w", dir, err)
 	}
-	s := &Store{db: db, batch: NewMemory(), recent: newRowCache()}
+	s := &Store{db: db, batch: NewMemory()}
+	if s.recent, err = newRowCache(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	s.publish(0)
 	return s, nil
 }
@@ -98,12 +101,14 @@ func (s *Store) Commit(index uint64) error {
 	b, out, commit := s.batch, s.db.NewBatch(), s.recent.begin()
 	defer out.Close()
 	err := out.Set(indexKey, binary.BigEndian.AppendUint64(nil, index), nil)
-	for key, value := range b.writes.Ascend(btreemap.Min[string](), btreemap.Max[string]()) {
+	var key []byte
+	for written, value := range b.writes.Ascend(btreemap.Min[string](), btreemap.Max[string]()) {
+		key = append(key[:0], written...)
 		s.recent.set(key, value, commit)
 		if value == nil {
-			err = errors.Join(err, out.Delete([]byte(key), nil))
+			err = errors.Join(err, out.Delete(key, nil))
 		} else {
-			err = errors.Join(err, out.Set([]byte(key), value, nil))
+			err = errors.Join(err, out.Set(key, value, nil))
 		}
 	}
 	for _, drop := range b.drops {
@@ -148,7 +153,7 @@ func (s *Store) Flush() error { return s.db.Flush() }
 // Close closes the store without a Flush.
 func (s *Store) Close() error {
 	s.last.release()
-	return s.db.Close()
+	return errors.Join(s.db.Close(), s.recent.close())
 }
 
 type reader struct{ pebble.Reader }
