@@ -117,7 +117,10 @@ func TestErrorsKeepTheirClass(t *testing.T) {
 func TestFailoverRepeatsTheCallID(t *testing.T) {
 	ids := make(chan string, 2)
 	record := func(err error) func(*Call, string) (string, error) {
-		return func(call *Call, _ string) (string, error) { ids <- fmt.Sprintf("%x %d", call.ClientID, call.ID); return "", err }
+		return func(call *Call, _ string) (string, error) {
+			ids <- fmt.Sprintf("%x %d", call.ClientID, call.ID)
+			return "", err
+		}
 	}
 	standby, leader := serve(t, ServerConfig{}, record(Errorf(StandbyException, "not me"))), serve(t, ServerConfig{}, record(nil))
 	if _, err := connect(t, ClientConfig{}, standby, leader)(""); err != nil {

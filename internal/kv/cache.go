@@ -76,14 +76,13 @@ func (c *rowCache) get(key []byte, commit uint64, stored Reader) []byte {
 	if found {
 		return value
 	}
-	if value, found = stored.Get(key); found {
-		// If a later commit has begun, this may not be the latest value. If one
-		// begins after the check, its write comes after ours.
-		s.Lock()
-		if c.latest.Load() == commit {
-			s.put(slot, key, value, commit)
-		}
-		s.Unlock()
+	value, _ = stored.Get(key)
+	// If a later commit has begun, this may not be the latest value. If one
+	// begins after the check, its write comes after ours.
+	s.Lock()
+	defer s.Unlock()
+	if c.latest.Load() == commit {
+		s.put(slot, key, value, commit)
 	}
 	return value
 }
