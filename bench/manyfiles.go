@@ -108,7 +108,7 @@ func newCrowd(ctx context.Context, cluster *harness.Cluster) (*crowd, error) {
 	for i := range harness.Workers {
 		name, none := fmt.Sprint("simulated-", i), new(uint32(0))
 		disks := []*workerpb.Disk{{Id: name, CapacityBytes: 1 << 50, FreeBytes: 1 << 50}}
-		id := &hdfspb.DatanodeID{IpAddr: new("127.0.0.1"), HostName: &name, DatanodeUuid: &name, XferPort: none, InfoPort: none, IpcPort: none}
+		id := &hdfspb.DatanodeID{IpAddr: new("127.0.0.1"), HostName: &name, DatanodeUuid: &name, XferPort: new(uint32(i)), InfoPort: none, IpcPort: none}
 		if _, err := c.master.Register(ctx, &workerpb.RegisterRequest{Id: id, Rack: fmt.Sprint("/rack-", i%2), Disks: disks}); err != nil {
 			return nil, err
 		}
