@@ -92,7 +92,8 @@ func TestOnYARN(t *testing.T) {
 
 	t.Run("the binary is pruned and then an executor dies", func(t *testing.T) {
 		notes := t.TempDir()
-		p := start(t, cluster.ConfDir, "misbehaving", put("/once", "hang once\n"), notes, "/pruned/out")
+		// A second executor could finish the job before the binary is needed again.
+		p := start(t, cluster.ConfDir, "misbehaving", "-D", "howdah.job.executors=1", put("/once", "hang once\n"), notes, "/pruned/out")
 		eventually(t, "the task starts", func() bool { return names(notes) != "" })
 		equal(t, "the error", files.RemoveAll(t.Context(), ".howdah/binaries"), nil)
 		equal(t, "the error", syscall.Kill(must(strconv.Atoi(names(notes))), syscall.SIGKILL), nil)

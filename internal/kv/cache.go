@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	cacheShards    = 64
+	cacheShards    = 32
 	shardRingBytes = 1 << 20
 	shardSlots     = 1 << 14
 	slotBytes      = 8

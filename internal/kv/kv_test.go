@@ -121,7 +121,7 @@ func TestCacheNeverReturnsWhatItOverwrote(t *testing.T) {
 	}
 	defer c.close()
 	row := func(i int) (key, value []byte) { return fmt.Append(nil, i), bytes.Repeat([]byte{byte(i)}, 1+i%3000) }
-	const rows = 100_000 // twice round the rings
+	const rows = 50_000 // twice round the rings
 	for i := range rows {
 		key, value := row(i)
 		c.set(key, value, 0)
