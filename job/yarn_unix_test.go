@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/cluster/clustertest"
 	"github.com/howdah-dev/howdah/internal/engine/commit"
@@ -96,6 +97,7 @@ func TestOnYARN(t *testing.T) {
 		p := start(t, cluster.ConfDir, "misbehaving", "-D", "howdah.job.executors=1", put("/once", "hang once\n"), notes, "/pruned/out")
 		eventually(t, "the task starts", func() bool { return names(notes) != "" })
 		equal(t, "the error", files.RemoveAll(t.Context(), ".howdah/binaries"), nil)
+		time.Sleep(1100 * time.Millisecond) // until then the driver would rightly use a worker's cached copy
 		equal(t, "the error", syscall.Kill(must(strconv.Atoi(names(notes))), syscall.SIGKILL), nil)
 		p.want(t, 0, "", " succeeded")
 		equal(t, "the number of binaries", len(strings.Fields(list(".howdah/binaries"))), 1)
