@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"flag"
 	"log"
 	"os"
 	"sync"
@@ -22,6 +23,16 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(binDir)
 	m.Run()
+}
+
+var runLong = flag.Bool("long", false, "also run the tests that take too long for CI")
+
+// long skips a test unless -long is given.
+func long(t *testing.T) {
+	t.Helper()
+	if !*runLong {
+		t.Skip("takes too long for CI; run it with -long")
+	}
 }
 
 var buildHowdah = sync.OnceValues(func() (harness.Howdah, error) {
