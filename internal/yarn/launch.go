@@ -25,9 +25,6 @@ func CheckLaunch(spec *yarnpb.ContainerLaunchContext) error {
 	if strings.TrimSpace(strings.Join(spec.GetCommand(), "")) == "" {
 		return ipc.Errorf(Exception, "the container has no command")
 	}
-	if len(spec.ServiceData) > 0 {
-		return ipc.Errorf(InvalidAuxServiceException, "the container needs the auxiliary service %q, and Howdah has none", spec.ServiceData[0].GetKey())
-	}
 	for _, v := range spec.Environment {
 		if !variableName.MatchString(v.GetKey()) {
 			return ipc.Errorf(Exception, "%q cannot be the name of an environment variable: use letters, digits and underscores", v.GetKey())

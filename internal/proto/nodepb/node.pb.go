@@ -128,7 +128,8 @@ type JoinRequest struct {
 	ContainerKey []byte `protobuf:"bytes,7,opt,name=container_key,json=containerKey" json:"container_key,omitempty"`
 	// Those that run, and those whose end their application may not have heard of.
 	Containers    []*yarnpb.ContainerStatus `protobuf:"bytes,8,rep,name=containers" json:"containers,omitempty"`
-	Applications  []*yarnpb.ApplicationId   `protobuf:"bytes,9,rep,name=applications" json:"applications,omitempty"` // that have files here
+	Applications  []*yarnpb.ApplicationId   `protobuf:"bytes,9,rep,name=applications" json:"applications,omitempty"`                      // that have files here
+	HealthReport  *string                   `protobuf:"bytes,20,opt,name=health_report,json=healthReport" json:"health_report,omitempty"` // why it must be given no containers; empty if it is well
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -224,6 +225,13 @@ func (x *JoinRequest) GetApplications() []*yarnpb.ApplicationId {
 		return x.Applications
 	}
 	return nil
+}
+
+func (x *JoinRequest) GetHealthReport() string {
+	if x != nil && x.HealthReport != nil {
+		return *x.HealthReport
+	}
+	return ""
 }
 
 type JoinResponse struct {
@@ -374,6 +382,7 @@ type Order struct {
 	//	*Order_Stop
 	//	*Order_Delivered
 	//	*Order_CleanUp
+	//	*Order_Signal
 	Kind          isOrder_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -452,6 +461,15 @@ func (x *Order) GetCleanUp() *yarnpb.ApplicationId {
 	return nil
 }
 
+func (x *Order) GetSignal() *yarnpb.SignalContainerRequest {
+	if x != nil {
+		if x, ok := x.Kind.(*Order_Signal); ok {
+			return x.Signal
+		}
+	}
+	return nil
+}
+
 type isOrder_Kind interface {
 	isOrder_Kind()
 }
@@ -472,6 +490,10 @@ type Order_CleanUp struct {
 	CleanUp *yarnpb.ApplicationId `protobuf:"bytes,4,opt,name=clean_up,json=cleanUp,oneof"` // the application is over
 }
 
+type Order_Signal struct {
+	Signal *yarnpb.SignalContainerRequest `protobuf:"bytes,20,opt,name=signal,oneof"`
+}
+
 func (*Order_Start) isOrder_Kind() {}
 
 func (*Order_Stop) isOrder_Kind() {}
@@ -479,6 +501,8 @@ func (*Order_Stop) isOrder_Kind() {}
 func (*Order_Delivered) isOrder_Kind() {}
 
 func (*Order_CleanUp) isOrder_Kind() {}
+
+func (*Order_Signal) isOrder_Kind() {}
 
 // The worker answers with a report even if the container was never started.
 type Stop struct {
@@ -553,6 +577,8 @@ type ReportRequest struct {
 	state         protoimpl.MessageState    `protogen:"open.v1"`
 	Session       *string                   `protobuf:"bytes,1,opt,name=session" json:"session,omitempty"`
 	Completed     []*yarnpb.ContainerStatus `protobuf:"bytes,2,rep,name=completed" json:"completed,omitempty"`
+	HealthReport  *string                   `protobuf:"bytes,20,opt,name=health_report,json=healthReport" json:"health_report,omitempty"` // as in JoinRequest; absent if it has not changed
+	Logs          []*LogOutcome             `protobuf:"bytes,21,rep,name=logs" json:"logs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -601,6 +627,73 @@ func (x *ReportRequest) GetCompleted() []*yarnpb.ContainerStatus {
 	return nil
 }
 
+func (x *ReportRequest) GetHealthReport() string {
+	if x != nil && x.HealthReport != nil {
+		return *x.HealthReport
+	}
+	return ""
+}
+
+func (x *ReportRequest) GetLogs() []*LogOutcome {
+	if x != nil {
+		return x.Logs
+	}
+	return nil
+}
+
+// A worker has finished copying an ended application's logs to HDFS.
+type LogOutcome struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   *yarnpb.ApplicationId  `protobuf:"bytes,1,opt,name=application" json:"application,omitempty"`
+	Error         *string                `protobuf:"bytes,2,opt,name=error" json:"error,omitempty"` // empty if they are there
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogOutcome) Reset() {
+	*x = LogOutcome{}
+	mi := &file_nodepb_node_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogOutcome) ProtoMessage() {}
+
+func (x *LogOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_nodepb_node_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogOutcome.ProtoReflect.Descriptor instead.
+func (*LogOutcome) Descriptor() ([]byte, []int) {
+	return file_nodepb_node_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *LogOutcome) GetApplication() *yarnpb.ApplicationId {
+	if x != nil {
+		return x.Application
+	}
+	return nil
+}
+
+func (x *LogOutcome) GetError() string {
+	if x != nil && x.Error != nil {
+		return *x.Error
+	}
+	return ""
+}
+
 type ReportResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -609,7 +702,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_nodepb_node_proto_msgTypes[8]
+	mi := &file_nodepb_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +714,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[8]
+	mi := &file_nodepb_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +727,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{8}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{9}
 }
 
 var File_nodepb_node_proto protoreflect.FileDescriptor
@@ -648,7 +741,7 @@ const file_nodepb_node_proto_rawDesc = "" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12)\n" +
 	"\x04size\x18\x04 \x01(\v2\x15.howdah.yarn.ResourceR\x04size\x12\x1b\n" +
 	"\texpiry_ms\x18\x05 \x01(\x03R\bexpiryMs\x12\x17\n" +
-	"\aos_user\x18d \x01(\tR\x06osUser\"\xfc\x02\n" +
+	"\aos_user\x18d \x01(\tR\x06osUser\"\xa1\x03\n" +
 	"\vJoinRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12'\n" +
 	"\x04node\x18\x02 \x01(\v2\x13.howdah.yarn.NodeIdR\x04node\x12\x1b\n" +
@@ -660,29 +753,37 @@ const file_nodepb_node_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\b \x03(\v2\x1c.howdah.yarn.ContainerStatusR\n" +
 	"containers\x12>\n" +
-	"\fapplications\x18\t \x03(\v2\x1a.howdah.yarn.ApplicationIdR\fapplications\")\n" +
+	"\fapplications\x18\t \x03(\v2\x1a.howdah.yarn.ApplicationIdR\fapplications\x12#\n" +
+	"\rhealth_report\x18\x14 \x01(\tR\fhealthReport\")\n" +
 	"\fJoinResponse\x12\x19\n" +
 	"\bnode_key\x18\x01 \x01(\fR\anodeKey\"F\n" +
 	"\x12AwaitOrdersRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
 	"\x06obeyed\x18\x02 \x01(\x04R\x06obeyed\"A\n" +
 	"\x13AwaitOrdersResponse\x12*\n" +
-	"\x06orders\x18\x01 \x03(\v2\x12.howdah.node.OrderR\x06orders\"\xe7\x01\n" +
+	"\x06orders\x18\x01 \x03(\v2\x12.howdah.node.OrderR\x06orders\"\xa6\x02\n" +
 	"\x05Order\x12:\n" +
 	"\x05start\x18\x01 \x01(\v2\".howdah.yarn.StartContainerRequestH\x00R\x05start\x12'\n" +
 	"\x04stop\x18\x02 \x01(\v2\x11.howdah.node.StopH\x00R\x04stop\x128\n" +
 	"\tdelivered\x18\x03 \x01(\v2\x18.howdah.yarn.ContainerIdH\x00R\tdelivered\x127\n" +
-	"\bclean_up\x18\x04 \x01(\v2\x1a.howdah.yarn.ApplicationIdH\x00R\acleanUpB\x06\n" +
+	"\bclean_up\x18\x04 \x01(\v2\x1a.howdah.yarn.ApplicationIdH\x00R\acleanUp\x12=\n" +
+	"\x06signal\x18\x14 \x01(\v2#.howdah.yarn.SignalContainerRequestH\x00R\x06signalB\x06\n" +
 	"\x04kind\"\xad\x01\n" +
 	"\x04Stop\x126\n" +
 	"\tcontainer\x18\x01 \x01(\v2\x18.howdah.yarn.ContainerIdR\tcontainer\x12\x1f\n" +
 	"\vexit_status\x18\x02 \x01(\x05R\n" +
 	"exitStatus\x12 \n" +
 	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\x12*\n" +
-	"\x11only_if_unstarted\x18\x04 \x01(\bR\x0fonlyIfUnstarted\"e\n" +
+	"\x11only_if_unstarted\x18\x04 \x01(\bR\x0fonlyIfUnstarted\"\xb7\x01\n" +
 	"\rReportRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12:\n" +
-	"\tcompleted\x18\x02 \x03(\v2\x1c.howdah.yarn.ContainerStatusR\tcompleted\"\x10\n" +
+	"\tcompleted\x18\x02 \x03(\v2\x1c.howdah.yarn.ContainerStatusR\tcompleted\x12#\n" +
+	"\rhealth_report\x18\x14 \x01(\tR\fhealthReport\x12+\n" +
+	"\x04logs\x18\x15 \x03(\v2\x17.howdah.node.LogOutcomeR\x04logs\"`\n" +
+	"\n" +
+	"LogOutcome\x12<\n" +
+	"\vapplication\x18\x01 \x01(\v2\x1a.howdah.yarn.ApplicationIdR\vapplication\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\x10\n" +
 	"\x0eReportResponse2\xdb\x01\n" +
 	"\aTracker\x12;\n" +
 	"\x04join\x12\x18.howdah.node.JoinRequest\x1a\x19.howdah.node.JoinResponse\x12P\n" +
@@ -701,49 +802,54 @@ func file_nodepb_node_proto_rawDescGZIP() []byte {
 	return file_nodepb_node_proto_rawDescData
 }
 
-var file_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_nodepb_node_proto_goTypes = []any{
-	(*Grant)(nil),                        // 0: howdah.node.Grant
-	(*JoinRequest)(nil),                  // 1: howdah.node.JoinRequest
-	(*JoinResponse)(nil),                 // 2: howdah.node.JoinResponse
-	(*AwaitOrdersRequest)(nil),           // 3: howdah.node.AwaitOrdersRequest
-	(*AwaitOrdersResponse)(nil),          // 4: howdah.node.AwaitOrdersResponse
-	(*Order)(nil),                        // 5: howdah.node.Order
-	(*Stop)(nil),                         // 6: howdah.node.Stop
-	(*ReportRequest)(nil),                // 7: howdah.node.ReportRequest
-	(*ReportResponse)(nil),               // 8: howdah.node.ReportResponse
-	(*yarnpb.ContainerId)(nil),           // 9: howdah.yarn.ContainerId
-	(*yarnpb.Resource)(nil),              // 10: howdah.yarn.Resource
-	(*yarnpb.NodeId)(nil),                // 11: howdah.yarn.NodeId
-	(*yarnpb.ContainerStatus)(nil),       // 12: howdah.yarn.ContainerStatus
-	(*yarnpb.ApplicationId)(nil),         // 13: howdah.yarn.ApplicationId
-	(*yarnpb.StartContainerRequest)(nil), // 14: howdah.yarn.StartContainerRequest
+	(*Grant)(nil),                         // 0: howdah.node.Grant
+	(*JoinRequest)(nil),                   // 1: howdah.node.JoinRequest
+	(*JoinResponse)(nil),                  // 2: howdah.node.JoinResponse
+	(*AwaitOrdersRequest)(nil),            // 3: howdah.node.AwaitOrdersRequest
+	(*AwaitOrdersResponse)(nil),           // 4: howdah.node.AwaitOrdersResponse
+	(*Order)(nil),                         // 5: howdah.node.Order
+	(*Stop)(nil),                          // 6: howdah.node.Stop
+	(*ReportRequest)(nil),                 // 7: howdah.node.ReportRequest
+	(*LogOutcome)(nil),                    // 8: howdah.node.LogOutcome
+	(*ReportResponse)(nil),                // 9: howdah.node.ReportResponse
+	(*yarnpb.ContainerId)(nil),            // 10: howdah.yarn.ContainerId
+	(*yarnpb.Resource)(nil),               // 11: howdah.yarn.Resource
+	(*yarnpb.NodeId)(nil),                 // 12: howdah.yarn.NodeId
+	(*yarnpb.ContainerStatus)(nil),        // 13: howdah.yarn.ContainerStatus
+	(*yarnpb.ApplicationId)(nil),          // 14: howdah.yarn.ApplicationId
+	(*yarnpb.StartContainerRequest)(nil),  // 15: howdah.yarn.StartContainerRequest
+	(*yarnpb.SignalContainerRequest)(nil), // 16: howdah.yarn.SignalContainerRequest
 }
 var file_nodepb_node_proto_depIdxs = []int32{
-	9,  // 0: howdah.node.Grant.container:type_name -> howdah.yarn.ContainerId
-	10, // 1: howdah.node.Grant.size:type_name -> howdah.yarn.Resource
-	11, // 2: howdah.node.JoinRequest.node:type_name -> howdah.yarn.NodeId
-	10, // 3: howdah.node.JoinRequest.capacity:type_name -> howdah.yarn.Resource
-	12, // 4: howdah.node.JoinRequest.containers:type_name -> howdah.yarn.ContainerStatus
-	13, // 5: howdah.node.JoinRequest.applications:type_name -> howdah.yarn.ApplicationId
+	10, // 0: howdah.node.Grant.container:type_name -> howdah.yarn.ContainerId
+	11, // 1: howdah.node.Grant.size:type_name -> howdah.yarn.Resource
+	12, // 2: howdah.node.JoinRequest.node:type_name -> howdah.yarn.NodeId
+	11, // 3: howdah.node.JoinRequest.capacity:type_name -> howdah.yarn.Resource
+	13, // 4: howdah.node.JoinRequest.containers:type_name -> howdah.yarn.ContainerStatus
+	14, // 5: howdah.node.JoinRequest.applications:type_name -> howdah.yarn.ApplicationId
 	5,  // 6: howdah.node.AwaitOrdersResponse.orders:type_name -> howdah.node.Order
-	14, // 7: howdah.node.Order.start:type_name -> howdah.yarn.StartContainerRequest
+	15, // 7: howdah.node.Order.start:type_name -> howdah.yarn.StartContainerRequest
 	6,  // 8: howdah.node.Order.stop:type_name -> howdah.node.Stop
-	9,  // 9: howdah.node.Order.delivered:type_name -> howdah.yarn.ContainerId
-	13, // 10: howdah.node.Order.clean_up:type_name -> howdah.yarn.ApplicationId
-	9,  // 11: howdah.node.Stop.container:type_name -> howdah.yarn.ContainerId
-	12, // 12: howdah.node.ReportRequest.completed:type_name -> howdah.yarn.ContainerStatus
-	1,  // 13: howdah.node.Tracker.join:input_type -> howdah.node.JoinRequest
-	3,  // 14: howdah.node.Tracker.awaitOrders:input_type -> howdah.node.AwaitOrdersRequest
-	7,  // 15: howdah.node.Tracker.report:input_type -> howdah.node.ReportRequest
-	2,  // 16: howdah.node.Tracker.join:output_type -> howdah.node.JoinResponse
-	4,  // 17: howdah.node.Tracker.awaitOrders:output_type -> howdah.node.AwaitOrdersResponse
-	8,  // 18: howdah.node.Tracker.report:output_type -> howdah.node.ReportResponse
-	16, // [16:19] is the sub-list for method output_type
-	13, // [13:16] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 9: howdah.node.Order.delivered:type_name -> howdah.yarn.ContainerId
+	14, // 10: howdah.node.Order.clean_up:type_name -> howdah.yarn.ApplicationId
+	16, // 11: howdah.node.Order.signal:type_name -> howdah.yarn.SignalContainerRequest
+	10, // 12: howdah.node.Stop.container:type_name -> howdah.yarn.ContainerId
+	13, // 13: howdah.node.ReportRequest.completed:type_name -> howdah.yarn.ContainerStatus
+	8,  // 14: howdah.node.ReportRequest.logs:type_name -> howdah.node.LogOutcome
+	14, // 15: howdah.node.LogOutcome.application:type_name -> howdah.yarn.ApplicationId
+	1,  // 16: howdah.node.Tracker.join:input_type -> howdah.node.JoinRequest
+	3,  // 17: howdah.node.Tracker.awaitOrders:input_type -> howdah.node.AwaitOrdersRequest
+	7,  // 18: howdah.node.Tracker.report:input_type -> howdah.node.ReportRequest
+	2,  // 19: howdah.node.Tracker.join:output_type -> howdah.node.JoinResponse
+	4,  // 20: howdah.node.Tracker.awaitOrders:output_type -> howdah.node.AwaitOrdersResponse
+	9,  // 21: howdah.node.Tracker.report:output_type -> howdah.node.ReportResponse
+	19, // [19:22] is the sub-list for method output_type
+	16, // [16:19] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_nodepb_node_proto_init() }
@@ -756,6 +862,7 @@ func file_nodepb_node_proto_init() {
 		(*Order_Stop)(nil),
 		(*Order_Delivered)(nil),
 		(*Order_CleanUp)(nil),
+		(*Order_Signal)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -763,7 +870,7 @@ func file_nodepb_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nodepb_node_proto_rawDesc), len(file_nodepb_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1305,6 +1305,7 @@ type LocalResource struct {
 	Timestamp     *int64                   `protobuf:"varint,3,opt,name=timestamp" json:"timestamp,omitempty"` // the source's modification time, in ms
 	Type          *LocalResourceType       `protobuf:"varint,4,opt,name=type,enum=howdah.yarn.LocalResourceType" json:"type,omitempty"`
 	Visibility    *LocalResourceVisibility `protobuf:"varint,5,opt,name=visibility,enum=howdah.yarn.LocalResourceVisibility" json:"visibility,omitempty"`
+	Pattern       *string                  `protobuf:"bytes,6,opt,name=pattern" json:"pattern,omitempty"` // which entries of a PATTERN jar are unpacked
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1372,6 +1373,13 @@ func (x *LocalResource) GetVisibility() LocalResourceVisibility {
 		return *x.Visibility
 	}
 	return LocalResourceVisibility_PUBLIC
+}
+
+func (x *LocalResource) GetPattern() string {
+	if x != nil && x.Pattern != nil {
+		return *x.Pattern
+	}
+	return ""
 }
 
 type StringLocalResourceMap struct {
@@ -2564,7 +2572,7 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04port\x18\x03 \x01(\x05R\x04port\x12\x12\n" +
-	"\x04file\x18\x04 \x01(\tR\x04file\"\xe9\x01\n" +
+	"\x04file\x18\x04 \x01(\tR\x04file\"\x83\x02\n" +
 	"\rLocalResource\x12,\n" +
 	"\bresource\x18\x01 \x01(\v2\x10.howdah.yarn.URLR\bresource\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1c\n" +
@@ -2572,7 +2580,8 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\x04type\x18\x04 \x01(\x0e2\x1e.howdah.yarn.LocalResourceTypeR\x04type\x12D\n" +
 	"\n" +
 	"visibility\x18\x05 \x01(\x0e2$.howdah.yarn.LocalResourceVisibilityR\n" +
-	"visibility\"\\\n" +
+	"visibility\x12\x18\n" +
+	"\apattern\x18\x06 \x01(\tR\apattern\"\\\n" +
 	"\x16StringLocalResourceMap\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.howdah.yarn.LocalResourceR\x05value\"9\n" +

@@ -86,6 +86,65 @@ func (ApplicationsRequestScope) EnumDescriptor() ([]byte, []int) {
 	return file_yarnpb_services_proto_rawDescGZIP(), []int{0}
 }
 
+type SignalContainerCommand int32
+
+const (
+	SignalContainerCommand_OUTPUT_THREAD_DUMP SignalContainerCommand = 1
+	SignalContainerCommand_GRACEFUL_SHUTDOWN  SignalContainerCommand = 2
+	SignalContainerCommand_FORCEFUL_SHUTDOWN  SignalContainerCommand = 3
+)
+
+// Enum value maps for SignalContainerCommand.
+var (
+	SignalContainerCommand_name = map[int32]string{
+		1: "OUTPUT_THREAD_DUMP",
+		2: "GRACEFUL_SHUTDOWN",
+		3: "FORCEFUL_SHUTDOWN",
+	}
+	SignalContainerCommand_value = map[string]int32{
+		"OUTPUT_THREAD_DUMP": 1,
+		"GRACEFUL_SHUTDOWN":  2,
+		"FORCEFUL_SHUTDOWN":  3,
+	}
+)
+
+func (x SignalContainerCommand) Enum() *SignalContainerCommand {
+	p := new(SignalContainerCommand)
+	*p = x
+	return p
+}
+
+func (x SignalContainerCommand) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SignalContainerCommand) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_services_proto_enumTypes[1].Descriptor()
+}
+
+func (SignalContainerCommand) Type() protoreflect.EnumType {
+	return &file_yarnpb_services_proto_enumTypes[1]
+}
+
+func (x SignalContainerCommand) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *SignalContainerCommand) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = SignalContainerCommand(num)
+	return nil
+}
+
+// Deprecated: Use SignalContainerCommand.Descriptor instead.
+func (SignalContainerCommand) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{1}
+}
+
 type GetNewApplicationRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1330,6 +1389,94 @@ func (x *FinishApplicationMasterResponse) GetIsUnregistered() bool {
 	return Default_FinishApplicationMasterResponse_IsUnregistered
 }
 
+type SignalContainerRequest struct {
+	state         protoimpl.MessageState  `protogen:"open.v1"`
+	ContainerId   *ContainerId            `protobuf:"bytes,1,req,name=container_id,json=containerId" json:"container_id,omitempty"`
+	Command       *SignalContainerCommand `protobuf:"varint,2,req,name=command,enum=howdah.yarn.SignalContainerCommand" json:"command,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignalContainerRequest) Reset() {
+	*x = SignalContainerRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignalContainerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignalContainerRequest) ProtoMessage() {}
+
+func (x *SignalContainerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignalContainerRequest.ProtoReflect.Descriptor instead.
+func (*SignalContainerRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *SignalContainerRequest) GetContainerId() *ContainerId {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+func (x *SignalContainerRequest) GetCommand() SignalContainerCommand {
+	if x != nil && x.Command != nil {
+		return *x.Command
+	}
+	return SignalContainerCommand_OUTPUT_THREAD_DUMP
+}
+
+type SignalContainerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignalContainerResponse) Reset() {
+	*x = SignalContainerResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignalContainerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignalContainerResponse) ProtoMessage() {}
+
+func (x *SignalContainerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignalContainerResponse.ProtoReflect.Descriptor instead.
+func (*SignalContainerResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{24}
+}
+
 type ContainerExceptionMap struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ContainerId   *ContainerId           `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
@@ -1340,7 +1487,7 @@ type ContainerExceptionMap struct {
 
 func (x *ContainerExceptionMap) Reset() {
 	*x = ContainerExceptionMap{}
-	mi := &file_yarnpb_services_proto_msgTypes[23]
+	mi := &file_yarnpb_services_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1499,7 @@ func (x *ContainerExceptionMap) String() string {
 func (*ContainerExceptionMap) ProtoMessage() {}
 
 func (x *ContainerExceptionMap) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[23]
+	mi := &file_yarnpb_services_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1512,7 @@ func (x *ContainerExceptionMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerExceptionMap.ProtoReflect.Descriptor instead.
 func (*ContainerExceptionMap) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{23}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ContainerExceptionMap) GetContainerId() *ContainerId {
@@ -1392,7 +1539,7 @@ type StartContainerRequest struct {
 
 func (x *StartContainerRequest) Reset() {
 	*x = StartContainerRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[24]
+	mi := &file_yarnpb_services_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1551,7 @@ func (x *StartContainerRequest) String() string {
 func (*StartContainerRequest) ProtoMessage() {}
 
 func (x *StartContainerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[24]
+	mi := &file_yarnpb_services_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1564,7 @@ func (x *StartContainerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainerRequest.ProtoReflect.Descriptor instead.
 func (*StartContainerRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{24}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *StartContainerRequest) GetContainerLaunchContext() *ContainerLaunchContext {
@@ -1443,7 +1590,7 @@ type StartContainersRequest struct {
 
 func (x *StartContainersRequest) Reset() {
 	*x = StartContainersRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[25]
+	mi := &file_yarnpb_services_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1602,7 @@ func (x *StartContainersRequest) String() string {
 func (*StartContainersRequest) ProtoMessage() {}
 
 func (x *StartContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[25]
+	mi := &file_yarnpb_services_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1615,7 @@ func (x *StartContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersRequest.ProtoReflect.Descriptor instead.
 func (*StartContainersRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{25}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *StartContainersRequest) GetStartContainerRequest() []*StartContainerRequest {
@@ -1480,6 +1627,7 @@ func (x *StartContainersRequest) GetStartContainerRequest() []*StartContainerReq
 
 type StartContainersResponse struct {
 	state             protoimpl.MessageState   `protogen:"open.v1"`
+	ServicesMetaData  []*StringBytesMap        `protobuf:"bytes,1,rep,name=services_meta_data,json=servicesMetaData" json:"services_meta_data,omitempty"`
 	SucceededRequests []*ContainerId           `protobuf:"bytes,2,rep,name=succeeded_requests,json=succeededRequests" json:"succeeded_requests,omitempty"`
 	FailedRequests    []*ContainerExceptionMap `protobuf:"bytes,3,rep,name=failed_requests,json=failedRequests" json:"failed_requests,omitempty"`
 	unknownFields     protoimpl.UnknownFields
@@ -1488,7 +1636,7 @@ type StartContainersResponse struct {
 
 func (x *StartContainersResponse) Reset() {
 	*x = StartContainersResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[26]
+	mi := &file_yarnpb_services_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1648,7 @@ func (x *StartContainersResponse) String() string {
 func (*StartContainersResponse) ProtoMessage() {}
 
 func (x *StartContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[26]
+	mi := &file_yarnpb_services_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1661,14 @@ func (x *StartContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersResponse.ProtoReflect.Descriptor instead.
 func (*StartContainersResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{26}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *StartContainersResponse) GetServicesMetaData() []*StringBytesMap {
+	if x != nil {
+		return x.ServicesMetaData
+	}
+	return nil
 }
 
 func (x *StartContainersResponse) GetSucceededRequests() []*ContainerId {
@@ -1539,7 +1694,7 @@ type StopContainersRequest struct {
 
 func (x *StopContainersRequest) Reset() {
 	*x = StopContainersRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[27]
+	mi := &file_yarnpb_services_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +1706,7 @@ func (x *StopContainersRequest) String() string {
 func (*StopContainersRequest) ProtoMessage() {}
 
 func (x *StopContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[27]
+	mi := &file_yarnpb_services_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +1719,7 @@ func (x *StopContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersRequest.ProtoReflect.Descriptor instead.
 func (*StopContainersRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{27}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *StopContainersRequest) GetContainerId() []*ContainerId {
@@ -1584,7 +1739,7 @@ type StopContainersResponse struct {
 
 func (x *StopContainersResponse) Reset() {
 	*x = StopContainersResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[28]
+	mi := &file_yarnpb_services_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +1751,7 @@ func (x *StopContainersResponse) String() string {
 func (*StopContainersResponse) ProtoMessage() {}
 
 func (x *StopContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[28]
+	mi := &file_yarnpb_services_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +1764,7 @@ func (x *StopContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersResponse.ProtoReflect.Descriptor instead.
 func (*StopContainersResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{28}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *StopContainersResponse) GetSucceededRequests() []*ContainerId {
@@ -1635,7 +1790,7 @@ type GetContainerStatusesRequest struct {
 
 func (x *GetContainerStatusesRequest) Reset() {
 	*x = GetContainerStatusesRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[29]
+	mi := &file_yarnpb_services_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1647,7 +1802,7 @@ func (x *GetContainerStatusesRequest) String() string {
 func (*GetContainerStatusesRequest) ProtoMessage() {}
 
 func (x *GetContainerStatusesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[29]
+	mi := &file_yarnpb_services_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1660,7 +1815,7 @@ func (x *GetContainerStatusesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerStatusesRequest.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{29}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetContainerStatusesRequest) GetContainerId() []*ContainerId {
@@ -1680,7 +1835,7 @@ type GetContainerStatusesResponse struct {
 
 func (x *GetContainerStatusesResponse) Reset() {
 	*x = GetContainerStatusesResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[30]
+	mi := &file_yarnpb_services_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +1847,7 @@ func (x *GetContainerStatusesResponse) String() string {
 func (*GetContainerStatusesResponse) ProtoMessage() {}
 
 func (x *GetContainerStatusesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[30]
+	mi := &file_yarnpb_services_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +1860,7 @@ func (x *GetContainerStatusesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerStatusesResponse.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{30}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetContainerStatusesResponse) GetStatus() []*ContainerStatus {
@@ -1808,6 +1963,10 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x18final_application_status\x18\x03 \x01(\x0e2#.howdah.yarn.FinalApplicationStatusR\x16finalApplicationStatus\"P\n" +
 	"\x1fFinishApplicationMasterResponse\x12-\n" +
 	"\x0eisUnregistered\x18\x01 \x01(\b:\x05falseR\x0eisUnregistered\"\x94\x01\n" +
+	"\x16SignalContainerRequest\x12;\n" +
+	"\fcontainer_id\x18\x01 \x02(\v2\x18.howdah.yarn.ContainerIdR\vcontainerId\x12=\n" +
+	"\acommand\x18\x02 \x02(\x0e2#.howdah.yarn.SignalContainerCommandR\acommand\"\x19\n" +
+	"\x17SignalContainerResponse\"\x94\x01\n" +
 	"\x15ContainerExceptionMap\x12;\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x18.howdah.yarn.ContainerIdR\vcontainerId\x12>\n" +
 	"\texception\x18\x02 \x01(\v2 .howdah.yarn.SerializedExceptionR\texception\"\xb5\x01\n" +
@@ -1815,8 +1974,9 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x18container_launch_context\x18\x01 \x01(\v2#.howdah.yarn.ContainerLaunchContextR\x16containerLaunchContext\x12=\n" +
 	"\x0fcontainer_token\x18\x02 \x01(\v2\x14.howdah.common.TokenR\x0econtainerToken\"t\n" +
 	"\x16StartContainersRequest\x12Z\n" +
-	"\x17start_container_request\x18\x01 \x03(\v2\".howdah.yarn.StartContainerRequestR\x15startContainerRequest\"\xaf\x01\n" +
-	"\x17StartContainersResponse\x12G\n" +
+	"\x17start_container_request\x18\x01 \x03(\v2\".howdah.yarn.StartContainerRequestR\x15startContainerRequest\"\xfa\x01\n" +
+	"\x17StartContainersResponse\x12I\n" +
+	"\x12services_meta_data\x18\x01 \x03(\v2\x1b.howdah.yarn.StringBytesMapR\x10servicesMetaData\x12G\n" +
 	"\x12succeeded_requests\x18\x02 \x03(\v2\x18.howdah.yarn.ContainerIdR\x11succeededRequests\x12K\n" +
 	"\x0ffailed_requests\x18\x03 \x03(\v2\".howdah.yarn.ContainerExceptionMapR\x0efailedRequests\"T\n" +
 	"\x15StopContainersRequest\x12;\n" +
@@ -1832,7 +1992,11 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x18ApplicationsRequestScope\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
-	"\x03OWN\x10\x022\xda\x05\n" +
+	"\x03OWN\x10\x02*^\n" +
+	"\x16SignalContainerCommand\x12\x16\n" +
+	"\x12OUTPUT_THREAD_DUMP\x10\x01\x12\x15\n" +
+	"\x11GRACEFUL_SHUTDOWN\x10\x02\x12\x15\n" +
+	"\x11FORCEFUL_SHUTDOWN\x10\x032\xda\x05\n" +
 	" ApplicationClientProtocolService\x12b\n" +
 	"\x11getNewApplication\x12%.howdah.yarn.GetNewApplicationRequest\x1a&.howdah.yarn.GetNewApplicationResponse\x12b\n" +
 	"\x11submitApplication\x12%.howdah.yarn.SubmitApplicationRequest\x1a&.howdah.yarn.SubmitApplicationResponse\x12k\n" +
@@ -1844,11 +2008,12 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	" ApplicationMasterProtocolService\x12z\n" +
 	"\x19registerApplicationMaster\x12-.howdah.yarn.RegisterApplicationMasterRequest\x1a..howdah.yarn.RegisterApplicationMasterResponse\x12G\n" +
 	"\ballocate\x12\x1c.howdah.yarn.AllocateRequest\x1a\x1d.howdah.yarn.AllocateResponse\x12t\n" +
-	"\x17finishApplicationMaster\x12+.howdah.yarn.FinishApplicationMasterRequest\x1a,.howdah.yarn.FinishApplicationMasterResponse2\xca\x02\n" +
+	"\x17finishApplicationMaster\x12+.howdah.yarn.FinishApplicationMasterRequest\x1a,.howdah.yarn.FinishApplicationMasterResponse2\xaa\x03\n" +
 	"\"ContainerManagementProtocolService\x12\\\n" +
 	"\x0fstartContainers\x12#.howdah.yarn.StartContainersRequest\x1a$.howdah.yarn.StartContainersResponse\x12Y\n" +
 	"\x0estopContainers\x12\".howdah.yarn.StopContainersRequest\x1a#.howdah.yarn.StopContainersResponse\x12k\n" +
-	"\x14getContainerStatuses\x12(.howdah.yarn.GetContainerStatusesRequest\x1a).howdah.yarn.GetContainerStatusesResponse"
+	"\x14getContainerStatuses\x12(.howdah.yarn.GetContainerStatusesRequest\x1a).howdah.yarn.GetContainerStatusesResponse\x12^\n" +
+	"\x11signalToContainer\x12#.howdah.yarn.SignalContainerRequest\x1a$.howdah.yarn.SignalContainerResponse"
 
 var (
 	file_yarnpb_services_proto_rawDescOnce sync.Once
@@ -1862,131 +2027,140 @@ func file_yarnpb_services_proto_rawDescGZIP() []byte {
 	return file_yarnpb_services_proto_rawDescData
 }
 
-var file_yarnpb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_yarnpb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_yarnpb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_yarnpb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_yarnpb_services_proto_goTypes = []any{
 	(ApplicationsRequestScope)(0),             // 0: howdah.yarn.ApplicationsRequestScope
-	(*GetNewApplicationRequest)(nil),          // 1: howdah.yarn.GetNewApplicationRequest
-	(*GetNewApplicationResponse)(nil),         // 2: howdah.yarn.GetNewApplicationResponse
-	(*SubmitApplicationRequest)(nil),          // 3: howdah.yarn.SubmitApplicationRequest
-	(*SubmitApplicationResponse)(nil),         // 4: howdah.yarn.SubmitApplicationResponse
-	(*GetApplicationReportRequest)(nil),       // 5: howdah.yarn.GetApplicationReportRequest
-	(*GetApplicationReportResponse)(nil),      // 6: howdah.yarn.GetApplicationReportResponse
-	(*GetApplicationsRequest)(nil),            // 7: howdah.yarn.GetApplicationsRequest
-	(*GetApplicationsResponse)(nil),           // 8: howdah.yarn.GetApplicationsResponse
-	(*KillApplicationRequest)(nil),            // 9: howdah.yarn.KillApplicationRequest
-	(*KillApplicationResponse)(nil),           // 10: howdah.yarn.KillApplicationResponse
-	(*GetClusterNodesRequest)(nil),            // 11: howdah.yarn.GetClusterNodesRequest
-	(*GetClusterNodesResponse)(nil),           // 12: howdah.yarn.GetClusterNodesResponse
-	(*GetClusterMetricsRequest)(nil),          // 13: howdah.yarn.GetClusterMetricsRequest
-	(*GetClusterMetricsResponse)(nil),         // 14: howdah.yarn.GetClusterMetricsResponse
-	(*PlacementConstraintMapEntry)(nil),       // 15: howdah.yarn.PlacementConstraintMapEntry
-	(*UpdateContainerRequest)(nil),            // 16: howdah.yarn.UpdateContainerRequest
-	(*SchedulingRequest)(nil),                 // 17: howdah.yarn.SchedulingRequest
-	(*RegisterApplicationMasterRequest)(nil),  // 18: howdah.yarn.RegisterApplicationMasterRequest
-	(*RegisterApplicationMasterResponse)(nil), // 19: howdah.yarn.RegisterApplicationMasterResponse
-	(*AllocateRequest)(nil),                   // 20: howdah.yarn.AllocateRequest
-	(*AllocateResponse)(nil),                  // 21: howdah.yarn.AllocateResponse
-	(*FinishApplicationMasterRequest)(nil),    // 22: howdah.yarn.FinishApplicationMasterRequest
-	(*FinishApplicationMasterResponse)(nil),   // 23: howdah.yarn.FinishApplicationMasterResponse
-	(*ContainerExceptionMap)(nil),             // 24: howdah.yarn.ContainerExceptionMap
-	(*StartContainerRequest)(nil),             // 25: howdah.yarn.StartContainerRequest
-	(*StartContainersRequest)(nil),            // 26: howdah.yarn.StartContainersRequest
-	(*StartContainersResponse)(nil),           // 27: howdah.yarn.StartContainersResponse
-	(*StopContainersRequest)(nil),             // 28: howdah.yarn.StopContainersRequest
-	(*StopContainersResponse)(nil),            // 29: howdah.yarn.StopContainersResponse
-	(*GetContainerStatusesRequest)(nil),       // 30: howdah.yarn.GetContainerStatusesRequest
-	(*GetContainerStatusesResponse)(nil),      // 31: howdah.yarn.GetContainerStatusesResponse
-	(*ApplicationId)(nil),                     // 32: howdah.yarn.ApplicationId
-	(*Resource)(nil),                          // 33: howdah.yarn.Resource
-	(*ApplicationSubmissionContext)(nil),      // 34: howdah.yarn.ApplicationSubmissionContext
-	(*ApplicationReport)(nil),                 // 35: howdah.yarn.ApplicationReport
-	(YarnApplicationState)(0),                 // 36: howdah.yarn.YarnApplicationState
-	(NodeState)(0),                            // 37: howdah.yarn.NodeState
-	(*NodeReport)(nil),                        // 38: howdah.yarn.NodeReport
-	(*YarnClusterMetrics)(nil),                // 39: howdah.yarn.YarnClusterMetrics
-	(*ResourceRequest)(nil),                   // 40: howdah.yarn.ResourceRequest
-	(*ContainerId)(nil),                       // 41: howdah.yarn.ContainerId
-	(*ResourceBlacklistRequest)(nil),          // 42: howdah.yarn.ResourceBlacklistRequest
-	(*Container)(nil),                         // 43: howdah.yarn.Container
-	(*ContainerStatus)(nil),                   // 44: howdah.yarn.ContainerStatus
-	(*NMToken)(nil),                           // 45: howdah.yarn.NMToken
-	(*commonpb.Token)(nil),                    // 46: howdah.common.Token
-	(FinalApplicationStatus)(0),               // 47: howdah.yarn.FinalApplicationStatus
-	(*SerializedException)(nil),               // 48: howdah.yarn.SerializedException
-	(*ContainerLaunchContext)(nil),            // 49: howdah.yarn.ContainerLaunchContext
+	(SignalContainerCommand)(0),               // 1: howdah.yarn.SignalContainerCommand
+	(*GetNewApplicationRequest)(nil),          // 2: howdah.yarn.GetNewApplicationRequest
+	(*GetNewApplicationResponse)(nil),         // 3: howdah.yarn.GetNewApplicationResponse
+	(*SubmitApplicationRequest)(nil),          // 4: howdah.yarn.SubmitApplicationRequest
+	(*SubmitApplicationResponse)(nil),         // 5: howdah.yarn.SubmitApplicationResponse
+	(*GetApplicationReportRequest)(nil),       // 6: howdah.yarn.GetApplicationReportRequest
+	(*GetApplicationReportResponse)(nil),      // 7: howdah.yarn.GetApplicationReportResponse
+	(*GetApplicationsRequest)(nil),            // 8: howdah.yarn.GetApplicationsRequest
+	(*GetApplicationsResponse)(nil),           // 9: howdah.yarn.GetApplicationsResponse
+	(*KillApplicationRequest)(nil),            // 10: howdah.yarn.KillApplicationRequest
+	(*KillApplicationResponse)(nil),           // 11: howdah.yarn.KillApplicationResponse
+	(*GetClusterNodesRequest)(nil),            // 12: howdah.yarn.GetClusterNodesRequest
+	(*GetClusterNodesResponse)(nil),           // 13: howdah.yarn.GetClusterNodesResponse
+	(*GetClusterMetricsRequest)(nil),          // 14: howdah.yarn.GetClusterMetricsRequest
+	(*GetClusterMetricsResponse)(nil),         // 15: howdah.yarn.GetClusterMetricsResponse
+	(*PlacementConstraintMapEntry)(nil),       // 16: howdah.yarn.PlacementConstraintMapEntry
+	(*UpdateContainerRequest)(nil),            // 17: howdah.yarn.UpdateContainerRequest
+	(*SchedulingRequest)(nil),                 // 18: howdah.yarn.SchedulingRequest
+	(*RegisterApplicationMasterRequest)(nil),  // 19: howdah.yarn.RegisterApplicationMasterRequest
+	(*RegisterApplicationMasterResponse)(nil), // 20: howdah.yarn.RegisterApplicationMasterResponse
+	(*AllocateRequest)(nil),                   // 21: howdah.yarn.AllocateRequest
+	(*AllocateResponse)(nil),                  // 22: howdah.yarn.AllocateResponse
+	(*FinishApplicationMasterRequest)(nil),    // 23: howdah.yarn.FinishApplicationMasterRequest
+	(*FinishApplicationMasterResponse)(nil),   // 24: howdah.yarn.FinishApplicationMasterResponse
+	(*SignalContainerRequest)(nil),            // 25: howdah.yarn.SignalContainerRequest
+	(*SignalContainerResponse)(nil),           // 26: howdah.yarn.SignalContainerResponse
+	(*ContainerExceptionMap)(nil),             // 27: howdah.yarn.ContainerExceptionMap
+	(*StartContainerRequest)(nil),             // 28: howdah.yarn.StartContainerRequest
+	(*StartContainersRequest)(nil),            // 29: howdah.yarn.StartContainersRequest
+	(*StartContainersResponse)(nil),           // 30: howdah.yarn.StartContainersResponse
+	(*StopContainersRequest)(nil),             // 31: howdah.yarn.StopContainersRequest
+	(*StopContainersResponse)(nil),            // 32: howdah.yarn.StopContainersResponse
+	(*GetContainerStatusesRequest)(nil),       // 33: howdah.yarn.GetContainerStatusesRequest
+	(*GetContainerStatusesResponse)(nil),      // 34: howdah.yarn.GetContainerStatusesResponse
+	(*ApplicationId)(nil),                     // 35: howdah.yarn.ApplicationId
+	(*Resource)(nil),                          // 36: howdah.yarn.Resource
+	(*ApplicationSubmissionContext)(nil),      // 37: howdah.yarn.ApplicationSubmissionContext
+	(*ApplicationReport)(nil),                 // 38: howdah.yarn.ApplicationReport
+	(YarnApplicationState)(0),                 // 39: howdah.yarn.YarnApplicationState
+	(NodeState)(0),                            // 40: howdah.yarn.NodeState
+	(*NodeReport)(nil),                        // 41: howdah.yarn.NodeReport
+	(*YarnClusterMetrics)(nil),                // 42: howdah.yarn.YarnClusterMetrics
+	(*ResourceRequest)(nil),                   // 43: howdah.yarn.ResourceRequest
+	(*ContainerId)(nil),                       // 44: howdah.yarn.ContainerId
+	(*ResourceBlacklistRequest)(nil),          // 45: howdah.yarn.ResourceBlacklistRequest
+	(*Container)(nil),                         // 46: howdah.yarn.Container
+	(*ContainerStatus)(nil),                   // 47: howdah.yarn.ContainerStatus
+	(*NMToken)(nil),                           // 48: howdah.yarn.NMToken
+	(*commonpb.Token)(nil),                    // 49: howdah.common.Token
+	(FinalApplicationStatus)(0),               // 50: howdah.yarn.FinalApplicationStatus
+	(*SerializedException)(nil),               // 51: howdah.yarn.SerializedException
+	(*ContainerLaunchContext)(nil),            // 52: howdah.yarn.ContainerLaunchContext
+	(*StringBytesMap)(nil),                    // 53: howdah.yarn.StringBytesMap
 }
 var file_yarnpb_services_proto_depIdxs = []int32{
-	32, // 0: howdah.yarn.GetNewApplicationResponse.application_id:type_name -> howdah.yarn.ApplicationId
-	33, // 1: howdah.yarn.GetNewApplicationResponse.maximumCapability:type_name -> howdah.yarn.Resource
-	34, // 2: howdah.yarn.SubmitApplicationRequest.application_submission_context:type_name -> howdah.yarn.ApplicationSubmissionContext
-	32, // 3: howdah.yarn.GetApplicationReportRequest.application_id:type_name -> howdah.yarn.ApplicationId
-	35, // 4: howdah.yarn.GetApplicationReportResponse.application_report:type_name -> howdah.yarn.ApplicationReport
-	36, // 5: howdah.yarn.GetApplicationsRequest.application_states:type_name -> howdah.yarn.YarnApplicationState
+	35, // 0: howdah.yarn.GetNewApplicationResponse.application_id:type_name -> howdah.yarn.ApplicationId
+	36, // 1: howdah.yarn.GetNewApplicationResponse.maximumCapability:type_name -> howdah.yarn.Resource
+	37, // 2: howdah.yarn.SubmitApplicationRequest.application_submission_context:type_name -> howdah.yarn.ApplicationSubmissionContext
+	35, // 3: howdah.yarn.GetApplicationReportRequest.application_id:type_name -> howdah.yarn.ApplicationId
+	38, // 4: howdah.yarn.GetApplicationReportResponse.application_report:type_name -> howdah.yarn.ApplicationReport
+	39, // 5: howdah.yarn.GetApplicationsRequest.application_states:type_name -> howdah.yarn.YarnApplicationState
 	0,  // 6: howdah.yarn.GetApplicationsRequest.scope:type_name -> howdah.yarn.ApplicationsRequestScope
-	35, // 7: howdah.yarn.GetApplicationsResponse.applications:type_name -> howdah.yarn.ApplicationReport
-	32, // 8: howdah.yarn.KillApplicationRequest.application_id:type_name -> howdah.yarn.ApplicationId
-	37, // 9: howdah.yarn.GetClusterNodesRequest.nodeStates:type_name -> howdah.yarn.NodeState
-	38, // 10: howdah.yarn.GetClusterNodesResponse.nodeReports:type_name -> howdah.yarn.NodeReport
-	39, // 11: howdah.yarn.GetClusterMetricsResponse.cluster_metrics:type_name -> howdah.yarn.YarnClusterMetrics
-	15, // 12: howdah.yarn.RegisterApplicationMasterRequest.placement_constraints:type_name -> howdah.yarn.PlacementConstraintMapEntry
-	33, // 13: howdah.yarn.RegisterApplicationMasterResponse.maximumCapability:type_name -> howdah.yarn.Resource
-	40, // 14: howdah.yarn.AllocateRequest.ask:type_name -> howdah.yarn.ResourceRequest
-	41, // 15: howdah.yarn.AllocateRequest.release:type_name -> howdah.yarn.ContainerId
-	42, // 16: howdah.yarn.AllocateRequest.blacklist_request:type_name -> howdah.yarn.ResourceBlacklistRequest
-	16, // 17: howdah.yarn.AllocateRequest.update_requests:type_name -> howdah.yarn.UpdateContainerRequest
-	17, // 18: howdah.yarn.AllocateRequest.scheduling_requests:type_name -> howdah.yarn.SchedulingRequest
-	43, // 19: howdah.yarn.AllocateResponse.allocated_containers:type_name -> howdah.yarn.Container
-	44, // 20: howdah.yarn.AllocateResponse.completed_container_statuses:type_name -> howdah.yarn.ContainerStatus
-	33, // 21: howdah.yarn.AllocateResponse.limit:type_name -> howdah.yarn.Resource
-	38, // 22: howdah.yarn.AllocateResponse.updated_nodes:type_name -> howdah.yarn.NodeReport
-	45, // 23: howdah.yarn.AllocateResponse.nm_tokens:type_name -> howdah.yarn.NMToken
-	46, // 24: howdah.yarn.AllocateResponse.am_rm_token:type_name -> howdah.common.Token
-	47, // 25: howdah.yarn.FinishApplicationMasterRequest.final_application_status:type_name -> howdah.yarn.FinalApplicationStatus
-	41, // 26: howdah.yarn.ContainerExceptionMap.container_id:type_name -> howdah.yarn.ContainerId
-	48, // 27: howdah.yarn.ContainerExceptionMap.exception:type_name -> howdah.yarn.SerializedException
-	49, // 28: howdah.yarn.StartContainerRequest.container_launch_context:type_name -> howdah.yarn.ContainerLaunchContext
-	46, // 29: howdah.yarn.StartContainerRequest.container_token:type_name -> howdah.common.Token
-	25, // 30: howdah.yarn.StartContainersRequest.start_container_request:type_name -> howdah.yarn.StartContainerRequest
-	41, // 31: howdah.yarn.StartContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
-	24, // 32: howdah.yarn.StartContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
-	41, // 33: howdah.yarn.StopContainersRequest.container_id:type_name -> howdah.yarn.ContainerId
-	41, // 34: howdah.yarn.StopContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
-	24, // 35: howdah.yarn.StopContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
-	41, // 36: howdah.yarn.GetContainerStatusesRequest.container_id:type_name -> howdah.yarn.ContainerId
-	44, // 37: howdah.yarn.GetContainerStatusesResponse.status:type_name -> howdah.yarn.ContainerStatus
-	24, // 38: howdah.yarn.GetContainerStatusesResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
-	1,  // 39: howdah.yarn.ApplicationClientProtocolService.getNewApplication:input_type -> howdah.yarn.GetNewApplicationRequest
-	3,  // 40: howdah.yarn.ApplicationClientProtocolService.submitApplication:input_type -> howdah.yarn.SubmitApplicationRequest
-	5,  // 41: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:input_type -> howdah.yarn.GetApplicationReportRequest
-	7,  // 42: howdah.yarn.ApplicationClientProtocolService.getApplications:input_type -> howdah.yarn.GetApplicationsRequest
-	9,  // 43: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:input_type -> howdah.yarn.KillApplicationRequest
-	11, // 44: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:input_type -> howdah.yarn.GetClusterNodesRequest
-	13, // 45: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:input_type -> howdah.yarn.GetClusterMetricsRequest
-	18, // 46: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> howdah.yarn.RegisterApplicationMasterRequest
-	20, // 47: howdah.yarn.ApplicationMasterProtocolService.allocate:input_type -> howdah.yarn.AllocateRequest
-	22, // 48: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> howdah.yarn.FinishApplicationMasterRequest
-	26, // 49: howdah.yarn.ContainerManagementProtocolService.startContainers:input_type -> howdah.yarn.StartContainersRequest
-	28, // 50: howdah.yarn.ContainerManagementProtocolService.stopContainers:input_type -> howdah.yarn.StopContainersRequest
-	30, // 51: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> howdah.yarn.GetContainerStatusesRequest
-	2,  // 52: howdah.yarn.ApplicationClientProtocolService.getNewApplication:output_type -> howdah.yarn.GetNewApplicationResponse
-	4,  // 53: howdah.yarn.ApplicationClientProtocolService.submitApplication:output_type -> howdah.yarn.SubmitApplicationResponse
-	6,  // 54: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:output_type -> howdah.yarn.GetApplicationReportResponse
-	8,  // 55: howdah.yarn.ApplicationClientProtocolService.getApplications:output_type -> howdah.yarn.GetApplicationsResponse
-	10, // 56: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:output_type -> howdah.yarn.KillApplicationResponse
-	12, // 57: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:output_type -> howdah.yarn.GetClusterNodesResponse
-	14, // 58: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:output_type -> howdah.yarn.GetClusterMetricsResponse
-	19, // 59: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> howdah.yarn.RegisterApplicationMasterResponse
-	21, // 60: howdah.yarn.ApplicationMasterProtocolService.allocate:output_type -> howdah.yarn.AllocateResponse
-	23, // 61: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> howdah.yarn.FinishApplicationMasterResponse
-	27, // 62: howdah.yarn.ContainerManagementProtocolService.startContainers:output_type -> howdah.yarn.StartContainersResponse
-	29, // 63: howdah.yarn.ContainerManagementProtocolService.stopContainers:output_type -> howdah.yarn.StopContainersResponse
-	31, // 64: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> howdah.yarn.GetContainerStatusesResponse
-	52, // [52:65] is the sub-list for method output_type
-	39, // [39:52] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	38, // 7: howdah.yarn.GetApplicationsResponse.applications:type_name -> howdah.yarn.ApplicationReport
+	35, // 8: howdah.yarn.KillApplicationRequest.application_id:type_name -> howdah.yarn.ApplicationId
+	40, // 9: howdah.yarn.GetClusterNodesRequest.nodeStates:type_name -> howdah.yarn.NodeState
+	41, // 10: howdah.yarn.GetClusterNodesResponse.nodeReports:type_name -> howdah.yarn.NodeReport
+	42, // 11: howdah.yarn.GetClusterMetricsResponse.cluster_metrics:type_name -> howdah.yarn.YarnClusterMetrics
+	16, // 12: howdah.yarn.RegisterApplicationMasterRequest.placement_constraints:type_name -> howdah.yarn.PlacementConstraintMapEntry
+	36, // 13: howdah.yarn.RegisterApplicationMasterResponse.maximumCapability:type_name -> howdah.yarn.Resource
+	43, // 14: howdah.yarn.AllocateRequest.ask:type_name -> howdah.yarn.ResourceRequest
+	44, // 15: howdah.yarn.AllocateRequest.release:type_name -> howdah.yarn.ContainerId
+	45, // 16: howdah.yarn.AllocateRequest.blacklist_request:type_name -> howdah.yarn.ResourceBlacklistRequest
+	17, // 17: howdah.yarn.AllocateRequest.update_requests:type_name -> howdah.yarn.UpdateContainerRequest
+	18, // 18: howdah.yarn.AllocateRequest.scheduling_requests:type_name -> howdah.yarn.SchedulingRequest
+	46, // 19: howdah.yarn.AllocateResponse.allocated_containers:type_name -> howdah.yarn.Container
+	47, // 20: howdah.yarn.AllocateResponse.completed_container_statuses:type_name -> howdah.yarn.ContainerStatus
+	36, // 21: howdah.yarn.AllocateResponse.limit:type_name -> howdah.yarn.Resource
+	41, // 22: howdah.yarn.AllocateResponse.updated_nodes:type_name -> howdah.yarn.NodeReport
+	48, // 23: howdah.yarn.AllocateResponse.nm_tokens:type_name -> howdah.yarn.NMToken
+	49, // 24: howdah.yarn.AllocateResponse.am_rm_token:type_name -> howdah.common.Token
+	50, // 25: howdah.yarn.FinishApplicationMasterRequest.final_application_status:type_name -> howdah.yarn.FinalApplicationStatus
+	44, // 26: howdah.yarn.SignalContainerRequest.container_id:type_name -> howdah.yarn.ContainerId
+	1,  // 27: howdah.yarn.SignalContainerRequest.command:type_name -> howdah.yarn.SignalContainerCommand
+	44, // 28: howdah.yarn.ContainerExceptionMap.container_id:type_name -> howdah.yarn.ContainerId
+	51, // 29: howdah.yarn.ContainerExceptionMap.exception:type_name -> howdah.yarn.SerializedException
+	52, // 30: howdah.yarn.StartContainerRequest.container_launch_context:type_name -> howdah.yarn.ContainerLaunchContext
+	49, // 31: howdah.yarn.StartContainerRequest.container_token:type_name -> howdah.common.Token
+	28, // 32: howdah.yarn.StartContainersRequest.start_container_request:type_name -> howdah.yarn.StartContainerRequest
+	53, // 33: howdah.yarn.StartContainersResponse.services_meta_data:type_name -> howdah.yarn.StringBytesMap
+	44, // 34: howdah.yarn.StartContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
+	27, // 35: howdah.yarn.StartContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
+	44, // 36: howdah.yarn.StopContainersRequest.container_id:type_name -> howdah.yarn.ContainerId
+	44, // 37: howdah.yarn.StopContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
+	27, // 38: howdah.yarn.StopContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
+	44, // 39: howdah.yarn.GetContainerStatusesRequest.container_id:type_name -> howdah.yarn.ContainerId
+	47, // 40: howdah.yarn.GetContainerStatusesResponse.status:type_name -> howdah.yarn.ContainerStatus
+	27, // 41: howdah.yarn.GetContainerStatusesResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
+	2,  // 42: howdah.yarn.ApplicationClientProtocolService.getNewApplication:input_type -> howdah.yarn.GetNewApplicationRequest
+	4,  // 43: howdah.yarn.ApplicationClientProtocolService.submitApplication:input_type -> howdah.yarn.SubmitApplicationRequest
+	6,  // 44: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:input_type -> howdah.yarn.GetApplicationReportRequest
+	8,  // 45: howdah.yarn.ApplicationClientProtocolService.getApplications:input_type -> howdah.yarn.GetApplicationsRequest
+	10, // 46: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:input_type -> howdah.yarn.KillApplicationRequest
+	12, // 47: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:input_type -> howdah.yarn.GetClusterNodesRequest
+	14, // 48: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:input_type -> howdah.yarn.GetClusterMetricsRequest
+	19, // 49: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> howdah.yarn.RegisterApplicationMasterRequest
+	21, // 50: howdah.yarn.ApplicationMasterProtocolService.allocate:input_type -> howdah.yarn.AllocateRequest
+	23, // 51: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> howdah.yarn.FinishApplicationMasterRequest
+	29, // 52: howdah.yarn.ContainerManagementProtocolService.startContainers:input_type -> howdah.yarn.StartContainersRequest
+	31, // 53: howdah.yarn.ContainerManagementProtocolService.stopContainers:input_type -> howdah.yarn.StopContainersRequest
+	33, // 54: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> howdah.yarn.GetContainerStatusesRequest
+	25, // 55: howdah.yarn.ContainerManagementProtocolService.signalToContainer:input_type -> howdah.yarn.SignalContainerRequest
+	3,  // 56: howdah.yarn.ApplicationClientProtocolService.getNewApplication:output_type -> howdah.yarn.GetNewApplicationResponse
+	5,  // 57: howdah.yarn.ApplicationClientProtocolService.submitApplication:output_type -> howdah.yarn.SubmitApplicationResponse
+	7,  // 58: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:output_type -> howdah.yarn.GetApplicationReportResponse
+	9,  // 59: howdah.yarn.ApplicationClientProtocolService.getApplications:output_type -> howdah.yarn.GetApplicationsResponse
+	11, // 60: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:output_type -> howdah.yarn.KillApplicationResponse
+	13, // 61: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:output_type -> howdah.yarn.GetClusterNodesResponse
+	15, // 62: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:output_type -> howdah.yarn.GetClusterMetricsResponse
+	20, // 63: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> howdah.yarn.RegisterApplicationMasterResponse
+	22, // 64: howdah.yarn.ApplicationMasterProtocolService.allocate:output_type -> howdah.yarn.AllocateResponse
+	24, // 65: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> howdah.yarn.FinishApplicationMasterResponse
+	30, // 66: howdah.yarn.ContainerManagementProtocolService.startContainers:output_type -> howdah.yarn.StartContainersResponse
+	32, // 67: howdah.yarn.ContainerManagementProtocolService.stopContainers:output_type -> howdah.yarn.StopContainersResponse
+	34, // 68: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> howdah.yarn.GetContainerStatusesResponse
+	26, // 69: howdah.yarn.ContainerManagementProtocolService.signalToContainer:output_type -> howdah.yarn.SignalContainerResponse
+	56, // [56:70] is the sub-list for method output_type
+	42, // [42:56] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_services_proto_init() }
@@ -2000,8 +2174,8 @@ func file_yarnpb_services_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_services_proto_rawDesc), len(file_yarnpb_services_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   31,
+			NumEnums:      2,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
@@ -2116,11 +2290,16 @@ func (c ContainerManagementProtocolServiceClient) GetContainerStatuses(ctx conte
 	return proto.Call[GetContainerStatusesResponse](ctx, c.Invoker, "getContainerStatuses", request)
 }
 
+func (c ContainerManagementProtocolServiceClient) SignalToContainer(ctx context.Context, request *SignalContainerRequest) (*SignalContainerResponse, error) {
+	return proto.Call[SignalContainerResponse](ctx, c.Invoker, "signalToContainer", request)
+}
+
 // ContainerManagementProtocolServiceServer answers the ContainerManagementProtocolService service.
 type ContainerManagementProtocolServiceServer interface {
 	StartContainers(context.Context, *StartContainersRequest) (*StartContainersResponse, error)
 	StopContainers(context.Context, *StopContainersRequest) (*StopContainersResponse, error)
 	GetContainerStatuses(context.Context, *GetContainerStatusesRequest) (*GetContainerStatusesResponse, error)
+	SignalToContainer(context.Context, *SignalContainerRequest) (*SignalContainerResponse, error)
 }
 
 // ContainerManagementProtocolServiceMethods binds the service's calls to server.
@@ -2129,5 +2308,6 @@ func ContainerManagementProtocolServiceMethods(server ContainerManagementProtoco
 		proto.NewMethod("startContainers", server.StartContainers),
 		proto.NewMethod("stopContainers", server.StopContainers),
 		proto.NewMethod("getContainerStatuses", server.GetContainerStatuses),
+		proto.NewMethod("signalToContainer", server.SignalToContainer),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -20,8 +21,9 @@ import (
 type container struct {
 	status    *yarnpb.ContainerStatus // replaced, never changed
 	stop      context.CancelCauseFunc // nil once it has ended
-	expiry    time.Time               // of its token
-	delivered bool                    // its end has reached whoever needs to know
+	signals   chan syscall.Signal
+	expiry    time.Time // of its token
+	delivered bool      // its end has reached whoever needs to know
 }
 
 // An application is one that has files on this worker.
@@ -73,9 +75,12 @@ func (nm *NodeManager) start(request *yarnpb.StartContainerRequest, caller *yarn
 		nm.applications[id.Attempt.Application] = app
 		nm.logs.keep(id.Attempt.Application.String())
 	}
+	if err := nm.startServices(l); err != nil {
+		return id, err
+	}
 	app.active++
 	ctx, stop := context.WithCancelCause(nm.ctx)
-	c := &container{stop: stop, expiry: expiry, status: &yarnpb.ContainerStatus{
+	c := &container{stop: stop, signals: l.signals, expiry: expiry, status: &yarnpb.ContainerStatus{
 		ContainerId: id.Proto(), State: yarnpb.ContainerState_C_RUNNING.Enum(), Diagnostics: new(""), Capability: grant.Size,
 	}}
 	nm.containers[id] = c
@@ -138,6 +143,24 @@ func (nm *NodeManager) stop(id yarn.ContainerID, reason *ending, onlyIfUnstarted
 	}
 }
 
+var signals = map[yarnpb.SignalContainerCommand]syscall.Signal{
+	yarnpb.SignalContainerCommand_OUTPUT_THREAD_DUMP: syscall.SIGQUIT,
+	yarnpb.SignalContainerCommand_GRACEFUL_SHUTDOWN:  syscall.SIGTERM,
+	yarnpb.SignalContainerCommand_FORCEFUL_SHUTDOWN:  syscall.SIGKILL,
+}
+
+// signal signals a container's process group, now or as soon as it has one.
+func (nm *NodeManager) signal(id yarn.ContainerID, command yarnpb.SignalContainerCommand) {
+	nm.mu.Lock()
+	defer nm.mu.Unlock()
+	if c := nm.containers[id]; c != nil {
+		select {
+		case c.signals <- signals[command]:
+		default: // like the kernel, we keep few
+		}
+	}
+}
+
 // An application master may still stop, or ask about, a container this long after hearing of its end.
 const endedMemory = time.Minute
 
@@ -168,6 +191,7 @@ func (nm *NodeManager) cleanUp(id yarn.ApplicationID) {
 func (nm *NodeManager) removeIfOver(id yarn.ApplicationID, app *application) {
 	if app.over && app.active == 0 {
 		delete(nm.applications, id)
+		nm.stopServices(id)
 		nm.goroutines.Go(func() {
 			nm.remove(app.dir)
 			nm.logs.release(id.String())

@@ -2,11 +2,13 @@ package nodemanager
 
 import (
 	"context"
+	"encoding/base64"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -35,6 +37,7 @@ type launch struct {
 	user    string // the name that it goes by, which the cluster's owner may choose
 	account *account
 	spec    *yarnpb.ContainerLaunchContext
+	signals chan syscall.Signal
 
 	userDir, appDir, workDir, logDir string
 }
@@ -47,7 +50,7 @@ func (nm *NodeManager) newLaunch(grant *nodepb.Grant, spec *yarnpb.ContainerLaun
 	if err != nil {
 		return nil, ipc.Errorf(yarn.Exception, "%v: %v", nm.id, err)
 	}
-	l := &launch{id: yarn.ContainerIDFrom(grant.Container), user: grant.GetUser(), account: account, spec: spec}
+	l := &launch{id: yarn.ContainerIDFrom(grant.Container), user: grant.GetUser(), account: account, spec: spec, signals: make(chan syscall.Signal, len(signals))}
 	app := l.id.Attempt.Application.String()
 	l.userDir = filepath.Join(nm.folders.users, account.name)
 	l.appDir = filepath.Join(l.userDir, "appcache", app)
@@ -84,12 +87,12 @@ func (nm *NodeManager) execute(ctx context.Context, l *launch) (exitCode int, er
 		Dir:       l.workDir,
 		User:      l.account.credential,
 		KillDelay: conf.KillDelay.Get(nm.config.Conf),
-	})
+	}, l.signals)
 }
 
 // ownVariables are those that the worker sets, and an application cannot.
 func (nm *NodeManager) ownVariables(l *launch) map[string]string {
-	return map[string]string{
+	own := map[string]string{
 		"CONTAINER_ID":     l.id.String(),
 		"NM_HOST":          nm.id.Host,
 		"NM_PORT":          strconv.Itoa(int(nm.id.Port)),
@@ -103,6 +106,10 @@ func (nm *NodeManager) ownVariables(l *launch) map[string]string {
 		"PWD":              l.workDir,
 		token.FileVariable: filepath.Join(l.workDir, tokenFile),
 	}
+	for name, service := range nm.config.Services {
+		own["NM_AUX_SERVICE_"+name] = base64.StdEncoding.EncodeToString(service.Metadata())
+	}
+	return own
 }
 
 func (nm *NodeManager) environment(own map[string]string) (env []string) {

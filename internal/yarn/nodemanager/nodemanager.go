@@ -37,6 +37,7 @@ type Config struct {
 	HTTPPort int
 	MemoryMB int // offered to containers
 	Cores    int
+	Services map[string]Service // by the name that containers ask for
 	Log      *slog.Logger
 }
 

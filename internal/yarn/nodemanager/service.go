@@ -46,7 +46,7 @@ func failure(id yarn.ContainerID, err error) *yarnpb.ContainerExceptionMap {
 }
 
 func (s containerService) StartContainers(ctx context.Context, request *yarnpb.StartContainersRequest) (*yarnpb.StartContainersResponse, error) {
-	response, attempt := &yarnpb.StartContainersResponse{}, caller(ctx)
+	response, attempt := &yarnpb.StartContainersResponse{ServicesMetaData: s.nm.serviceMetadata()}, caller(ctx)
 	for _, start := range request.StartContainerRequest {
 		if id, err := s.nm.start(start, &attempt); err != nil {
 			response.FailedRequests = append(response.FailedRequests, failure(id, err))
@@ -70,6 +70,14 @@ func (s containerService) StopContainers(ctx context.Context, request *yarnpb.St
 func (s containerService) GetContainerStatuses(ctx context.Context, request *yarnpb.GetContainerStatusesRequest) (*yarnpb.GetContainerStatusesResponse, error) {
 	statuses, failures := s.statuses(ctx, request.ContainerId)
 	return &yarnpb.GetContainerStatusesResponse{Status: statuses, FailedRequests: failures}, nil
+}
+
+func (s containerService) SignalToContainer(ctx context.Context, request *yarnpb.SignalContainerRequest) (*yarnpb.SignalContainerResponse, error) {
+	if _, failures := s.statuses(ctx, []*yarnpb.ContainerId{request.ContainerId}); failures != nil {
+		return nil, ipc.Errorf(yarn.Exception, "%s", failures[0].Exception.GetMessage())
+	}
+	s.nm.signal(yarn.ContainerIDFrom(request.ContainerId), request.GetCommand())
+	return &yarnpb.SignalContainerResponse{}, nil
 }
 
 // statuses finds those of the containers that are here and are the caller's.

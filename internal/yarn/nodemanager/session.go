@@ -112,6 +112,8 @@ func (nm *NodeManager) obey(order *nodepb.Order) {
 		nm.delivered(yarn.ContainerIDFrom(order.Delivered))
 	case *nodepb.Order_CleanUp:
 		nm.cleanUp(yarn.ApplicationIDFrom(order.CleanUp))
+	case *nodepb.Order_Signal:
+		nm.signal(yarn.ContainerIDFrom(order.Signal.ContainerId), order.Signal.GetCommand())
 	default:
 		nm.log.Warn("ignoring an order from a newer master; upgrade this worker")
 	}

@@ -42,8 +42,9 @@ type Program struct {
 // code, or by an error. A stop that comes too late is ignored.
 type (
 	order struct {
-		Start *Program
-		Stop  bool
+		Start  *Program
+		Stop   bool
+		Signal syscall.Signal
 	}
 	answer struct {
 		Error    string
@@ -67,10 +68,10 @@ type handle struct {
 	retire  *time.Timer
 }
 
-// Run runs a program until it ends, stopping it if ctx ends first. When Run
-// returns, all of its processes are gone. Death by a signal gives 128 plus the
+// Run runs a program until it ends, stopping it if ctx ends first and passing
+// signals on to its process group. When Run returns, all of its processes are gone. Death by a signal gives 128 plus the
 // signal's number, as in a shell.
-func (p *Pool) Run(ctx context.Context, program Program) (exitCode int, err error) {
+func (p *Pool) Run(ctx context.Context, program Program, signals <-chan syscall.Signal) (exitCode int, err error) {
 	h, err := p.order(program)
 	if err != nil {
 		return 0, fmt.Errorf("start a supervisor: %w", err)
@@ -83,21 +84,33 @@ func (p *Pool) Run(ctx context.Context, program Program) (exitCode int, err erro
 		p.put(h)
 		return 0, errors.New(started.Error)
 	}
-	sent := make(chan struct{})
-	forestall := context.AfterFunc(ctx, func() {
-		defer close(sent)
-		_ = h.orders.Encode(order{Stop: true}) // a dead supervisor is noticed below
-	})
+	over := make(chan struct{})
+	var relay sync.WaitGroup
+	relay.Go(func() { h.relay(ctx, signals, over) })
 	err = h.answers.Decode(&ended)
-	if !forestall() {
-		<-sent // or it could stop the next program
-	}
+	close(over)
+	relay.Wait() // or an order could reach the next program
 	if err != nil {
 		signalGroup(started.PID, syscall.SIGKILL)
 		return 0, h.lost()
 	}
 	p.put(h)
 	return ended.ExitCode, nil
+}
+
+// relay leaves it to Run to notice a dead supervisor.
+func (h *handle) relay(ctx context.Context, signals <-chan syscall.Signal, over <-chan struct{}) {
+	for {
+		select {
+		case signal := <-signals:
+			_ = h.orders.Encode(order{Signal: signal})
+		case <-ctx.Done():
+			_ = h.orders.Encode(order{Stop: true})
+			return
+		case <-over:
+			return
+		}
+	}
 }
 
 // order hands a program to an idle supervisor that is still alive, or to a new one.

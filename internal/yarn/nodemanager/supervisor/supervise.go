@@ -98,7 +98,7 @@ func start(p *Program, null uintptr) (pid int, err error) {
 }
 
 // watch waits for the program's first process to end, and ends it if told to.
-func watch(ctx context.Context, pid int, stop <-chan order, killDelay time.Duration) (exitCode int) {
+func watch(ctx context.Context, pid int, orders <-chan order, killDelay time.Duration) (exitCode int) {
 	exited := make(chan syscall.WaitStatus)
 	go func() {
 		for {
@@ -117,9 +117,11 @@ func watch(ctx context.Context, pid int, stop <-chan order, killDelay time.Durat
 				return 128 + int(status.Signal())
 			}
 			return status.ExitStatus()
-		case <-stop:
-			signalGroup(pid, syscall.SIGTERM)
-			overdue = time.After(killDelay)
+		case next := <-orders:
+			if next.Stop {
+				next.Signal, overdue = syscall.SIGTERM, time.After(killDelay)
+			}
+			signalGroup(pid, next.Signal)
 		case <-overdue:
 			signalGroup(pid, syscall.SIGKILL)
 		case <-abandoned:
