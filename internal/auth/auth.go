@@ -1,11 +1,16 @@
 // Package auth says who is calling.
 //
-// Servers listen on loopback only, where the kernel knows which OS user owns
-// the other end of a connection. The cluster's own user may act under any name,
-// as Hadoop's "simple" mode allows; every other user is who the kernel says.
+// A local cluster listens on loopback only, where the kernel knows which OS user
+// owns the other end of a connection. The cluster's own user may act under any
+// name, as Hadoop's "simple" mode allows; every other user is who the kernel says.
+//
+// A process of a cluster on a network has an [Identity] instead. It may listen
+// anywhere, knows the cluster's other processes by their certificates, and
+// trusts no OS user.
 package auth
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -14,14 +19,19 @@ import (
 	"os/user"
 	"strconv"
 	"sync"
-	"syscall"
 )
 
-// A Caller is the OS user behind a connection.
+// A Caller is the OS user or the certificate behind a connection.
 type Caller struct {
 	User  string // the login name, or the uid in digits if it has none
-	Owner bool   // whether this is the user that the server runs as
+	Owner bool   // whether this is the user that the server runs as, or has a certificate of the cluster
+	Role  Role   // what its certificate makes it, if it has one
+	Node  string // the name on that certificate
 }
+
+// Governs reports whether c may do what is kept from workers: take part in the
+// log, command a worker, or change who belongs to the cluster.
+func (c Caller) Governs() bool { return c.Owner && c.Role != Worker }
 
 // As returns the user that c acts as when it claims a name.
 func (c Caller) As(claimed string) string {
@@ -31,31 +41,18 @@ func (c Caller) As(claimed string) string {
 	return c.User
 }
 
-// Listen listens on a loopback address and refuses any other.
-func Listen(address string) (net.Listener, error) {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("listen on %s: %w", address, err)
-	}
-	if !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("listen on %s: Howdah can identify only callers on this machine, "+
-			"so it listens on loopback alone; use an address such as 127.0.0.1", address)
-	}
-	listener, err := net.ListenTCP("tcp", resolved)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("listen on %s: %w", address, syscall.EADDRINUSE)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return listener, nil
-}
-
 var errGone = errors.New("the connection is no longer open")
 
 // Peer identifies the caller on an accepted connection. It fails once the
 // caller has closed its end, since the kernel then forgets whose socket it was.
 func Peer(conn net.Conn) (Caller, error) {
+	if id := current(); id != nil {
+		secured, ok := conn.(*tls.Conn)
+		if !ok || len(secured.ConnectionState().PeerCertificates) == 0 {
+			return Caller{}, fmt.Errorf("cannot identify %s: %w", conn.RemoteAddr(), ErrNoCredentials)
+		}
+		return id.Identify(secured.ConnectionState().PeerCertificates)
+	}
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok || !AddrPort(conn.RemoteAddr()).Addr().IsLoopback() {
 		return Caller{}, fmt.Errorf("cannot identify %s: it is not on this machine", conn.RemoteAddr())

@@ -103,7 +103,7 @@ func Start(config Config) (*DataNode, error) {
 		InfoPort:     new(uint32(config.HTTPPort)),
 		IpcPort:      new(uint32(auth.AddrPort(config.RPC.Addr()).Port())),
 	}
-	n.peers = &transfer.Client{Name: "worker " + n.store.Worker(), Timeout: n.timeout, UseHostnames: conf.DataNodeByName.Get(config.Conf)}
+	n.peers = &transfer.Client{Name: "worker " + n.store.Worker(), Timeout: n.timeout, Dial: auth.DialNode, UseHostnames: conf.DataNodeByName.Get(config.Conf)}
 	n.rpc = ipc.NewServer(ipc.ServerConfig{Tokens: n.tokenPassword, Log: config.Log})
 	n.rpc.Register(hdfspb.ClientDatanodeProtocol, hdfspb.ClientDatanodeProtocolServiceMethods(clientService{n}))
 	n.rpc.RegisterInternal(workerpb.WorkerProtocol(n.store.Worker()), workerpb.WorkerMethods(workerService{n}))
@@ -116,7 +116,7 @@ func (n *DataNode) run() {
 	defer close(n.done)
 	disconnected := make(chan struct{}, 1)
 	master := ipc.NewClient(ipc.ClientConfig{
-		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(), Internal: true,
+		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(), Masters: true,
 		OnDisconnect: func() {
 			select {
 			case disconnected <- struct{}{}:

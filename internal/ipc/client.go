@@ -35,9 +35,11 @@ type ClientConfig struct {
 	Token     func(address string) *token.Token // asked at each login; nil logs in as User
 	LocalIP   netip.Addr                        // to dial from, if valid
 
-	// Internal refuses a server that is not our own OS user's. While one of the
-	// cluster's processes is down, any user could listen on its port.
+	// Internal refuses a server that is not one of the cluster's own. While one
+	// of its processes is down, any user could listen on its port.
 	Internal bool
+	// Masters is Internal, and refuses a worker too.
+	Masters bool
 	// Patience is how long a call is retried while servers are down, standing
 	// by or busy. It applies once a server has been reached: before that each
 	// address is tried once, so that a stopped cluster is reported promptly.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
 	"github.com/howdah-dev/howdah/internal/token"
@@ -53,7 +54,13 @@ func (c *Client) dial(ctx context.Context, address string) (*clientConn, error) 
 	if c.config.LocalIP.IsValid() {
 		dialer.LocalAddr = &net.TCPAddr{IP: c.config.LocalIP.AsSlice()}
 	}
-	conn, err := dialer.DialContext(ctx, "tcp", address)
+	callee := auth.Anyone
+	if c.config.Masters {
+		callee = auth.AMaster
+	} else if c.config.Internal {
+		callee = auth.ANode
+	}
+	conn, err := auth.Dial(ctx, &dialer, address, callee)
 	if err != nil {
 		return nil, connectionError{err}
 	}
@@ -64,7 +71,7 @@ func (c *Client) dial(ctx context.Context, address string) (*clientConn, error) 
 	if c.config.Token != nil {
 		t = c.config.Token(address)
 	}
-	if c.config.Internal {
+	if callee != auth.Anyone && !auth.Networked() {
 		err = cc.checkOwner()
 	}
 	if err == nil {

@@ -44,6 +44,7 @@ func (c *serverConn) login() error {
 			return Errorf(AccessControlException, "%v", err)
 		}
 		c.caller.User, c.caller.OSUser, c.caller.Owner = peer.As(opening.GetUserInfo().GetEffectiveUser()), peer.User, peer.Owner
+		c.caller.Governs, c.caller.Node = peer.Governs(), peer.Node
 	}
 	return c.conn.SetReadDeadline(time.Time{})
 }

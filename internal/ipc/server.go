@@ -41,7 +41,9 @@ type ServerConfig struct {
 type Call struct {
 	User     string // who the caller acts as
 	OSUser   string // who owns its socket; empty after a token login
-	Owner    bool   // whether OSUser is the user that the server runs as
+	Owner    bool   // whether it is one of the cluster's own processes, or its operator
+	Governs  bool   // whether it is that, and not known to be a worker
+	Node     string // the name on its certificate, if any
 	Token    []byte // the identifier that it logged in with, if any
 	Remote   netip.AddrPort
 	ClientID []byte // with ID, the same on every retry of one call
@@ -60,9 +62,18 @@ func WithCall(ctx context.Context, call *Call) context.Context {
 	return context.WithValue(ctx, callKey{}, call)
 }
 
+// An audience is those to whom a protocol is served.
+type audience int
+
+const (
+	everyone audience = iota
+	nodes
+	masters
+)
+
 type protocol struct {
-	methods   map[string]proto.Method
-	ownerOnly bool
+	methods  map[string]proto.Method
+	audience audience
 }
 
 // A Server answers calls. Handlers run concurrently and may block.
@@ -88,15 +99,20 @@ func NewServer(config ServerConfig) *Server {
 }
 
 // Register serves a protocol to every identified caller. Call it before Serve.
-func (s *Server) Register(name string, methods []proto.Method) { s.register(name, methods, false) }
+func (s *Server) Register(name string, methods []proto.Method) { s.register(name, methods, everyone) }
 
-// RegisterInternal serves a protocol to the cluster's own OS user alone.
+// RegisterInternal serves a protocol to the cluster's own processes and its operator alone.
 func (s *Server) RegisterInternal(name string, methods []proto.Method) {
-	s.register(name, methods, true)
+	s.register(name, methods, nodes)
 }
 
-func (s *Server) register(name string, methods []proto.Method, ownerOnly bool) {
-	p := protocol{map[string]proto.Method{}, ownerOnly}
+// RegisterMasters is RegisterInternal, but refuses a worker's certificate.
+func (s *Server) RegisterMasters(name string, methods []proto.Method) {
+	s.register(name, methods, masters)
+}
+
+func (s *Server) register(name string, methods []proto.Method, to audience) {
+	p := protocol{map[string]proto.Method{}, to}
 	for _, method := range methods {
 		p.methods[method.Name] = method
 	}

@@ -148,7 +148,9 @@ func (c *serverConn) route(protocolName, name string) (proto.Method, commonpb.Rp
 	switch {
 	case !served:
 		return method, commonpb.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL, Errorf(NoSuchProtocolException, "this port does not serve %s", protocolName)
-	case p.ownerOnly && !c.caller.Owner:
+	case p.audience == masters && c.caller.Owner && !c.caller.Governs:
+		return method, code, Errorf(AccessControlException, "%s is a worker, and only masters and the operator may call %s", c.caller.Node, protocolName)
+	case p.audience != everyone && !c.caller.Owner:
 		return method, code, Errorf(AccessControlException, "only the cluster's own processes may call %s", protocolName)
 	case !known:
 		return method, commonpb.RpcResponseHeader_ERROR_NO_SUCH_METHOD, Errorf(NoSuchMethodException, "Howdah does not support %s of %s", name, protocolName)

@@ -11,6 +11,13 @@ import (
 // isQuiet reports whether an idle socket is still open and has nothing to
 // read, so that a node that has restarted is not blamed for its old sockets.
 func isQuiet(socket net.Conn) bool {
+	for {
+		wrapper, ok := socket.(interface{ NetConn() net.Conn })
+		if !ok {
+			break
+		}
+		socket = wrapper.NetConn()
+	}
 	system, ok := socket.(syscall.Conn)
 	if !ok {
 		return true
