@@ -28,6 +28,7 @@ var layers = [][]string{
 	{"examples"},
 	// Servers lie above all that a user's program links, so that none of that can use one.
 	{"internal/consensus"},
+	{"internal/ha"},
 	{
 		"internal/namenode", "internal/datanode", "internal/webhdfs", "internal/fsck",
 		"internal/yarn/resourcemanager", "internal/yarn/scheduler", "internal/yarn/nodemanager",

@@ -36,6 +36,7 @@ func (s *Server) startMaster() error {
 		return err
 	}
 	s.onClose(nameNode.Close)
+	s.watch("NameNode", nameNode)
 	rpc := ipc.NewServer(ipc.ServerConfig{Brief: true, Log: s.Log})
 	nameNode.Register(rpc)
 	s.onClose(rpc.Close)

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	// ErrUnavailable means that the group has stopped. A command that gets it may
+	// ErrUnavailable means that this member does not lead. A command that gets it may
 	// or may not have taken effect.
 	ErrUnavailable = errors.New("this master is not serving")
 	// ErrBusy means that the queue is full. The command has not taken effect.
@@ -58,6 +58,7 @@ type Config struct {
 // A Group is this process's member of a Raft group. It is safe for concurrent use.
 type Group struct {
 	store     *kv.Store
+	term      uint64
 	proposals chan *proposal
 	stop      chan struct{}
 	done      chan struct{}
@@ -86,6 +87,7 @@ func Open(config Config) (*Group, error) {
 	}
 	g := &Group{
 		store:     m.store,
+		term:      m.node.BasicStatus().GetTerm(),
 		proposals: make(chan *proposal, maxQueuedCommands),
 		stop:      make(chan struct{}),
 		done:      make(chan struct{}),

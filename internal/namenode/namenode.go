@@ -6,10 +6,8 @@
 package namenode
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	mathrand "math/rand/v2"
@@ -21,14 +19,12 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/ha"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/kv"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
-	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
-	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
-	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 	"github.com/howdah-dev/howdah/internal/token"
 )
 
@@ -46,17 +42,16 @@ type Config struct {
 	Log   *slog.Logger
 }
 
-// A NameNode is safe for concurrent use.
+// A NameNode serves for one term of leadership. It is safe for concurrent use.
 type NameNode struct {
-	conf  *conf.Conf
-	group *consensus.Group
-	log   *slog.Logger
+	conf *conf.Conf
+	term *consensus.Term
+	log  *slog.Logger
 
 	cluster *pb.Cluster
 	poolID  string
 	self    *pb.User // as whom it does its own work
 	users   *users
-	audit   *auditLog
 
 	roster  *blocks.Roster
 	workers workerLinks
@@ -72,13 +67,13 @@ type NameNode struct {
 	running sync.WaitGroup
 }
 
-// Start makes the namespace if the group has none, and starts the background work.
-func Start(config Config) (*NameNode, error) {
+// takeOver makes the namespace if the group has none, and starts the background work.
+func takeOver(config Config, term *consensus.Term, audit *auditLog) (*NameNode, error) {
 	heartbeat := conf.HeartbeatInterval.Get(config.Conf)
 	n := &NameNode{
 		conf:        config.Conf,
-		group:       config.Group,
-		log:         cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		term:        term,
+		log:         config.Log,
 		self:        &pb.User{Name: auth.Self(), Super: true},
 		users:       newUsers(config.Conf),
 		roster:      &blocks.Roster{StaleAfter: 3*heartbeat + heartbeat/2, DeadAfter: 2*conf.RecheckInterval.Get(config.Conf) + 10*heartbeat},
@@ -90,16 +85,15 @@ func Start(config Config) (*NameNode, error) {
 		rescanDue:   newSignal(),
 		deletesDue:  newSignal(),
 	}
-	n.ctx, n.stop = context.WithCancel(context.Background())
+	n.ctx, n.stop = context.WithCancel(term)
 	if err := n.load(); err != nil {
 		return nil, fmt.Errorf("start the NameNode: %w", err)
 	}
 	if config.Dir != "" {
 		n.every(5*time.Second, nil, "check the master's free space", func() error { return n.watchFreeSpace(config.Dir) })
-		if conf.AuditLog.Get(n.conf) {
-			n.audit = newAuditLog(config.Dir)
-			n.every(time.Second, nil, "write the audit log", n.audit.flush)
-		}
+	}
+	if audit != nil {
+		n.every(time.Second, nil, "write the audit log", audit.flush)
 	}
 	n.every(min(time.Minute, conf.LeaseHardLimit.Get(n.conf)/2), nil, "expire leases", n.expireLeases)
 	n.every(min(time.Minute, conf.UndeleteRetention.Get(n.conf)), n.sweepDue, "clean up", n.sweep)
@@ -135,19 +129,12 @@ func (n *NameNode) load() error {
 	return err
 }
 
-// Register serves the NameNode's protocols on s.
-func (n *NameNode) Register(s *ipc.Server) {
-	s.Register(hdfspb.ClientProtocol, n.audit.wrap(append(hdfspb.ClientNamenodeProtocolMethods(n), absentFeatures()...)))
-	s.Register(undeletepb.Protocol, n.audit.wrap(undeletepb.UndeleteMethods(n)))
-	s.RegisterInternal(workerpb.MasterProtocol, workerpb.MasterMethods(masterService{n}))
-}
-
-// Close stops the background work. Close the RPC server first, and the group after.
+// Close stops the background work.
 func (n *NameNode) Close() error {
 	n.stop()
 	n.running.Wait()
 	n.workers.close()
-	return n.audit.close()
+	return nil
 }
 
 // view reads the namespace as the caller.
@@ -156,7 +143,7 @@ func (n *NameNode) view(ctx context.Context, read func(namespace.View) error) er
 }
 
 func (n *NameNode) viewAs(ctx context.Context, user *pb.User, read func(namespace.View) error) error {
-	return asException(n.group.Read(ctx, func(rows kv.Reader) error { return read(namespace.NewView(rows, user)) }))
+	return ha.Exception(n.term.Read(ctx, func(rows kv.Reader) error { return read(namespace.NewView(rows, user)) }))
 }
 
 // inspect reads the namespace for the NameNode's own work.
@@ -206,9 +193,9 @@ func (n *NameNode) propose(ctx context.Context, command *pb.Command) (*namespace
 	if err != nil {
 		return nil, err
 	}
-	applied, err := n.group.Propose(ctx, MachineID, encoded)
+	applied, err := n.term.Propose(ctx, MachineID, encoded)
 	if err != nil {
-		return nil, asException(err)
+		return nil, ha.Exception(err)
 	}
 	result := applied.(*namespace.Result)
 	n.toRepair.add(result.Repair...)
@@ -216,15 +203,4 @@ func (n *NameNode) propose(ctx context.Context, command *pb.Command) (*namespace
 		n.deletesDue.raise()
 	}
 	return result, nil
-}
-
-// asException gives the log's errors the classes on which clients retry.
-func asException(err error) error {
-	switch {
-	case errors.Is(err, consensus.ErrUnavailable):
-		return ipc.Errorf(ipc.StandbyException, "%v", err)
-	case errors.Is(err, consensus.ErrBusy):
-		return ipc.Errorf(ipc.RetriableException, "%v", err)
-	}
-	return err
 }

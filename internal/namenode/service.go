@@ -1,0 +1,54 @@
+package namenode
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/ha"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto"
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
+)
+
+// A Service is HDFS on one master. It has a new [NameNode] for each term in
+// which that master leads, and sends callers on at other times.
+type Service struct {
+	*ha.Service[*NameNode]
+	audit *auditLog
+}
+
+// Start starts the service. A sole master serves when it returns.
+func Start(config Config) (s *Service, err error) {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	s = &Service{}
+	if config.Dir != "" && conf.AuditLog.Get(config.Conf) {
+		s.audit = newAuditLog(config.Dir)
+	}
+	s.Service, err = ha.Run(config.Group, func(term *consensus.Term) (*NameNode, error) { return takeOver(config, term, s.audit) })
+	return s, err
+}
+
+// Register serves the NameNode's protocols on server.
+func (s *Service) Register(server *ipc.Server) {
+	server.Register(hdfspb.ClientProtocol, s.Methods(func(n *NameNode) []proto.Method {
+		return s.audit.wrap(append(hdfspb.ClientNamenodeProtocolMethods(n), absentFeatures()...))
+	}))
+	server.Register(undeletepb.Protocol, s.Methods(func(n *NameNode) []proto.Method { return s.audit.wrap(undeletepb.UndeleteMethods(n)) }))
+	server.RegisterInternal(workerpb.MasterProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.MasterMethods(masterService{n}) }))
+}
+
+// LiveWorkers describes the workers that are alive. Only the leader knows of any.
+func (s *Service) LiveWorkers() []*hdfspb.DatanodeInfo {
+	if n, leads := s.Current(); leads {
+		return n.LiveWorkers()
+	}
+	return nil
+}
+
+// Close stops the service. Close the RPC server first, and the group after.
+func (s *Service) Close() error { return errors.Join(s.Service.Close(), s.audit.close()) }
