@@ -19,7 +19,7 @@ import (
 )
 
 // hadoopPackages are our proto packages that restate Hadoop's.
-var hadoopPackages = map[protoreflect.FullName]bool{"howdah.common": true, "howdah.hdfs": true, "howdah.yarn": true}
+var hadoopPackages = map[protoreflect.FullName]bool{"howdah.common": true, "howdah.hdfs": true, "howdah.yarn": true, "howdah.mapreduce": true}
 
 func TestDescriptorsMatchApache(t *testing.T) {
 	apache := apacheDeclarations(t)

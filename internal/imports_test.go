@@ -21,9 +21,9 @@ var layers = [][]string{
 	{"internal/proto"},
 	{"internal/conf", "internal/token", "internal/auth", "internal/kv", "internal/format"},
 	{"internal/ipc", "internal/transfer", "internal/xattr"},
-	{"hdfs", "internal/yarn"}, // clients
+	{"hdfs", "internal/mapreduce", "internal/yarn"}, // clients
 	{"internal/storage"},
-	{"internal/engine"},
+	{"internal/mapreduce/jars", "internal/engine"},
 	{"job"},
 	{"examples"},
 	// Servers lie above all that a user's program links, so that none of that can use one.
@@ -32,6 +32,7 @@ var layers = [][]string{
 	{
 		"internal/namenode", "internal/datanode", "internal/webhdfs", "internal/fsck",
 		"internal/yarn/resourcemanager", "internal/yarn/scheduler", "internal/yarn/nodemanager",
+		"internal/mapreduce/shuffle", "internal/mapreduce/history",
 	},
 	{"internal/cluster"},
 	{"internal/cli"},

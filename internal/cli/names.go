@@ -11,10 +11,10 @@ import (
 // hadoopNames holds the names of Hadoop's scripts, under which this program
 // also runs, and which of our commands each of their subcommands is.
 var hadoopNames = map[string]map[string]string{
-	"hadoop": {"fs": "fs"},
+	"hadoop": {"fs": "fs", "jar": "jar", "classpath": "classpath", "job": "job"},
 	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "fsck": "fsck", "debug": "debug", "getconf": "getconf"},
-	"yarn":   {"application": "app", "app": "app"},
-	"mapred": {},
+	"yarn":   {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app"},
+	"mapred": {"job": "job", "classpath": "classpath"},
 }
 
 // translate turns "hdfs dfs -ls" into "fs -ls".
@@ -29,10 +29,7 @@ func translate(program string, args []string) ([]string, error) {
 		}
 		args = args[2:]
 	}
-	have := `"howdah --help" lists what is`
-	if len(subcommands) > 0 {
-		have = "it has " + strings.Join(slices.Sorted(maps.Keys(subcommands)), ", ")
-	}
+	have := "it has " + strings.Join(slices.Sorted(maps.Keys(subcommands)), ", ")
 	if len(args) == 0 {
 		return nil, fmt.Errorf("name a subcommand that is built in this Howdah; %s", have)
 	}

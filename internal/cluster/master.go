@@ -60,6 +60,7 @@ func (s *Server) startMaster() error {
 	}
 	s.onClose(resourceManager.Close)
 	s.watch("ResourceManager", resourceManager)
+	s.startJobHistory()
 	close(s.ready)
 	return nil
 }

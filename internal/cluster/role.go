@@ -32,6 +32,8 @@ const (
 	blocksPort    = "blocks"
 	datanodePort  = "datanode"
 	containerPort = "containers"
+	historyPort   = "history"
+	shufflePort   = "shuffle"
 	webPort       = "web"
 )
 
@@ -41,6 +43,7 @@ func (r Role) ports() []port {
 			{hdfsPort, conf.NameNodeAddress},
 			{yarnPort, conf.ResourceManagerAddress},
 			{schedulerPort, conf.SchedulerAddress},
+			{historyPort, conf.HistoryAddress},
 			{webPort, conf.NameNodeHTTPAddress},
 		}
 	}
@@ -48,6 +51,7 @@ func (r Role) ports() []port {
 		{blocksPort, conf.DataNodeAddress},
 		{datanodePort, conf.DataNodeRPCAddress},
 		{containerPort, conf.NodeManagerAddress},
+		{shufflePort, conf.ShuffleAddress},
 		{webPort, conf.DataNodeHTTPAddress},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/mapreduce/jars"
 )
 
 // nameservice names the file system in client settings. There is one even for
@@ -58,6 +59,7 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 		"mapreduce.client.progressmonitor.pollinterval":            "100",
 		"mapreduce.client.completion.pollinterval":                 "100",
 	}
+	maps.Copy(settings, jars.Settings())
 	maps.Copy(settings, l.Settings)
 	for _, port := range Master.ports() {
 		key := port.setting.Name

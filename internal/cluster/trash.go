@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"sync"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
@@ -22,25 +21,7 @@ func (s *Server) startTrashExpiry() {
 	if period <= 0 || period > keep {
 		period = keep
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	s.onClose(func() error {
-		cancel()
-		running.Wait()
-		return nil
-	})
-	running.Go(func() {
-		for ticks := time.Tick(period); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case now := <-ticks:
-				if err := s.expireTrash(ctx, keep, now); err != nil && ctx.Err() == nil {
-					s.Log.Warn("cannot expire the trash", "error", err)
-				}
-			}
-		}
-	})
+	s.every(period, "cannot expire the trash", func(ctx context.Context, now time.Time) error { return s.expireTrash(ctx, keep, now) })
 }
 
 func (s *Server) expireTrash(ctx context.Context, keep time.Duration, now time.Time) error {

@@ -83,6 +83,7 @@ func (s *Server) startNodeManager() (*nodemanager.NodeManager, error) {
 		HTTPPort: s.Listeners.port(webPort),
 		MemoryMB: memoryMB,
 		Cores:    cores,
+		Services: s.startAuxiliaryServices(),
 		Log:      s.Log,
 	})
 }

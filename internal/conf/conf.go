@@ -5,6 +5,7 @@
 package conf
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -36,15 +37,16 @@ func Home() string {
 // Load reads a client's settings: those in HADOOP_CONF_DIR if that is set,
 // else those of the local cluster, if there is one.
 func Load(overrides map[string]string) (*Conf, error) {
-	dir := os.Getenv("HADOOP_CONF_DIR")
-	if dir == "" {
-		return LoadDir(filepath.Join(Home(), "conf"), overrides)
+	if dir := os.Getenv("HADOOP_CONF_DIR"); dir != "" {
+		if _, err := os.Stat(dir); err != nil {
+			return nil, fmt.Errorf("HADOOP_CONF_DIR: %w", err)
+		}
 	}
-	if _, err := os.Stat(dir); err != nil {
-		return nil, fmt.Errorf("HADOOP_CONF_DIR: %w", err)
-	}
-	return LoadDir(dir, overrides)
+	return LoadDir(Dir(), overrides)
 }
+
+// Dir returns the folder that [Load] reads.
+func Dir() string { return cmp.Or(os.Getenv("HADOOP_CONF_DIR"), filepath.Join(Home(), "conf")) }
 
 // LoadDir reads those site files that dir has, and lays overrides on top.
 func LoadDir(dir string, overrides map[string]string) (*Conf, error) {
@@ -145,12 +147,21 @@ func ReadSite(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file site
-	if err := xml.Unmarshal(data, &file); err != nil {
+	values, err := ParseSite(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	return values, nil
+}
+
+// ParseSite reads Hadoop's XML form.
+func ParseSite(data []byte) (map[string]string, error) {
+	var file site
+	if err := xml.Unmarshal(data, &file); err != nil {
+		return nil, err
+	}
 	if len(file.Includes) > 0 {
-		return nil, fmt.Errorf("%s: XInclude is not supported; put the included properties in the file itself", path)
+		return nil, errors.New("XInclude is not supported; put the included properties in the file itself")
 	}
 	values := map[string]string{}
 	for _, p := range file.Properties {

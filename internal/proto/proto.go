@@ -2,7 +2,7 @@
 //
 // Each folder below holds .proto files and the Go generated from them: the
 // messages and, for each service, a client and a server interface. Messages in
-// the proto packages howdah.common, howdah.hdfs and howdah.yarn are Hadoop's,
+// the proto packages howdah.common, howdah.hdfs, howdah.yarn and howdah.mapreduce are Hadoop's,
 // named without Hadoop's "Proto" suffix and declaring only the fields that we
 // use; a test in compat/ checks them against Apache's jars. The other proto
 // packages are Howdah's own.

@@ -153,6 +153,16 @@ func appendCount(out []byte, count int) []byte {
 	return out
 }
 
+// Parse reads one token in the form that Java writes.
+func Parse(data []byte) (Token, error) {
+	r := writableReader{data: data}
+	t := Token{r.bytes(), r.bytes(), string(r.bytes()), string(r.bytes())}
+	if r.failed {
+		return Token{}, errors.New("the token is cut short or damaged")
+	}
+	return t, nil
+}
+
 // URLString gives the token as WebHDFS carries it.
 func (t Token) URLString() string {
 	return base64.RawURLEncoding.EncodeToString(appendFields(nil, t.Identifier, t.Password, []byte(t.Kind), []byte(t.Service)))

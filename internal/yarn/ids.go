@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -81,6 +82,22 @@ const serialBits = 40
 // ContainerIDFrom converts from the wire.
 func ContainerIDFrom(p *yarnpb.ContainerId) ContainerID {
 	return ContainerID{AttemptIDFrom(p.GetAppAttemptId()), p.GetId() >> serialBits, p.GetId() & (1<<serialBits - 1)}
+}
+
+var containerPattern = regexp.MustCompile(`^container_(?:e(\d+)_)?(\d+_\d+)_(\d+)_(\d+)$`)
+
+// ParseContainerID reads an id such as container_e01_1700000000000_0001_01_000001.
+func ParseContainerID(text string) (ContainerID, error) {
+	if parts := containerPattern.FindStringSubmatch(text); parts != nil {
+		epoch, badEpoch := strconv.ParseUint("0"+parts[1], 10, 63-serialBits)
+		app, badApp := ParseApplicationID("application_" + parts[2])
+		attempt, badAttempt := strconv.ParseUint(parts[3], 10, 31)
+		serial, badSerial := strconv.ParseUint(parts[4], 10, serialBits)
+		if cmp.Or(badEpoch, badApp, badAttempt, badSerial) == nil {
+			return ContainerID{AttemptID{app, int32(attempt)}, int64(epoch), int64(serial)}, nil
+		}
+	}
+	return ContainerID{}, fmt.Errorf("%q is not a container id: one looks like container_e01_1700000000000_0001_01_000001", text)
 }
 
 // Proto converts to the wire.

@@ -1,0 +1,63 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/mapreduce/history"
+	"github.com/howdah-dev/howdah/internal/mapreduce/shuffle"
+	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/yarn/client"
+	"github.com/howdah-dev/howdah/internal/yarn/nodemanager"
+)
+
+// startJobHistory runs on every master. It reaches HDFS and YARN as any client would.
+func (s *Server) startJobHistory() {
+	files := storage.New(storage.Config{Conf: s.Conf, User: auth.Self()})
+	s.onClose(files.Close)
+	applications := client.New(client.Config{Conf: s.Conf, User: auth.Self()})
+	s.onClose(func() error {
+		applications.Close()
+		return nil
+	})
+	service := history.New(history.Config{Conf: s.Conf, Files: files, Application: applications.Application})
+	rpc := ipc.NewServer(ipc.ServerConfig{Log: s.Log})
+	service.Register(rpc)
+	s.onClose(rpc.Close)
+	go rpc.Serve(s.Listeners[historyPort])
+	s.every(conf.HistorySweep.Get(s.Conf), "cannot expire job history", service.Expire)
+}
+
+// startAuxiliaryServices starts what a worker offers to containers.
+func (s *Server) startAuxiliaryServices() map[string]nodemanager.Service {
+	service := shuffle.Start(s.Listeners[shufflePort], s.Log)
+	s.onClose(service.Close)
+	return map[string]nodemanager.Service{shuffle.Name: service}
+}
+
+// every does a chore once in each period, until the node closes; never, if the period is not positive.
+func (s *Server) every(period time.Duration, warning string, chore func(context.Context, time.Time) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	s.onClose(func() error {
+		cancel()
+		running.Wait()
+		return nil
+	})
+	running.Go(func() {
+		for ticks := time.Tick(period); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case now := <-ticks:
+				if err := chore(ctx, now); err != nil && ctx.Err() == nil {
+					s.Log.Warn(warning, "error", err)
+				}
+			}
+		}
+	})
+}
