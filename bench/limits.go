@@ -22,13 +22,39 @@ type limit struct {
 	seconds float64
 }
 
-// machineLimits times the bare hardware. A read crosses loopback once. A write
-// crosses it and reaches the disk once for each replica, and the slower of the two binds.
-func machineLimits(dir string, pieces int) (write, read limit, err error) {
-	// Mapped memory is aligned, as direct I/O demands.
-	piece, err := syscall.Mmap(-1, 0, pieceBytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+// fileLimits are those of a large file. A read crosses loopback once. A write
+// crosses it and reaches the disk once for each replica.
+type fileLimits struct {
+	read     limit
+	write    limit // the slower of loopback and disk
+	pipeline limit // both at once, on the same cores
+}
+
+// touchMemory uses and frees some memory. A virtual machine may fetch each fresh
+// page from its host, at ten times the cost of filling it, and that would fall
+// on whichever system wrote first.
+func touchMemory(bytes int) error {
+	memory, err := mapMemory(bytes)
 	if err != nil {
-		return write, read, err
+		return err
+	}
+	adviseHugePages(memory)
+	for i := 0; i < bytes; i += os.Getpagesize() {
+		memory[i] = 1
+	}
+	return syscall.Munmap(memory)
+}
+
+func mapMemory(bytes int) ([]byte, error) {
+	return syscall.Mmap(-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+}
+
+// machineLimits times the bare hardware.
+func machineLimits(dir string, pieces int) (limits fileLimits, err error) {
+	// Mapped memory is aligned, as direct I/O demands.
+	piece, err := mapMemory(pieceBytes)
+	if err != nil {
+		return limits, err
 	}
 	defer func() { err = errors.Join(err, syscall.Munmap(piece)) }()
 	_, _ = rand.NewChaCha8([32]byte{}).Read(piece) // never fails
@@ -54,15 +80,52 @@ func machineLimits(dir string, pieces int) (write, read limit, err error) {
 		return func(n int) error { return writeDurably(scratchPath(dir, n), flags, piece, pieces) }
 	}
 
-	read = best("Bare loopback", 1, send)
-	write = best("Bare disk, three copies, cached and synced", harness.Workers, store(0))
-	if direct := best("Bare disk, three copies, direct", harness.Workers, store(directIO)); direct.seconds < write.seconds {
-		write = direct
+	limits.read = best("Bare loopback", 1, send)
+	fastest := store(0)
+	limits.write = best("Bare disk, three copies, cached and synced", harness.Workers, fastest)
+	if direct := best("Bare disk, three copies, direct", harness.Workers, store(directIO)); direct.seconds < limits.write.seconds {
+		limits.write, fastest = direct, store(directIO)
 	}
-	if network := best("Bare loopback, three copies", harness.Workers, send); network.seconds > write.seconds {
-		write = network
+	if network := best("Bare loopback, three copies", harness.Workers, send); network.seconds > limits.write.seconds {
+		limits.write = network
 	}
-	return write, read, err
+	limits.pipeline = best("Bare loopback and disk at once", 2*harness.Workers, func(n int) error {
+		if n < harness.Workers {
+			return fastest(n)
+		}
+		return send(n)
+	})
+	return limits, err
+}
+
+// roundTripLimit times bare exchanges of a short message over loopback, with both ends in this process.
+func roundTripLimit(calls int) (float64, error) {
+	const messageBytes = 128
+	return timed(func() error {
+		return inParallel(clients, func(int) error {
+			client, server, err := loopbackPair()
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			go func() {
+				defer server.Close()
+				for message := make([]byte, messageBytes); ; {
+					if _, err := io.ReadFull(server, message); err != nil {
+						return
+					}
+					_, _ = server.Write(message) // the client reports a failure
+				}
+			}()
+			message := make([]byte, messageBytes)
+			for i := 0; i < calls/clients && err == nil; i++ {
+				if _, err = client.Write(message); err == nil {
+					_, err = io.ReadFull(client, message)
+				}
+			}
+			return err
+		})
+	})
 }
 
 func scratchPath(dir string, n int) string { return filepath.Join(dir, fmt.Sprint("limit", n)) }
@@ -90,22 +153,28 @@ func writeDurably(path string, flags int, piece []byte, pieces int) error {
 	return errors.Join(repeat(file, piece, pieces), file.Sync(), file.Close())
 }
 
-func sendOverLoopback(piece []byte, pieces int) error {
+func loopbackPair() (dialled, accepted net.Conn, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	defer listener.Close()
-	sender, err := net.Dial("tcp", listener.Addr().String())
+	if dialled, err = net.Dial("tcp", listener.Addr().String()); err != nil {
+		return nil, nil, err
+	}
+	if accepted, err = listener.Accept(); err != nil {
+		dialled.Close()
+	}
+	return dialled, accepted, err
+}
+
+func sendOverLoopback(piece []byte, pieces int) error {
+	sender, receiver, err := loopbackPair()
 	if err != nil {
 		return err
 	}
 	sent := make(chan error, 1)
 	go func() { sent <- errors.Join(repeat(sender, piece, pieces), sender.Close()) }()
-	receiver, err := listener.Accept()
-	if err != nil {
-		return err
-	}
 	buffer := make([]byte, len(piece))
 	for i := 0; i < pieces && err == nil; i++ {
 		_, err = io.ReadFull(receiver, buffer)

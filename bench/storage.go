@@ -23,6 +23,13 @@ func metadata(l *lab) error {
 		}
 		l.compareCosts(costs, step, apacheHDFS, rate(calls), comparison{work: fmt.Sprintf("%s, %d clients", step, clients), unit: perSecond, target: 3})
 	}
+	if err != nil {
+		return err
+	}
+	calls := folders * filesPerFolder
+	least, err := roundTripLimit(calls)
+	line := comparison{work: fmt.Sprintf("stat, %d clients", clients), peer: "Bare loopback round trips", unit: perSecond, theirs: float64(calls) / least}
+	l.compareCosts(costs, "stat", nil, rate(calls), line)
 	return err
 }
 
@@ -44,7 +51,7 @@ func largeFile(l *lab) error {
 	if err != nil {
 		return err
 	}
-	writeLimit, readLimit, err := machineLimits(l.dir, pieces)
+	limits, err := machineLimits(l.dir, pieces)
 	if err != nil {
 		return err
 	}
@@ -58,11 +65,12 @@ func largeFile(l *lab) error {
 	l.compareCosts(costs, "write-large", apacheHDFS, cpu, comparison{work: write + ", server CPU", unit: seconds})
 	l.compareCosts(costs, "write-large", apacheSynced, speed, comparison{work: write, unit: megabytesPerSecond})
 	l.compareCosts(costs, "write-large", apacheHDFS, speed, comparison{work: write, unit: megabytesPerSecond})
-	l.compareCosts(costs, "write-large", nil, speed, comparison{write, writeLimit.name, megabytesPerSecond, 0, sizeMB / writeLimit.seconds, 0.8})
+	l.compareCosts(costs, "write-large", nil, speed, comparison{write, limits.write.name, megabytesPerSecond, 0, sizeMB / limits.write.seconds, 0.8})
+	l.compareCosts(costs, "write-large", nil, speed, comparison{write, limits.pipeline.name, megabytesPerSecond, 0, sizeMB / limits.pipeline.seconds, 0})
 
 	l.compareCosts(costs, "read-large", apacheHDFS, cpu, comparison{work: read + ", server CPU", unit: seconds, target: 2})
 	l.compareCosts(costs, "read-large", apacheHDFS, speed, comparison{work: read, unit: megabytesPerSecond})
-	l.compareCosts(costs, "read-large", nil, speed, comparison{read, readLimit.name, megabytesPerSecond, 0, sizeMB / readLimit.seconds, 0.8})
+	l.compareCosts(costs, "read-large", nil, speed, comparison{read, limits.read.name, megabytesPerSecond, 0, sizeMB / limits.read.seconds, 0.8})
 	return nil
 }
 
@@ -174,6 +182,11 @@ func (l *lab) measureSteps(cluster *harness.Cluster, library *library, size int,
 	dir := "/" + l.newName()
 	for _, step := range steps {
 		syscall.Sync()
+		if step == "write-large" {
+			if err := touchMemory((harness.Workers*size + 1024) * pieceBytes); err != nil {
+				return nil, err
+			}
+		}
 		before, errBefore := sumOverDaemons(cluster, procfs.ProcStat.CPUTime)
 		took, errStep := timed(func() error { return client.step(step, dir, size) })
 		after, errAfter := sumOverDaemons(cluster, procfs.ProcStat.CPUTime)

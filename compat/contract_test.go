@@ -3,7 +3,6 @@
 package compat
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -21,35 +20,60 @@ var failOverWebHDFS = strings.Fields(`
 	Seek.testNegativeSeek Seek.testSeekPastEndOfFileThenReseekAndRead Seek.testSeekReadClosedFile
 	VectoredRead.testEOFRanges WrappedIO.testOpenFileOperations`)
 
-func TestApachesContractSuitesPass(t *testing.T) {
+// runSuites returns the line of each test that failed, by its name.
+func runSuites(t *testing.T, cluster *harness.Cluster, uri string) (failures map[string]string) {
+	t.Helper()
 	suites, err := harness.InstallJavaSuites(t.Context(), "compat/java/contract")
 	check(t, err)
+	command := suites.Command(t.Context(), cluster.ConfDir, "RunSuites", uri)
+	command.Dir = t.TempDir()
+	counts, failures := map[string]int{}, map[string]string{}
+	for line := range strings.Lines(output(t, command)) {
+		fields := strings.Fields(line)
+		outcome, name := fields[0], fields[1]
+		if counts[outcome]++; outcome == "FAILED" {
+			failures[name] = strings.TrimSpace(line)
+		}
+	}
+	passed := counts["SUCCESSFUL"]
+	t.Logf("%d of %d passed; %d more skipped themselves", passed, passed+counts["FAILED"], counts["ABORTED"])
+	if passed < 200 {
+		t.Error("suites are missing")
+	}
+	return failures
+}
+
+func webHDFS(cluster *harness.Cluster) string {
+	return strings.Replace(cluster.Web, "http:", "webhdfs:", 1)
+}
+
+const anyBlockSize = "dfs.namenode.fs-limits.min-block-size"
+
+func TestApachesContractSuitesPass(t *testing.T) {
 	for _, scheme := range []string{"hdfs", "webhdfs"} {
 		t.Run(scheme, func(t *testing.T) {
 			t.Parallel()
-			cluster := startHowdah(t, "-D", "dfs.namenode.fs-limits.min-block-size=0")
-			var status struct{ Web string }
-			check(t, json.Unmarshal([]byte(output(t, howdah(t).Control(t.Context(), cluster, "status", "--json"))), &status))
+			cluster := startHowdah(t, "-D", anyBlockSize+"=0")
 			uri := cluster.URI
 			if scheme == "webhdfs" {
-				uri = strings.Replace(status.Web, "http:", "webhdfs:", 1)
+				uri = webHDFS(cluster)
 			}
-			command := suites.Command(t.Context(), cluster.ConfDir, "RunSuites", uri)
-			command.Dir = t.TempDir()
-			counts := map[string]int{}
-			for line := range strings.Lines(output(t, command)) {
-				fields := strings.Fields(line)
-				outcome, name := fields[0], fields[1]
-				counts[outcome]++
-				if outcome == "FAILED" && (scheme != "webhdfs" || !slices.Contains(failOverWebHDFS, name)) {
-					t.Error(strings.TrimSpace(line))
+			for name, line := range runSuites(t, cluster, uri) {
+				if scheme != "webhdfs" || !slices.Contains(failOverWebHDFS, name) {
+					t.Error(line)
 				}
 			}
-			passed := counts["SUCCESSFUL"]
-			t.Logf("%s: %d of %d passed; %d more skipped themselves", scheme, passed, passed+counts["FAILED"], counts["ABORTED"])
-			if passed < 200 {
-				t.Error("suites are missing")
-			}
 		})
+	}
+}
+
+func TestWhatMayFailOverWebHDFSFailsOnApacheToo(t *testing.T) {
+	long(t)
+	cluster := startApache(t, harness.ApacheOptions{Settings: map[string]string{anyBlockSize: "0"}})
+	failures := runSuites(t, cluster, webHDFS(cluster))
+	for _, name := range failOverWebHDFS {
+		if failures[name] == "" {
+			t.Errorf("%s passes on Apache, so it must on Howdah", name)
+		}
 	}
 }

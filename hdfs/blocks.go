@@ -15,6 +15,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/token"
 )
@@ -70,11 +71,23 @@ func checkPlain(status *hdfspb.HdfsFileStatus) error {
 	return nil
 }
 
-// describeAndLocate asks for a file's attributes and its blocks at once. Only
-// getBlockLocations has Apache check the right to read and sort the replicas,
-// but it does not say which file it found. So the other call lists the blocks
-// too, and if they differ the file was replaced in between.
-func (c *Client) describeAndLocate(ctx context.Context, src *string) (*hdfspb.HdfsFileStatus, *hdfspb.LocatedBlocks, error) {
+// describeAndLocate returns a path's attributes, and its blocks if it is a file.
+func (c *Client) describeAndLocate(ctx context.Context, src *string) (*hdfspb.HdfsFileStatus, error) {
+	if !c.lacksOpen.Load() {
+		response, err := proto.Call[hdfspb.GetLocatedFileInfoResponse](ctx, c.connection, hdfspb.OpenMethod, &hdfspb.GetLocatedFileInfoRequest{Src: src})
+		if !ipc.Is(err, ipc.NoSuchMethodException) {
+			return response.GetFs(), err
+		}
+		c.lacksOpen.Store(true)
+	}
+	return c.describeAndLocateApart(ctx, src)
+}
+
+// describeAndLocateApart makes the two calls that Apache needs. Only
+// getBlockLocations checks the right to read and sorts the replicas, but it does
+// not say which file it found. So the other call lists the blocks too, and if
+// they differ the file was replaced in between.
+func (c *Client) describeAndLocateApart(ctx context.Context, src *string) (*hdfspb.HdfsFileStatus, error) {
 	const maxRaces = 10
 	for range maxRaces {
 		var located *hdfspb.LocatedBlocks
@@ -86,19 +99,16 @@ func (c *Client) describeAndLocate(ctx context.Context, src *string) (*hdfspb.Hd
 		}()
 		response, err := c.namenode.GetLocatedFileInfo(ctx, &hdfspb.GetLocatedFileInfoRequest{Src: src})
 		switch status, locateErr := response.GetFs(), <-locating; {
-		case err != nil:
-			return nil, nil, err
-		case status == nil:
-			return nil, nil, fs.ErrNotExist
-		case status.GetFileType() == hdfspb.HdfsFileStatus_IS_DIR:
-			return nil, nil, ErrIsDir
+		case status == nil || status.GetFileType() == hdfspb.HdfsFileStatus_IS_DIR:
+			return status, err
 		case locateErr != nil:
-			return nil, nil, locateErr
+			return nil, locateErr
 		case firstBlockID(status.Locations) == firstBlockID(located):
-			return status, located, checkPlain(status)
+			status.Locations = located
+			return status, nil
 		}
 	}
-	return nil, nil, errors.New("the file keeps being replaced")
+	return nil, errors.New("the file keeps being replaced")
 }
 
 func firstBlockID(located *hdfspb.LocatedBlocks) uint64 {
@@ -111,13 +121,23 @@ func firstBlockID(located *hdfspb.LocatedBlocks) uint64 {
 // locate returns what is needed to read a file. An unfinished last block gets the length that can be read.
 func (c *Client) locate(ctx context.Context, name string) (*FileInfo, []*hdfspb.LocatedBlock, error) {
 	src := c.abs(name)
-	status, located, err := c.describeAndLocate(ctx, src)
+	status, err := c.describeAndLocate(ctx, src)
+	switch {
+	case err != nil:
+	case status == nil:
+		err = fs.ErrNotExist
+	case status.GetFileType() == hdfspb.HdfsFileStatus_IS_DIR:
+		err = ErrIsDir
+	default:
+		err = checkPlain(status)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	info, blocks := newFileInfo(*src, status), located.Blocks
+	located := status.Locations
+	info, blocks := newFileInfo(*src, status), located.GetBlocks()
 	info.size = int64(located.GetFileLength())
-	if last := located.LastBlock; last != nil && !located.GetIsLastBlockComplete() {
+	if last := located.GetLastBlock(); last != nil && !located.GetIsLastBlockComplete() {
 		visible, err := c.visibleLength(ctx, last)
 		if err != nil {
 			return nil, nil, err

@@ -27,6 +27,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
@@ -64,6 +65,7 @@ type Client struct {
 	workers    *transfer.Client
 	lease      lease
 	suspects   suspects
+	lacksOpen  atomic.Bool // the NameNode does not know [hdfspb.OpenMethod]
 }
 
 // New returns a client, which connects on first use and must be closed.

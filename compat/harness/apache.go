@@ -78,6 +78,7 @@ func (a apache) start(ctx context.Context, options ApacheOptions) error {
 			return err
 		}
 	}
+	a.Web = "http://" + site["dfs.namenode.http-address"]
 	err = a.awaitWorkers(ctx, site["dfs.namenode.http-address"], "NameNode,name=FSNamesystemState", "NumLiveDataNodes")
 	a.StartTime = time.Since(began)
 	return err

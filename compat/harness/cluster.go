@@ -20,7 +20,7 @@ type Cluster struct {
 	ConfDir string
 	// URI names the file system without ConfDir's help: hdfs://host:port.
 	URI string
-	// Web is the HTTP address of Howdah's master: http://host:port.
+	// Web is the HTTP address of Howdah's master or Apache's NameNode: http://host:port.
 	Web string
 	// PIDs are the daemons' process ids.
 	PIDs []int

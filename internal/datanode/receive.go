@@ -9,6 +9,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/datanode/store"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 	"github.com/howdah-dev/howdah/internal/transfer"
 	"github.com/howdah-dev/howdah/internal/transfer/checksum"
 )
@@ -76,6 +77,12 @@ func (r *receiver) isCopy() bool {
 	return r.op.GetStage() == hdfspb.OpWriteBlock_TRANSFER_RBW || r.op.GetStage() == hdfspb.OpWriteBlock_TRANSFER_FINALIZED
 }
 
+func (r *receiver) isSpare() bool {
+	size := int(r.op.GetPipelineSize())
+	block, position := r.op.GetHeader().GetBaseHeader().GetBlock().GetBlockId(), size-1-len(r.op.Targets)
+	return r.isCopy() || position >= 0 && position != workerpb.Cached(block, size)
+}
+
 // openReplica does what the op's stage asks. It leaves r.replica nil if no packets will follow.
 func (r *receiver) openReplica() (err error) {
 	op, replicas := r.op, r.node.store
@@ -99,6 +106,7 @@ func (r *receiver) openReplica() (err error) {
 	case hdfspb.OpWriteBlock_PIPELINE_SETUP_CREATE, hdfspb.OpWriteBlock_TRANSFER_RBW, hdfspb.OpWriteBlock_TRANSFER_FINALIZED:
 		r.replica, err = replicas.Create(store.NewReplica{
 			Block: block, Stamp: cmp.Or(op.GetLatestGenerationStamp(), stamp), Scheme: r.scheme, Disk: op.GetStorageId(), Copy: r.isCopy(),
+			Spare: r.isSpare(),
 		})
 	case hdfspb.OpWriteBlock_PIPELINE_SETUP_APPEND, hdfspb.OpWriteBlock_PIPELINE_SETUP_APPEND_RECOVERY:
 		r.replica, err = replicas.Resume(resumption)

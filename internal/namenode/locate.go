@@ -3,6 +3,7 @@ package namenode
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -12,6 +13,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 	"github.com/howdah-dev/howdah/internal/token"
 )
 
@@ -67,11 +69,12 @@ type locator struct {
 	reader *blocks.Worker // on the caller's host, or nil
 	access []hdfspb.AccessMode
 	now    time.Time
+	terse  bool // leave out the workers' statistics, which are most of a location's bytes
 }
 
 func (n *NameNode) locator(ctx context.Context, access []hdfspb.AccessMode) locator {
 	call := ipc.CallFrom(ctx)
-	return locator{n, call.User, n.roster.At(call.Remote.Addr()), access, time.Now()}
+	return locator{n, call.User, n.roster.At(call.Remote.Addr()), access, time.Now(), slices.Equal(access, writeAccess)}
 }
 
 // file locates the blocks that hold a range of a file.
@@ -109,10 +112,21 @@ func (l locator) toRead(e *namespace.Extent) *hdfspb.LocatedBlock {
 	if corrupt {
 		copies = blocks.NoWorseThan(l.roster.Copies(e.Block, namespace.Corrupt, l.now), blocks.Stale)
 	}
-	blocks.SortForReader(copies, l.reader, rand.IntN)
+	blocks.SortForReader(copies, l.reader, cachedOn(e.Block), rand.IntN)
 	located := l.block(e, copies)
 	*located.Corrupt = corrupt && len(copies) > 0
 	return located
+}
+
+// cachedOn returns the number of the worker that is likeliest to have a block
+// in memory, or 0. A small block, or one that was given more replicas because
+// many will read it, is better read from all.
+func cachedOn(b *namespace.Block) uint32 {
+	const minBytes, maxReplicas = 16 << 20, 3
+	if b.Length < minBytes || len(b.Replicas) == 0 || len(b.Replicas) > maxReplicas {
+		return 0
+	}
+	return b.Replicas[workerpb.Cached(b.ID, len(b.Replicas))].Worker
 }
 
 func (l locator) block(e *namespace.Extent, copies []blocks.Copy) *hdfspb.LocatedBlock {
@@ -128,6 +142,9 @@ func (l locator) block(e *namespace.Extent, copies []blocks.Copy) *hdfspb.Locate
 	}
 	for i, c := range copies {
 		located.Locs[i], located.StorageTypes[i], located.StorageIDs[i] = c.Info, hdfspb.StorageType_DISK, c.DiskID(c.Disk)
+		if l.terse {
+			located.Locs[i] = &hdfspb.DatanodeInfo{Id: c.Id, Location: &c.Rack}
+		}
 	}
 	return located
 }

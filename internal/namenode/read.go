@@ -40,6 +40,20 @@ func (n *NameNode) GetFileLinkInfo(ctx context.Context, r *hdfspb.GetFileLinkInf
 }
 
 func (n *NameNode) GetLocatedFileInfo(ctx context.Context, r *hdfspb.GetLocatedFileInfoRequest) (*hdfspb.GetLocatedFileInfoResponse, error) {
+	return n.locatedInfo(ctx, r, false)
+}
+
+// open serves [hdfspb.OpenMethod].
+func (n *NameNode) open(ctx context.Context, r *hdfspb.GetLocatedFileInfoRequest) (*hdfspb.GetLocatedFileInfoResponse, error) {
+	r.NeedBlockToken = new(true)
+	response, err := n.locatedInfo(ctx, r, true)
+	if located := response.GetFs().GetLocations(); located.GetIsLastBlockComplete() {
+		located.LastBlock = nil // it is in the list
+	}
+	return response, err
+}
+
+func (n *NameNode) locatedInfo(ctx context.Context, r *hdfspb.GetLocatedFileInfoRequest, terse bool) (*hdfspb.GetLocatedFileInfoResponse, error) {
 	status, err := ask(ctx, n, func(v namespace.View) (*hdfspb.HdfsFileStatus, error) {
 		e, err := v.Stat(r.GetSrc())
 		if e.Inode == nil {
@@ -53,7 +67,9 @@ func (n *NameNode) GetLocatedFileInfo(ctx context.Context, r *hdfspb.GetLocatedF
 			access = readAccess
 			n.noteRead(e)
 		}
-		return n.locator(ctx, access).status(v, e), nil
+		locator := n.locator(ctx, access)
+		locator.terse = terse
+		return locator.status(v, e), nil
 	})
 	return &hdfspb.GetLocatedFileInfoResponse{Fs: status}, err
 }

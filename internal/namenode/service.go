@@ -36,7 +36,8 @@ func Start(config Config) (s *Service, err error) {
 // Register serves the NameNode's protocols on server.
 func (s *Service) Register(server *ipc.Server) {
 	server.Register(hdfspb.ClientProtocol, s.Methods(func(n *NameNode) []proto.Method {
-		return s.audit.wrap(append(hdfspb.ClientNamenodeProtocolMethods(n), absentFeatures()...))
+		methods := append(hdfspb.ClientNamenodeProtocolMethods(n), proto.NewMethod(hdfspb.OpenMethod, n.open))
+		return s.audit.wrap(append(methods, absentFeatures()...))
 	}))
 	server.Register(undeletepb.Protocol, s.Methods(func(n *NameNode) []proto.Method { return s.audit.wrap(undeletepb.UndeleteMethods(n)) }))
 	server.RegisterInternal(workerpb.MasterProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.MasterMethods(masterService{n}) }))

@@ -5,7 +5,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// uncache advises the system to drop the clean pages of the start of a file.
-func uncache(file vfs.File, length int64) {
-	_ = unix.Fadvise(int(file.Fd()), 0, length, unix.FADV_DONTNEED)
+// uncache advises the system to drop the clean pages of a part of a file.
+func uncache(file vfs.File, from, to int64) {
+	_ = unix.Fadvise(int(file.Fd()), from, to-from, unix.FADV_DONTNEED)
 }

@@ -12,6 +12,7 @@ type draft struct {
 	private bool
 	// Once promised, some bytes have been called durable, and must stay so through a move.
 	promised bool
+	spare    bool // see [NewReplica]
 
 	pending *[]byte
 	files   *fileWriter
@@ -75,6 +76,9 @@ func (d *draft) moveToFiles() error {
 	files, err := d.disk.createFiles(d.Block, d.scheme)
 	if err != nil {
 		return err
+	}
+	if d.spare {
+		files.caching.allowance = &d.slot.store.spareCache
 	}
 	*packed = append(*packed, d.pendingBytes()...)
 	if err = files.write(Piece{Data: *packed}); err == nil && !d.private {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sys/unix"
@@ -110,6 +111,7 @@ type fileWriter struct {
 	synced    int64  // the length at the last sync; negative before the first
 	named     bool   // the folder has been synced since the files were made
 
+	caching     caching
 	writtenBack int64
 	writeBack   chan error // holds the result of the last write-back, unless one is running
 }
@@ -149,7 +151,8 @@ func (d *disk) openToWrite(e *entry) (*fileWriter, error) {
 	}
 	f := &fileWriter{
 		filePair: pair, disk: d, block: e.Block, number: e.file, scheme: e.scheme, named: true, tailSum: e.tailSum,
-		length: e.Length, flushed: e.Length, synced: e.Length, writtenBack: e.Length, writeBack: make(chan error, 1),
+		caching: caching{dropping: d.config.DropBehind},
+		length:  e.Length, flushed: e.Length, synced: e.Length, writtenBack: e.Length, writeBack: make(chan error, 1),
 	}
 	f.writeBack <- nil
 	return f, nil
@@ -237,6 +240,7 @@ func (f *fileWriter) startWriteBack() error {
 		return nil
 	}
 	err := <-f.writeBack
+	f.caching.grow(f.writtenBack, f.length, time.Now())
 	f.writtenBack = f.length
 	go func(length int64) {
 		_, syncErr := f.data.SyncTo(length) // waits for the last round, and starts this one
@@ -246,10 +250,10 @@ func (f *fileWriter) startWriteBack() error {
 	return err
 }
 
-// dropBehind frees the cache of the bytes up to length that are on disk, if so configured.
+// dropBehind frees the cache of the bytes up to length that are on disk, unless they are to stay.
 func (f *fileWriter) dropBehind(length int64) {
-	if f.disk.config.DropBehind && length > 0 {
-		uncache(f.data, length)
+	if c := f.caching; c.dropping && length > c.keptBytes {
+		uncache(f.data, c.keptBytes, length)
 	}
 }
 

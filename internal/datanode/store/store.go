@@ -86,6 +86,8 @@ type Store struct {
 	disks    []*disk
 	nextDisk atomic.Uint64
 
+	spareCache cacheAllowance
+
 	slotsMu sync.Mutex
 	slots   map[uint64]*slot
 

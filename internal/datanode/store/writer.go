@@ -29,6 +29,8 @@ type NewReplica struct {
 	// A Copy comes from another worker. It is invisible, and lost in a crash,
 	// until it is finalized or paused. Then it replaces a replica of the same or an older stamp.
 	Copy bool
+	// A Spare is not the replica that readers are sent to first, so it need not be cached.
+	Spare bool
 }
 
 // Create starts a replica.
@@ -69,7 +71,7 @@ func (sl *slot) create(r NewReplica) (draft, error) {
 		}
 	}
 	replica := Replica{Block: r.Block, Stamp: r.Stamp, State: Writing, Disk: disk.identity.Disk}
-	return draft{entry: entry{Replica: replica, scheme: r.Scheme}, slot: sl, disk: disk, private: r.Copy}, nil
+	return draft{entry: entry{Replica: replica, scheme: r.Scheme}, slot: sl, disk: disk, private: r.Copy, spare: r.Spare}, nil
 }
 
 // attach unlocks the slot, and unless there is an error passes it to a Writer of the draft.

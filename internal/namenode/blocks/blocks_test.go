@@ -61,9 +61,14 @@ func TestPlacementTakesWhatCanBeHad(t *testing.T) {
 func TestReadersGoToTheNearestLiveCopy(t *testing.T) {
 	r := roster("abaa")
 	copies := []Copy{{r.Get(4), 1, Stale}, {r.Get(2), 1, Live}, {r.Get(3), 1, Live}, {r.Get(1), 1, Live}}
-	SortForReader(copies, r.Get(1), rand.IntN)
+	SortForReader(copies, r.Get(1), 2, rand.IntN)
 	if got := fmt.Sprint(copies[0].Number, copies[1].Number, copies[2].Number, copies[3].Number); got != "1 3 2 4" {
 		t.Errorf("got %s", got)
+	}
+	for cached := range uint32(3) {
+		if SortForReader(copies, nil, cached+1, rand.IntN); copies[0].Number != cached+1 {
+			t.Errorf("worker %d has the block cached, but a distant reader goes to %d", cached+1, copies[0].Number)
+		}
 	}
 }
 

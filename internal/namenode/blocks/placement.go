@@ -98,12 +98,16 @@ func NoWorseThan(copies []Copy, worst Health) []Copy {
 	return slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return c.Health > worst })
 }
 
-// SortForReader puts the nearest live copy first, and shuffles equals so that
-// their load is shared. A reader that is on no worker is nil.
-func SortForReader(copies []Copy, reader *Worker, random Random) {
+// SortForReader puts the nearest live copy first. Among equals it favours
+// the worker numbered cached, and shuffles the rest so that their load is shared.
+// A reader that is on no worker is nil.
+func SortForReader(copies []Copy, reader *Worker, cached uint32, random Random) {
 	for i := range copies {
 		j := random(i + 1)
 		copies[i], copies[j] = copies[j], copies[i]
+	}
+	if i := slices.IndexFunc(copies, func(c Copy) bool { return c.Number == cached }); i > 0 {
+		copies[0], copies[i] = copies[i], copies[0]
 	}
 	distance := func(c Copy) int {
 		switch {

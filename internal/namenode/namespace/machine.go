@@ -105,6 +105,7 @@ type txn struct {
 	tx      kv.Tx
 	command *pb.Command
 	time    int64
+	calls   usedCalls // of the command's client
 	result  Result
 	events  []*hdfspb.Event
 }

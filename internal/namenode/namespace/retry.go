@@ -25,16 +25,51 @@ func (t *txn) recent(keyIn func(generation uint64) []byte) (value []byte, found 
 	return t.tx.Get(keyIn(t.generation - 1))
 }
 
-// unusedCalls returns the id above all of the client's remembered calls. That
-// row is hot, so it spares most calls the search for a result that is not there.
-func (t *txn) unusedCalls() uint64 {
+// usedCalls is a client's row of call ids. It is hot, so it spares nearly every
+// call the search for a result that is not there. The threads of a Java client
+// draw their ids from one counter and overtake each other, hence the window.
+type usedCalls struct {
+	next   uint64               // above all that are remembered
+	unused [callWindow / 8]byte // a ring of bits for the ids just below next
+}
+
+const callWindow = 512
+
+func (t *txn) usedCalls() (u usedCalls) {
 	value, _ := t.recent(t.clientKey)
-	first, _ := binary.Uvarint(value)
-	return first
+	next, n := binary.Uvarint(value)
+	u.next = next
+	copy(u.unused[:], value[n:])
+	return u
+}
+
+func (u *usedCalls) bit(id uint64) (*byte, byte) { return &u.unused[id%callWindow/8], 1 << (id % 8) }
+
+func (u *usedCalls) mayHave(id uint64) bool {
+	b, mask := u.bit(id)
+	return id < u.next && (u.next-id > callWindow || *b&mask == 0)
+}
+
+func (u *usedCalls) add(id uint64) {
+	for skipped := max(u.next, id-min(id, callWindow)); skipped < id; skipped++ {
+		b, mask := u.bit(skipped)
+		*b |= mask
+	}
+	if u.next = max(u.next, id+1); u.next-id <= callWindow {
+		b, mask := u.bit(id)
+		*b &^= mask
+	}
+}
+
+func (u *usedCalls) encode() []byte {
+	return append(binary.AppendUvarint(make([]byte, 0, binary.MaxVarintLen64+len(u.unused)), u.next), u.unused[:]...)
 }
 
 func (t *txn) rememberedResult() (*Result, bool) {
-	if t.command.Call == nil || uint64(t.command.Call.Id) >= t.unusedCalls() {
+	if t.command.Call == nil {
+		return nil, false
+	}
+	if t.calls = t.usedCalls(); !t.calls.mayHave(uint64(t.command.Call.Id)) {
 		return nil, false
 	}
 	value, found := t.recent(t.resultKey)
@@ -55,6 +90,7 @@ func (t *txn) remember() {
 		}
 		t.generation, t.generationStartedMs = t.generation+1, t.time
 	}
-	t.tx.Set(t.clientKey(t.generation), binary.AppendUvarint(nil, max(t.unusedCalls(), uint64(t.command.Call.Id)+1)))
+	t.calls.add(uint64(t.command.Call.Id))
+	t.tx.Set(t.clientKey(t.generation), t.calls.encode())
 	t.tx.Set(t.resultKey(t.generation), encode(&t.result))
 }

@@ -4,6 +4,10 @@ package hdfspb
 // ClientProtocol is the name under which ClientNamenodeProtocol is called.
 const ClientProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
 
+// OpenMethod is a call that Howdah adds to ClientProtocol. It is getLocatedFileInfo
+// for a reader: sure to check the right to read, and without what reading does not need.
+const OpenMethod = "open"
+
 // ClientDatanodeProtocol is the name under which ClientDatanodeProtocolService is called.
 const ClientDatanodeProtocol = "org.apache.hadoop.hdfs.protocol.ClientDatanodeProtocol"
 
