@@ -39,7 +39,7 @@ func (counter) Apply(tx kv.Tx, command []byte) any {
 
 func open(t testing.TB, fs vfs.FS) *Group {
 	t.Helper()
-	g, err := Open(Config{FS: fs, Dir: "/data/master", Machines: map[MachineID]Machine{1: counter{}}, trimAfterBytes: 2000})
+	g, err := Open(Config{FS: fs, Dir: "/data/master", Machines: map[MachineID]Machine{1: counter{}}, TrimAfterBytes: 2000})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -149,11 +149,11 @@ func TestFailedFsyncStopsTheGroup(t *testing.T) {
 
 func sampleLog(t testing.TB) []byte {
 	fs := vfs.NewMem()
-	l, err := replaceLog(fs, "log", logContents{start: &raftpb.SnapshotMetadata{}})
+	l, err := replaceLog(fs, "log", 7, logContents{start: &raftpb.SnapshotMetadata{}})
 	for i, data := range []string{"first", "second", "third"} {
 		err = errors.Join(err, l.append(logContents{entries: []*raftpb.Entry{{Index: new(uint64(i + 1)), Data: []byte(data)}}}))
 	}
-	data := make([]byte, l.end+20)
+	data := make([]byte, l.allocated)
 	if _, readErr := l.file.ReadAt(data, 0); err != nil || readErr != nil {
 		t.Fatal(err, readErr)
 	}

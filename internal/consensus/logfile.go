@@ -2,7 +2,6 @@ package consensus
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -20,23 +19,25 @@ import (
 //
 //	file:    "HWDLOG" | version u16 | salt u32 | record... | zeros
 //	record:  length u32 | CRC of body u32 | CRC of those eight bytes u32 | body
-//	body:    protobuf fields: 1 where the log starts, 2 hard state, 3 entries
+//	body:    protobuf fields: 1 where the log starts, 2 hard state, 3 entries,
+//	         4 the member's id u64. Version 1 lacks that, and is written until an upgrade
 //
 // Each record is synced before the next is written. So only the last can be
 // torn, and a bad record with a good one after it is damage. Checksums start
 // from the salt, so that no user's bytes inside a record can pass for one.
 const (
 	logMagic          = "HWDLOG"
-	logVersion        = 1
+	logVersion        = 2
 	logHeaderBytes    = len(logMagic) + 2 + 4
 	recordHeaderBytes = 12
 
-	// Zeros are written ahead in steps, which spares most syncs a change of the file's size.
-	logGrowthBytes = 256 << 10
+	// Zeros are written ahead in growing steps, which spares most syncs a change of the file's size.
+	maxLogGrowthBytes = 256 << 10
 
-	startField protowire.Number = 1
-	stateField protowire.Number = 2
-	entryField protowire.Number = 3
+	startField  protowire.Number = 1
+	stateField  protowire.Number = 2
+	entryField  protowire.Number = 3
+	memberField protowire.Number = 4
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -46,7 +47,10 @@ type logContents struct {
 	start   *raftpb.SnapshotMetadata // the last entry that is left out, and the members
 	state   *raftpb.HardState
 	entries []*raftpb.Entry
+	member  uint64 // with start; 0 in the first format
 }
+
+func (c *logContents) last() uint64 { return c.start.GetIndex() + uint64(len(c.entries)) }
 
 type logFile struct {
 	file           vfs.File
@@ -56,15 +60,17 @@ type logFile struct {
 }
 
 // replaceLog puts a log with the given contents at path, atomically and durably.
-func replaceLog(fs vfs.FS, path string, contents logContents) (*logFile, error) {
+func replaceLog(fs vfs.FS, path string, salt uint32, contents logContents) (*logFile, error) {
 	file, err := fs.Create(path+".new", vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err
 	}
-	header := append(binary.BigEndian.AppendUint16([]byte(logMagic), logVersion), 0, 0, 0, 0)
-	salt := header[logHeaderBytes-4:]
-	rand.Read(salt)
-	l := &logFile{file: file, salt: binary.BigEndian.Uint32(salt), end: int64(logHeaderBytes)}
+	version := uint16(logVersion)
+	if contents.member == 0 {
+		version = 1
+	}
+	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16([]byte(logMagic), version), salt)
+	l := &logFile{file: file, salt: salt, end: int64(logHeaderBytes)}
 	if _, err = file.WriteAt(header, 0); err == nil {
 		err = l.append(contents)
 	}
@@ -104,18 +110,20 @@ func (l *logFile) append(contents logContents) error {
 	}
 	add(startField, contents.start)
 	add(stateField, contents.state)
+	if contents.member != 0 {
+		record = protowire.AppendBytes(protowire.AppendTag(record, memberField, protowire.BytesType), binary.BigEndian.AppendUint64(nil, contents.member))
+	}
 	for _, entry := range contents.entries {
 		add(entryField, entry)
 	}
 	if err != nil {
 		return err
 	}
-	binary.BigEndian.PutUint32(record, uint32(len(record)-recordHeaderBytes))
-	binary.BigEndian.PutUint32(record[4:], crc32.Update(l.salt, castagnoli, record[recordHeaderBytes:]))
-	binary.BigEndian.PutUint32(record[8:], crc32.Update(l.salt, castagnoli, record[:8]))
+	sealRecord(record, l.salt)
 	end := l.end + int64(len(record))
 	if end > l.allocated {
-		record, l.allocated = append(record, make([]byte, logGrowthBytes)...), end+logGrowthBytes
+		growth := min(end, maxLogGrowthBytes)
+		record, l.allocated = append(record, make([]byte, growth)...), end+growth
 	}
 	l.buffer = record
 	if _, err := l.file.WriteAt(record, l.end); err != nil {
@@ -123,6 +131,15 @@ func (l *logFile) append(contents logContents) error {
 	}
 	l.end = end
 	return l.file.SyncData()
+}
+
+// sealRecord fills in a record's header, and returns a checksum that covers all of it.
+func sealRecord(record []byte, salt uint32) uint32 {
+	binary.BigEndian.PutUint32(record, uint32(len(record)-recordHeaderBytes))
+	binary.BigEndian.PutUint32(record[4:], crc32.Update(salt, castagnoli, record[recordHeaderBytes:]))
+	sum := crc32.Update(salt, castagnoli, record[:8])
+	binary.BigEndian.PutUint32(record[8:], sum)
+	return sum
 }
 
 func readLog(fs vfs.FS, path string) (logContents, error) {
@@ -148,8 +165,9 @@ func parseLog(data []byte) (contents logContents, err error) {
 	if len(data) < logHeaderBytes || string(data[:len(logMagic)]) != logMagic {
 		return contents, fmt.Errorf("%w at its start", errDamaged)
 	}
-	if version := binary.BigEndian.Uint16(data[len(logMagic):]); version != logVersion {
-		return contents, fmt.Errorf("the log has format %d and this Howdah reads %d; run a newer Howdah", version, logVersion)
+	version := binary.BigEndian.Uint16(data[len(logMagic):])
+	if version > logVersion {
+		return contents, fmt.Errorf("the log has format %d and this Howdah reads %d; %w", version, logVersion, errNewer)
 	}
 	salt, offset := binary.BigEndian.Uint32(data[logHeaderBytes-4:]), logHeaderBytes
 	for {
@@ -162,7 +180,7 @@ func parseLog(data []byte) (contents logContents, err error) {
 		}
 		offset += recordHeaderBytes + len(body)
 	}
-	damaged := contents.start == nil
+	damaged := contents.start == nil || version == 0 || (version == 1) != (contents.member == 0)
 	for at, end := offset+1, len(bytes.TrimRight(data, "\x00")); at < end && !damaged; at++ {
 		_, damaged = recordAt(data[at:], salt)
 	}
@@ -172,12 +190,16 @@ func parseLog(data []byte) (contents logContents, err error) {
 	return contents, nil
 }
 
-func recordAt(data []byte, salt uint32) (body []byte, ok bool) {
+func recordLength(data []byte, salt uint32) (length int64, ok bool) {
 	if len(data) < recordHeaderBytes || binary.BigEndian.Uint32(data[8:]) != crc32.Update(salt, castagnoli, data[:8]) {
-		return nil, false
+		return 0, false
 	}
-	length := int64(binary.BigEndian.Uint32(data))
-	if length > int64(len(data)-recordHeaderBytes) {
+	return int64(binary.BigEndian.Uint32(data)), true
+}
+
+func recordAt(data []byte, salt uint32) (body []byte, ok bool) {
+	length, ok := recordLength(data, salt)
+	if !ok || length > int64(len(data)-recordHeaderBytes) {
 		return nil, false
 	}
 	body = data[recordHeaderBytes:][:length]
@@ -204,6 +226,8 @@ func (c *logContents) add(body []byte) error {
 		case stateField:
 			c.state = &raftpb.HardState{}
 			err = proto.Unmarshal(value, c.state)
+		case memberField:
+			_, err = binary.Decode(value, binary.BigEndian, &c.member)
 		default:
 			err = c.addEntry(value)
 		}

@@ -1,266 +1,240 @@
 package consensus
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log"
-	"math"
-	"math/rand/v2"
-	"runtime"
-	"runtime/debug"
+	"slices"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/howdah-dev/howdah/internal/kv"
+	pb "github.com/howdah-dev/howdah/internal/proto/consensuspb"
 )
 
 const (
-	memberID = 1
-
-	// A batch is cut at these sizes, so that its first command does not wait long for its last.
-	maxBatchCommands = 512
-	maxBatchBytes    = 4 << 20
+	maxMessageBytes  = 1 << 20
+	maxInflightBytes = 16 << 20 // to each follower
+	maxInflight      = 256
+	replayEntries    = 64
 )
 
-// An entry is a machine's id, a number by which its proposer knows it, and the command.
-const entryHeaderBytes = 1 + 8
-
-func newEntry(machine MachineID, command []byte) []byte {
-	entry := append(make([]byte, 0, entryHeaderBytes+len(command)), byte(machine))
-	return append(binary.BigEndian.AppendUint64(entry, rand.Uint64()), command...)
-}
-
-func entryID(entry []byte) uint64 { return binary.BigEndian.Uint64(entry[1:]) }
-
-// A member does Raft's I/O. It belongs to one goroutine.
-type member struct {
-	Config
-	store   *kv.Store
+// A Member is one master's part in a group, as a step function. Events go in
+// through its methods; messages come out of [Member.Outbox], and work for the
+// disk out of [Member.NextJob].
+//
+// One goroutine at a time may call it, except where a method says otherwise.
+// Callbacks must not call it.
+type Member struct {
+	folder  *folder
+	id      uint64
 	node    *raft.RawNode
-	entries *raft.MemoryStorage // the same as the file holds
-	file    *logFile
-	waiting map[uint64]*proposal
+	entries *memoryLog
+	applied position // as Raft has been told
+	err     error    // why it has stopped
+	outbox  []*raftpb.Message
 
-	applied  uint64
-	flushed  chan error // of the flush that precedes a trim; nil if none runs
-	trimming uint64     // the index that it makes durable
+	disk     diskQueues
+	election election
+	office   office
 }
 
-func openMember(config Config) (_ *member, err error) {
-	m := &member{Config: config, entries: raft.NewMemoryStorage(), waiting: map[uint64]*proposal{}}
-	// The store makes the folders and locks them.
-	if m.store, err = kv.Open(m.FS, m.FS.PathJoin(m.Dir, "store"), m.Log); err != nil {
+// memoryLog holds the entries that the file does, and older ones for members that are behind.
+type memoryLog struct {
+	*raft.MemoryStorage
+	member *Member
+}
+
+func (l memoryLog) InitialState() (*raftpb.HardState, *raftpb.ConfState, error) {
+	return l.member.disk.state, membersOf(l.member.applied.group), nil
+}
+
+// Snapshot only names a state. Its rows travel by [Member.Export] and [Member.Stage].
+func (l memoryLog) Snapshot() (*raftpb.Snapshot, error) {
+	return &raftpb.Snapshot{Metadata: l.member.applied.metadata()}, nil
+}
+
+// OpenMember opens config.Dir, which it creates if need be, and applies all that
+// its log shows as committed. A new member waits for [Member.Found] or [Member.Join].
+func OpenMember(config Config) (*Member, error) {
+	f, err := lockFolder(config.withDefaults())
+	if err != nil {
 		return nil, err
 	}
-	if err := m.recover(); err != nil {
-		if m.file != nil {
-			m.file.file.Close()
+	m := &Member{folder: f}
+	contents, err := f.load()
+	if err == nil {
+		if contents.start == nil {
+			contents = logContents{member: f.newID(), start: position{}.metadata()}
 		}
-		return nil, errors.Join(err, m.store.Close())
+		err = m.start(contents)
+	}
+	if err != nil {
+		return nil, errors.Join(f.damaged(err), f.close())
+	}
+	if m.Group() != nil && m.Group().Member(m.id) == nil {
+		return nil, errors.Join(ErrRemoved, f.close())
 	}
 	return m, nil
 }
 
-func (m *member) logPath() string { return m.FS.PathJoin(m.Dir, "log") }
-
-func (m *member) recover() (err error) {
-	if m.applied, err = m.store.Index(); err != nil {
-		return err
-	}
-	contents, err := readLog(m.FS, m.logPath())
-	if errors.Is(err, fs.ErrNotExist) && m.applied == 0 {
-		contents, err = logContents{start: &raftpb.SnapshotMetadata{ConfState: &raftpb.ConfState{Voters: []uint64{memberID}}}}, nil
-	}
-	if err != nil {
-		return fmt.Errorf("read the master's log: %w", err)
-	}
-	first := contents.start.GetIndex()
-	if last := first + uint64(len(contents.entries)); m.applied < first || m.applied > last {
-		return fmt.Errorf("%s is damaged: its store is at change %d but its log runs from %d to %d", m.Dir, m.applied, first, last)
-	}
+// start makes contents the log, and goes on from there. Writing it anew drops a
+// torn tail, and syncs what only the page cache held.
+func (m *Member) start(contents logContents) (err error) {
+	f, first := m.folder, contents.start.GetIndex()
 	// The commit index is not worth a sync of its own, so the log's may be behind.
-	state := &raftpb.HardState{
-		Term:   new(contents.state.GetTerm()),
-		Vote:   new(contents.state.GetVote()),
-		Commit: new(max(contents.state.GetCommit(), m.applied)),
+	commit := max(contents.state.GetCommit(), f.position.index)
+	if commit > contents.last() {
+		return fmt.Errorf("its log ends at change %d, though %d were committed", contents.last(), commit)
 	}
-	err = errors.Join(m.entries.ApplySnapshot(&raftpb.Snapshot{Metadata: contents.start}), m.entries.SetHardState(state), m.entries.Append(contents.entries))
-	if err != nil {
+	contents.state = &raftpb.HardState{Term: new(contents.state.GetTerm()), Vote: new(contents.state.GetVote()), Commit: &commit}
+	if err := f.rewriteLog(contents); err != nil {
 		return err
 	}
-	// Writing the log anew drops a torn tail, and syncs what only the page cache held.
-	if err := m.trim(first); err != nil {
-		return err
-	}
-	m.node, err = raft.NewRawNode(&raft.Config{
-		ID:              memberID,
-		Storage:         m.entries,
-		Applied:         m.applied,
-		ElectionTick:    10,
-		HeartbeatTick:   1,
-		MaxSizePerMsg:   maxBatchBytes,
-		MaxInflightMsgs: 16,
-		Logger:          &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
-	})
-	if err == nil {
-		err = m.node.Campaign()
-	}
-	if err != nil {
-		return err
-	}
-	return m.advance()
-}
-
-// run returns nil when it is stopped, and otherwise the disk's failure.
-func (m *member) run(proposals <-chan *proposal, stop <-chan struct{}) (err error) {
-	for running := true; running && err == nil; {
-		select {
-		case first := <-proposals:
-			if err = m.propose(first, proposals); err == nil {
-				err = m.advance()
-			}
-			m.startTrim()
-		case err = <-m.flushed:
-			if m.flushed = nil; err == nil {
-				err = m.trim(m.trimming)
-			}
-		case <-stop:
-			running = false
-		}
-	}
-	if m.flushed != nil && err == nil {
-		err = <-m.flushed
-	}
-	if err = errors.Join(err, m.file.file.Close()); err != nil {
-		return fmt.Errorf("the master's disk at %s failed: %w", m.Dir, err)
-	}
-	return nil
-}
-
-// propose hands Raft p and whatever else is queued, as one message.
-func (m *member) propose(p *proposal, queue <-chan *proposal) error {
-	runtime.Gosched() // callers that are ready to run get to share this fsync
-	message := &raftpb.Message{Type: raftpb.MsgProp.Enum(), From: new(uint64(memberID))}
-	for size := 0; ; p = <-queue {
-		m.waiting[entryID(p.entry)] = p
-		message.Entries = append(message.Entries, &raftpb.Entry{Data: p.entry})
-		if size += len(p.entry); len(queue) == 0 || size >= maxBatchBytes || len(message.Entries) == maxBatchCommands {
-			return m.node.Step(message)
-		}
-	}
-}
-
-// advance does all that Raft asks for.
-func (m *member) advance() error {
-	for m.node.HasReady() {
-		ready := m.node.Ready()
-		if ready.MustSync {
-			if err := m.file.append(logContents{state: ready.HardState, entries: ready.Entries}); err != nil {
-				return err
-			}
-		}
-		if ready.HardState != nil {
-			if err := m.entries.SetHardState(ready.HardState); err != nil {
-				return err
-			}
-		}
-		if err := errors.Join(m.entries.Append(ready.Entries), m.apply(ready.CommittedEntries)); err != nil {
+	for entries := range slices.Chunk(contents.entries[f.position.index-first:commit-first], replayEntries) {
+		if err := f.apply(entries, nil); err != nil {
 			return err
 		}
-		m.node.Advance(ready)
+	}
+	m.id, m.applied = cmp.Or(contents.member, firstMemberID), f.position
+	m.disk = diskQueues{state: contents.state, fileStart: first, named: contents.member != 0}
+	m.entries = &memoryLog{raft.NewMemoryStorage(), m}
+	if err := errors.Join(m.entries.ApplySnapshot(&raftpb.Snapshot{Metadata: contents.start}), m.entries.Append(contents.entries)); err != nil {
+		return err
+	}
+	m.forgetFirstEntry()
+	m.node, err = raft.NewRawNode(&raft.Config{
+		ID:                        m.id,
+		Storage:                   m.entries,
+		Applied:                   m.applied.index,
+		ElectionTick:              ElectionTicks,
+		HeartbeatTick:             heartbeatTicks,
+		AsyncStorageWrites:        true,
+		PreVote:                   true,
+		CheckQuorum:               true,
+		StepDownOnRemoval:         true,
+		DisableProposalForwarding: true,
+		MaxSizePerMsg:             maxMessageBytes,
+		MaxCommittedSizePerReady:  maxInflightBytes,
+		MaxInflightMsgs:           maxInflight,
+		MaxInflightBytes:          maxInflightBytes,
+		Logger:                    &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
+	})
+	if err != nil {
+		return err
+	}
+	m.election = election{term: contents.state.GetTerm(), wait: ElectionTicks/4 + f.Random.IntN(ElectionTicks/4)}
+	if m.Alone() {
+		m.campaign()
 	}
 	return nil
 }
 
-// apply commits entries to the store together, and only then tells their proposers.
-func (m *member) apply(entries []*raftpb.Entry) (err error) {
-	if len(entries) == 0 {
-		return nil
+// forgetFirstEntry makes a new member start from a copy of the store, never from
+// the log: entries record only changes to a group, and not how it began.
+func (m *Member) forgetFirstEntry() {
+	if first, _ := m.entries.FirstIndex(); first == 1 && m.applied.index > 0 {
+		_ = m.entries.Compact(1) // it is there
 	}
-	defer kv.Catch(&err)
-	results := make([]any, len(entries))
-	for i, entry := range entries {
-		if len(entry.Data) > 0 { // a new leader's first entry is empty
-			machine, known := m.Machines[MachineID(entry.Data[0])]
-			if !known {
-				return fmt.Errorf("change %d is for machine %d, which this Howdah lacks; run a newer Howdah", entry.GetIndex(), entry.Data[0])
+}
+
+// ID is the number by which the group knows this member.
+func (m *Member) ID() uint64 { return m.id }
+
+// Group returns the members and the format, or nil if this member has not joined. Do not change it.
+func (m *Member) Group() *pb.Group { return m.applied.group }
+
+// Alone reports whether this member has the only vote.
+func (m *Member) Alone() bool { return slices.Equal(m.Group().Voters(), []uint64{m.id}) }
+
+// Status describes this member. It leaves the time out.
+func (m *Member) Status() *pb.Status {
+	return &pb.Status{
+		Self: m.folder.record(m.id), Group: m.Group(), Applied: m.applied.index,
+		Leader: m.election.leader, Term: m.election.term, Serving: m.Leading() != 0,
+	}
+}
+
+// View reads this member's store as it is. It is safe at any time, from any goroutine.
+func (m *Member) View(read func(kv.Reader) error) error { return m.folder.view(read) }
+
+// Step takes a message from another member. Before a snapshot's, call [Member.Stage].
+func (m *Member) Step(message *raftpb.Message) {
+	if m.err != nil || message.GetTo() != m.id || raft.IsLocalMsg(message.GetType()) {
+		return
+	}
+	// A leader tells a member of no commit beyond what that member has acknowledged.
+	if last, _ := m.entries.LastIndex(); message.GetType() == raftpb.MsgHeartbeat && message.GetCommit() > last {
+		m.Fail(m.folder.damaged(fmt.Errorf("it ends at change %d, though this master had acknowledged %d, so it is an old copy or its disk lost writes", last, message.GetCommit())))
+		return
+	}
+	_ = m.node.Step(message) // refused only if it is from a member that has been removed
+	m.advance()
+	m.heard(message)
+	if snapshot := message.GetSnapshot(); snapshot != nil && !slices.Contains(m.disk.installs, snapshot.Metadata.GetIndex()) {
+		_ = m.folder.FS.RemoveAll(m.folder.stagedPath(snapshot.Metadata.GetIndex())) // or else the next start does
+	}
+}
+
+// Outbox returns the messages to send, which may be lost, repeated or reordered.
+// For one with a snapshot, send [Member.Export] as well and then call [Member.Exported].
+func (m *Member) Outbox() (messages []*raftpb.Message) {
+	messages, m.outbox = m.outbox, nil
+	return messages
+}
+
+// Exported says how the sending of a snapshot ended.
+func (m *Member) Exported(to uint64, delivered bool) {
+	status := raft.SnapshotFailure
+	if delivered {
+		status = raft.SnapshotFinish
+	}
+	m.node.ReportSnapshot(to, status)
+}
+
+// advance sorts all that Raft asks for into the queues.
+func (m *Member) advance() {
+	for m.err == nil && m.node.HasReady() {
+		ready := m.node.Ready()
+		if ready.SoftState != nil || ready.HardState != nil {
+			m.noteRole()
+		}
+		for _, message := range ready.Messages {
+			switch message.GetTo() {
+			case raft.LocalAppendThread:
+				m.disk.writes = append(m.disk.writes, message)
+				if message.Snapshot != nil {
+					m.disk.installs = append(m.disk.installs, message.Snapshot.Metadata.GetIndex())
+				}
+			case raft.LocalApplyThread:
+				m.disk.applies = append(m.disk.applies, message.Entries...)
+			default:
+				m.outbox = append(m.outbox, message)
 			}
-			results[i] = m.applyOne(machine, entry.Data[entryHeaderBytes:])
 		}
-	}
-	m.applied = entries[len(entries)-1].GetIndex()
-	if err := m.store.Commit(m.applied); err != nil {
-		return err
-	}
-	for i, entry := range entries {
-		if len(entry.Data) == 0 {
-			continue
+		if len(ready.ReadStates) > 0 {
+			m.confirmed(ready.ReadStates[len(ready.ReadStates)-1].RequestCtx)
 		}
-		if p, ours := m.waiting[entryID(entry.Data)]; ours {
-			delete(m.waiting, entryID(entry.Data))
-			p.result <- results[i]
-		}
-	}
-	return nil
-}
-
-// applyOne fails a command that trips a bug in its machine. Crashing would not
-// do: the command is in the log, and would crash every restart as well.
-func (m *member) applyOne(machine Machine, command []byte) (result any) {
-	batch := m.store.Batch()
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case kv.Fault:
-			panic(cause)
-		default:
-			m.Log.Error("a change panicked and was undone", "cause", cause, "stack", string(debug.Stack()))
-			result = fmt.Errorf("the change failed in the master, whose log has the details: %v", cause)
-		}
-		if _, failed := result.(error); failed {
-			batch.Rollback()
-		}
-		batch.Mark()
-	}()
-	return machine.Apply(batch, command)
-}
-
-// startTrim has the store flushed once the log is long, which bounds both the
-// log's size and the time of a restart.
-func (m *member) startTrim() {
-	if m.flushed == nil && m.file.end >= m.trimAfterBytes {
-		flushed := make(chan error, 1)
-		m.flushed, m.trimming = flushed, m.applied
-		go func() { flushed <- m.store.Flush() }()
+		m.skipEmptyWrites()
 	}
 }
 
-// trim drops the entries up to index, which the store must hold durably.
-func (m *member) trim(index uint64) error {
-	state, members, _ := m.entries.InitialState() // memory does not fail
-	last, _ := m.entries.LastIndex()
-	term, err := m.entries.Term(index)
-	contents := logContents{start: &raftpb.SnapshotMetadata{ConfState: members, Index: &index, Term: &term}, state: state}
-	if err == nil && index < last {
-		contents.entries, err = m.entries.Entries(index+1, last+1, math.MaxUint64)
+// Fail stops the member for a reason, unless it has stopped already.
+func (m *Member) Fail(reason error) {
+	if m.err == nil {
+		m.err, m.outbox, m.election.leader = reason, nil, 0
+		m.leaveOffice()
 	}
-	if err != nil {
-		return err
-	}
-	file, err := replaceLog(m.FS, m.logPath(), contents)
-	if err != nil {
-		return err
-	}
-	if m.file != nil {
-		m.file.file.Close()
-	}
-	m.file = file
-	if err := m.entries.Compact(index); !errors.Is(err, raft.ErrCompacted) {
-		return err
-	}
-	return nil
+}
+
+// Err returns why the member has stopped, or nil.
+func (m *Member) Err() error { return m.err }
+
+// Close lets go of the folder, without a flush. No job may be running.
+func (m *Member) Close() error {
+	m.Fail(ErrUnavailable)
+	return m.folder.close()
 }

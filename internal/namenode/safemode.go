@@ -67,7 +67,7 @@ func (n *NameNode) SaveNamespace(ctx context.Context, _ *hdfspb.SaveNamespaceReq
 	if err := n.checkSuperuser(ctx); err != nil {
 		return nil, err
 	}
-	if err := n.term.Flush(ctx); err != nil {
+	if err := n.term.Flush(); err != nil {
 		return nil, fmt.Errorf("save the namespace: %w", err)
 	}
 	return &hdfspb.SaveNamespaceResponse{Saved: new(true)}, nil
