@@ -27,7 +27,7 @@ func upCommand() *cobra.Command {
 		initial     int
 		value       *int
 	}{
-		{"masters", "number of masters", 1, &options.Masters},
+		{"masters", "number of masters: 1, 3 or 5; it can be raised later", 1, &options.Masters},
 		{"workers", "number of workers; it can be raised later", cluster.DefaultWorkers, &options.Workers},
 		{"racks", "number of racks that the workers are spread over", cluster.DefaultRacks, &options.Racks},
 	}

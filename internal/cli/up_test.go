@@ -97,7 +97,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 		"-D dfs.encrypt.data.transfer=true":                     "promises encrypted block traffic",
 		"-D dfs.blocksize=big":                                  "dfs.blocksize",
 		"-D blocksize":                                          "write key=value",
-		"--masters 3":                                           "runs one master",
+		"--masters 2":                                           "1, 3 or 5",
 		"--workers 0":                                           "at least 1",
 	} {
 		r := sh.fails(words("up --detach --free-ports "+flags), phrase)

@@ -10,9 +10,10 @@ import (
 
 // health is a node's answer at /health. With ?wait it is held until the node is ready.
 type health struct {
-	Role  Role `json:"role"`
-	PID   int  `json:"pid"`
-	Ready bool `json:"ready"`
+	Role   Role `json:"role"`
+	PID    int  `json:"pid"`
+	Ready  bool `json:"ready"`
+	Leader bool `json:"leader"`
 }
 
 func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
@@ -22,7 +23,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 		case <-r.Context().Done():
 		}
 	}
-	answer := health{Role: s.Role, PID: os.Getpid(), Ready: isClosed(s.ready)}
+	answer := health{Role: s.Role, PID: os.Getpid(), Ready: isClosed(s.ready), Leader: s.Leads()}
 	w.Header().Set("Content-Type", "application/json")
 	if !answer.Ready {
 		w.WriteHeader(http.StatusServiceUnavailable)

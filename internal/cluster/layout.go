@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -19,7 +20,7 @@ import (
 
 const (
 	layoutFile    = "cluster.json"
-	layoutVersion = 1
+	layoutVersion = 2 // with one master it is still written as 1
 
 	// DefaultWorkers and DefaultRacks shape a new cluster.
 	DefaultWorkers = 3
@@ -35,7 +36,7 @@ type Layout struct {
 	Version  int               `json:"version"`
 	Racks    int               `json:"racks"`
 	Settings map[string]string `json:"settings"`
-	Nodes    []*Node           `json:"nodes"` // the master, then the workers
+	Nodes    []*Node           `json:"nodes"` // the masters, then the workers
 	home     string
 }
 
@@ -82,8 +83,15 @@ func (l *Layout) check() error {
 	if l.Racks < 1 || len(l.Nodes) < 2 || l.Settings == nil {
 		return errors.New("it lacks racks, settings or nodes")
 	}
+	if slices.Contains(l.Nodes, nil) || len(l.Masters()) == 0 || len(l.Workers()) == 0 {
+		return errors.New("it lacks a master or a worker")
+	}
 	for i, node := range l.Nodes {
-		if want := l.newNode(i); node == nil || node.Name != want.Name || node.Role != want.Role || node.Addresses == nil {
+		want := newMaster(i + 1)
+		if masters := len(l.Masters()); i >= masters {
+			want = l.newWorker(i + 1 - masters)
+		}
+		if node.Name != want.Name || node.Role != want.Role || node.Addresses == nil {
 			return fmt.Errorf("it lacks %s", want.Name)
 		}
 	}
@@ -92,18 +100,18 @@ func (l *Layout) check() error {
 
 // NewLayout lays out a cluster that does not exist yet. The home is absolute.
 func NewLayout(home string, shape Shape) (*Layout, error) {
-	l := &Layout{Version: layoutVersion, Racks: cmp.Or(shape.Racks, DefaultRacks), Settings: map[string]string{}, home: home}
-	shape.Workers = cmp.Or(shape.Workers, DefaultWorkers)
+	l := &Layout{Racks: cmp.Or(shape.Racks, DefaultRacks), Settings: map[string]string{}, home: home}
+	shape.Masters, shape.Workers = cmp.Or(shape.Masters, 1), cmp.Or(shape.Workers, DefaultWorkers)
 	return l, l.reshape(shape)
 }
 
-// reshape adds workers and changes settings. It refuses what would strand or
+// reshape adds nodes and changes settings. It refuses what would strand or
 // misplace stored replicas.
 func (l *Layout) reshape(shape Shape) error {
-	workers := len(l.Nodes) - 1
+	workers := len(l.Workers())
 	switch {
-	case shape.Masters > 1:
-		return fmt.Errorf("--masters %d: this version runs one master; leave the flag out", shape.Masters)
+	case !slices.Contains([]int{0, 1, 3, 5}, shape.Masters):
+		return fmt.Errorf("--masters %d: a cluster has 1, 3 or 5, since it needs a majority of them", shape.Masters)
 	case shape.Workers > maxWorkers:
 		return fmt.Errorf("--workers %d: one machine runs at most %d", shape.Workers, maxWorkers)
 	case shape.Workers != 0 && shape.Workers < workers:
@@ -111,8 +119,11 @@ func (l *Layout) reshape(shape Shape) error {
 	case shape.Racks != 0 && shape.Racks != l.Racks:
 		return fmt.Errorf("--racks %d: the cluster in %s placed its data on %d racks; leave the flag out, or set HOWDAH_HOME to another folder", shape.Racks, l.home, l.Racks)
 	}
-	for len(l.Nodes) <= shape.Workers {
-		l.Nodes = append(l.Nodes, l.newNode(len(l.Nodes)))
+	if err := l.setMasters(cmp.Or(shape.Masters, len(l.Masters()))); err != nil {
+		return err
+	}
+	for number := workers + 1; number <= shape.Workers; number++ {
+		l.Nodes = append(l.Nodes, l.newWorker(number))
 	}
 	for _, port := range Worker.ports() {
 		if shape.Settings[port.setting.Name] != "" {
@@ -128,24 +139,53 @@ func (l *Layout) reshape(shape Shape) error {
 	return c.CheckSafe()
 }
 
-func (l *Layout) newNode(index int) *Node {
-	if index == 0 {
-		return &Node{Name: "master-1", Role: Master, Host: "127.0.0.1", Addresses: map[string]string{}}
+// setMasters adds masters, or forgets the last ones once their metadata is gone.
+func (l *Layout) setMasters(count int) error {
+	masters := l.Masters()
+	for _, master := range masters[min(count, len(masters)):] {
+		if _, err := os.Stat(StateDir(l.Dir(master))); err == nil {
+			return fmt.Errorf(`--masters %d: %s is one of the cluster's; first run "howdah haadmin -removeMaster %[2]s" and move %s away`, count, master.Name, l.Dir(master))
+		}
 	}
+	for len(masters) < count {
+		masters = append(masters, newMaster(len(masters)+1))
+	}
+	l.Nodes, l.Version = slices.Concat(masters[:count], l.Workers()), min(count, layoutVersion)
+	return nil
+}
+
+func newMaster(number int) *Node {
+	return &Node{Name: fmt.Sprintf("master-%d", number), Role: Master, Host: "127.0.0.1", Addresses: map[string]string{}}
+}
+
+func (l *Layout) newWorker(number int) *Node {
 	return &Node{
-		Name:      fmt.Sprintf("worker-%d", index),
+		Name:      fmt.Sprintf("worker-%d", number),
 		Role:      Worker,
-		Rack:      fmt.Sprintf("/rack-%d", (index-1)%l.Racks+1),
-		Host:      workerHost(index),
+		Rack:      fmt.Sprintf("/rack-%d", (number-1)%l.Racks+1),
+		Host:      workerHost(number),
 		Addresses: map[string]string{},
 	}
 }
 
-func (l *Layout) master() *Node    { return l.Nodes[0] }
-func (l *Layout) workers() []*Node { return l.Nodes[1:] }
+// Masters are the nodes that are masters.
+func (l *Layout) Masters() []*Node { return l.withRole(Master) }
 
-// FS is the address of the cluster's file system.
-func (l *Layout) FS() string { return "hdfs://" + l.master().Addresses[hdfsPort] }
+// Workers are the nodes that are workers.
+func (l *Layout) Workers() []*Node { return l.withRole(Worker) }
+
+func (l *Layout) withRole(role Role) []*Node {
+	return slices.DeleteFunc(slices.Clone(l.Nodes), func(node *Node) bool { return node.Role != role })
+}
+
+// FS is the address of the cluster's file system. With several masters it is a
+// nameservice, which needs the site files.
+func (l *Layout) FS() string {
+	if len(l.Masters()) > 1 {
+		return "hdfs://" + nameservice
+	}
+	return "hdfs://" + l.Nodes[0].Addresses[hdfsPort]
+}
 
 // Dir is a node's folder.
 func (l *Layout) Dir(node *Node) string { return filepath.Join(l.home, node.Name) }
@@ -155,8 +195,11 @@ func (l *Layout) logPath(node *Node) string { return filepath.Join(l.home, "logs
 // NodeSettings are those in which a node differs from the site files: workers
 // that share a machine each take a folder of their own on every disk.
 func (l *Layout) NodeSettings(node *Node) map[string]string {
+	if node.Role == Master {
+		return map[string]string{conf.MasterName.Name: node.Name}
+	}
 	disks := l.Settings[conf.DataDirs.Name]
-	if node.Role != Worker || disks == "" {
+	if disks == "" {
 		return nil
 	}
 	var own []string
@@ -175,7 +218,11 @@ func (l *Layout) Listen(node *Node, freePorts bool) (Listeners, error) {
 		set := l.Settings[port.setting.Name]
 		free := net.JoinHostPort(node.Host, "0")
 		fallback := port.setting.Get(nil)
-		mayMove := set == "" && (freePorts || node.Role == Worker)
+		later := node.Role == Master && node != l.Nodes[0] // settings and defaults are for the first
+		if later {
+			set = ""
+		}
+		mayMove := set == "" && (freePorts || node.Role == Worker || later && node.Addresses[port.name] == "")
 		if mayMove {
 			fallback = free
 		}

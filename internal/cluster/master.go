@@ -1,33 +1,38 @@
 package cluster
 
 import (
+	"net/http"
 	"path/filepath"
 
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/fsck"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode"
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager"
 )
 
+// StateDir holds the log and the store of the master whose folder is dir.
+func StateDir(dir string) string { return filepath.Join(dir, "state") }
+
 func (s *Server) startMaster() error {
-	dir := filepath.Join(s.Dir, "state")
-	if err := s.makeStore(dir); err != nil {
-		return err
-	}
-	group, err := consensus.Open(consensus.Config{
-		FS:  s.FS,
-		Dir: dir,
-		Machines: map[consensus.MachineID]consensus.Machine{
-			namenode.MachineID:        namenode.Machine(),
-			resourcemanager.MachineID: resourcemanager.Machine(),
-		},
-		Log: s.Log,
-	})
+	config, err := s.groupConfig()
 	if err != nil {
 		return err
 	}
+	if err := s.makeStore(config.Dir); err != nil {
+		return err
+	}
+	config.Machines = map[consensus.MachineID]consensus.Machine{
+		namenode.MachineID:        namenode.Machine(),
+		resourcemanager.MachineID: resourcemanager.Machine(),
+	}
+	group, err := consensus.Open(config)
+	if err != nil {
+		return err
+	}
+	s.group = group
 	s.onClose(group.Close)
 	s.watch("log", group)
 
@@ -38,12 +43,19 @@ func (s *Server) startMaster() error {
 	s.onClose(nameNode.Close)
 	s.watch("NameNode", nameNode)
 	rpc := ipc.NewServer(ipc.ServerConfig{Brief: true, Log: s.Log})
+	group.Register(rpc)
 	nameNode.Register(rpc)
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[hdfsPort])
-	hdfsAddress := s.Listeners[hdfsPort].Addr().String()
-	s.web.Handle("GET /fsck", fsck.Handler{Conf: s.Conf, NameNode: hdfsAddress, LiveWorkers: nameNode.LiveWorkers})
-	if err := s.startWebHDFS(webhdfs.Config{Conf: s.Conf, NameNode: hdfsAddress, LiveWorkers: nameNode.LiveWorkers}); err != nil {
+	asClient := following(s.Conf, group, config)
+	s.web.HandleFunc("GET /fsck", func(w http.ResponseWriter, r *http.Request) {
+		handler := fsck.Handler{Conf: asClient(), LiveWorkers: nameNode.LiveWorkers}
+		if !group.Leads() {
+			handler.LiveWorkers = func() []*hdfspb.DatanodeInfo { return askLiveWorkers(r.Context(), handler.Conf) }
+		}
+		handler.ServeHTTP(w, r)
+	})
+	if err := s.startWebHDFS(webhdfs.Config{Conf: s.Conf, NameNode: config.Address, Masters: asClient, LiveWorkers: nameNode.LiveWorkers}); err != nil {
 		return err
 	}
 	s.startTrashExpiry()
@@ -61,6 +73,6 @@ func (s *Server) startMaster() error {
 	s.onClose(resourceManager.Close)
 	s.watch("ResourceManager", resourceManager)
 	s.startJobHistory()
-	close(s.ready)
+	s.readyAfter(group.Joined())
 	return nil
 }

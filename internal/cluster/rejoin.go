@@ -27,7 +27,11 @@ func (l *Layout) AwaitRejoin(ctx context.Context, workers []*Node) error {
 	}
 	resourceManager := yarnclient.New(yarnclient.Config{Conf: c, User: auth.Self()})
 	defer resourceManager.Close()
-	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: []string{l.master().Addresses[hdfsPort]}, Protocol: hdfspb.ClientProtocol, User: auth.Self()})
+	addresses, err := c.NameNodes("")
+	if err != nil {
+		return err
+	}
+	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: hdfspb.ClientProtocol, User: auth.Self(), Patience: startPatience})
 	defer rpc.Close()
 	nameNode := hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}
 

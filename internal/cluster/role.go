@@ -84,6 +84,9 @@ func (r Role) listen(c *conf.Conf) (Listeners, error) {
 // address is where the settings put a port. As in Hadoop, a NameNode that has no
 // address of its own takes that of the default file system.
 func (p port) address(c *conf.Conf) (string, error) {
+	if own := p.ownAddress(c); own != "" {
+		return own, nil
+	}
 	if p.name != hdfsPort || p.setting.IsSet(c) || !strings.HasPrefix(conf.DefaultFS.Get(c), "hdfs://") {
 		return p.setting.Get(c), nil
 	}
@@ -92,7 +95,7 @@ func (p port) address(c *conf.Conf) (string, error) {
 		return "", err
 	}
 	if len(addresses) > 1 {
-		return "", fmt.Errorf("%s has %d NameNodes, and this version runs one master; name just one", conf.DefaultFS.Get(c), len(addresses))
+		return "", fmt.Errorf("%s has %d NameNodes; say which this is with -D %s=NAME", conf.DefaultFS.Get(c), len(addresses), conf.MasterName.Name)
 	}
 	return addresses[0], nil
 }

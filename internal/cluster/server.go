@@ -11,6 +11,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 )
 
@@ -20,6 +21,10 @@ type Config struct {
 	Conf *conf.Conf
 	Dir  string // all that the node stores, unless a setting names other disks
 	Rack string // a worker's
+	// Name and Peers are a master's: what it is called, and the HDFS addresses of
+	// masters that it asks to join if its folder is empty. By default the settings say.
+	Name  string
+	Peers []string
 	// FS holds the master's log and the worker's blocks. Nil means the real disk.
 	FS        vfs.FS
 	Listeners Listeners
@@ -31,6 +36,7 @@ type Server struct {
 	Config
 	web     *http.ServeMux
 	webHDFS *webhdfs.Server
+	group   *consensus.Group // a master's
 	ready   chan struct{}
 	failed  chan error
 	closing chan struct{}
@@ -88,11 +94,17 @@ func (s *Server) reviewSettings() error {
 // Ready is closed once a master serves, or a worker has joined its master.
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
+// Leads reports whether this is the master that leads.
+func (s *Server) Leads() bool { return s.group != nil && s.group.Leads() }
+
 // Failed gives the reason when a service has stopped by itself.
 func (s *Server) Failed() <-chan error { return s.failed }
 
 // Close stops the services, the last started first. Call it once.
 func (s *Server) Close() error {
+	if s.group != nil {
+		s.group.HandOver()
+	}
 	close(s.closing)
 	var errs []error
 	for _, stop := range slices.Backward(s.closers) {

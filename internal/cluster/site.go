@@ -3,6 +3,7 @@ package cluster
 import (
 	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,15 +32,11 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	master, workers := l.master(), len(l.workers())
+	workers := len(l.Workers())
 	memoryMB = max(memoryMB/workers, minWorkerMemoryMB)
 	cores = max(cores/workers, minWorkerCores)
 	settings := map[string]string{
-		conf.DefaultFS.Name:                                 "hdfs://" + nameservice,
-		"dfs.nameservices":                                  nameservice,
-		"dfs.ha.namenodes." + nameservice:                   master.Name,
-		"dfs.client.failover.proxy.provider." + nameservice: "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
-		conf.JobFramework.Name:                              "yarn",
+		conf.JobFramework.Name: "yarn",
 
 		conf.NodeMemoryMB.Name: strconv.Itoa(memoryMB),
 		conf.NodeCores.Name:    strconv.Itoa(cores),
@@ -50,7 +47,8 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 
 		// Java clients wait seconds between polls and retries unless told otherwise.
 		"dfs.client.failover.sleep.base.millis":                    "100",
-		"dfs.client.failover.sleep.max.millis":                     "2000",
+		"dfs.client.failover.sleep.max.millis":                     "1000",
+		"dfs.client.failover.max.attempts":                         "60",
 		"yarn.resourcemanager.connect.retry-interval.ms":           "300",
 		"yarn.client.nodemanager-connect.retry-interval-ms":        "300",
 		"yarn.client.nodemanager-connect.max-wait-ms":              "10000",
@@ -60,14 +58,14 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 		"mapreduce.client.completion.pollinterval":                 "100",
 	}
 	maps.Copy(settings, jars.Settings())
-	maps.Copy(settings, l.Settings)
-	for _, port := range Master.ports() {
-		key := port.setting.Name
-		delete(settings, key)
-		if strings.HasPrefix(key, "dfs.") {
-			key += "." + nameservice + "." + master.Name
+	if len(l.Masters()) > 1 { // a master that has frozen is otherwise waited for for two minutes
+		settings["ipc.client.rpc-timeout.ms"], settings["ipc.client.connect.timeout"] = "20000", "5000"
+	}
+	maps.Copy(settings, masterSettings(l.Masters()))
+	for key, value := range l.Settings {
+		if !slices.ContainsFunc(Master.ports(), func(p port) bool { return p.setting.Name == key }) {
+			settings[key] = value
 		}
-		settings[key] = master.Addresses[port.name]
 	}
 	return settings, nil
 }

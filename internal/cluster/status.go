@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,7 +33,7 @@ type NodeStatus struct {
 func (l *Layout) Status(ctx context.Context) (Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
-	status := Status{FS: l.FS(), Web: l.master().Web(), Nodes: make([]NodeStatus, len(l.Nodes))}
+	status := Status{Nodes: make([]NodeStatus, len(l.Nodes))}
 	var asking errgroup.Group
 	for i, node := range l.Nodes {
 		asking.Go(func() (err error) {
@@ -41,10 +42,13 @@ func (l *Layout) Status(ctx context.Context) (Status, error) {
 			if s.PID, err = holder(s.Dir); s.PID != 0 {
 				answer, _ := askHealth(ctx, node, s.PID, false) // silence is an answer too
 				s.Live = answer.Ready
-				s.Leader = s.Live && node.Role == Master
+				s.Leader = answer.Leader
 			}
 			return err
 		})
 	}
-	return status, asking.Wait()
+	err := asking.Wait()
+	leader := l.Nodes[max(0, slices.IndexFunc(status.Nodes, func(s NodeStatus) bool { return s.Leader }))]
+	status.FS, status.Web = "hdfs://"+leader.Addresses[hdfsPort], leader.Web()
+	return status, err
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
-// startTrashExpiry has a master do from time to time what "fs -expunge" does,
+// startTrashExpiry has the leading master do from time to time what "fs -expunge" does,
 // for every user. It acts as any client would, through the NameNode's port.
 func (s *Server) startTrashExpiry() {
 	keep, period := conf.TrashInterval.Get(s.Conf), conf.TrashCheckpointInterval.Get(s.Conf)
@@ -21,7 +21,12 @@ func (s *Server) startTrashExpiry() {
 	if period <= 0 || period > keep {
 		period = keep
 	}
-	s.every(period, "cannot expire the trash", func(ctx context.Context, now time.Time) error { return s.expireTrash(ctx, keep, now) })
+	s.every(period, "cannot expire the trash", func(ctx context.Context, now time.Time) error {
+		if !s.group.Leads() {
+			return nil
+		}
+		return s.expireTrash(ctx, keep, now)
+	})
 }
 
 func (s *Server) expireTrash(ctx context.Context, keep time.Duration, now time.Time) error {

@@ -59,8 +59,8 @@ func Up(ctx context.Context, options Options) (*Started, error) {
 	if err = started.launchMissing(options, running); err == nil {
 		err = started.awaitReady(ctx, running)
 	}
-	if err == nil && len(running) > 0 && running[layout.master()] == 0 {
-		err = layout.AwaitRejoin(ctx, slices.Collect(maps.Keys(running)))
+	if err == nil && len(running) > 0 && slices.ContainsFunc(layout.Masters(), func(master *Node) bool { return running[master] == 0 }) {
+		err = layout.AwaitRejoin(ctx, layout.Workers())
 	}
 	if err != nil {
 		started.Stop()
@@ -140,7 +140,7 @@ func (s *Started) launchMissing(options Options, running map[*Node]int) error {
 	if err := s.Layout.Save(); err != nil {
 		return err
 	}
-	if err := makeDir(filepath.Dir(s.Layout.logPath(s.Layout.master())), private); err != nil {
+	if err := makeDir(filepath.Dir(s.Layout.logPath(s.Layout.Nodes[0])), private); err != nil {
 		return err
 	}
 	withholdInheritedFiles()

@@ -78,7 +78,7 @@ func (s *Server) startNodeManager() (*nodemanager.NodeManager, error) {
 		Conf:     s.Conf,
 		Dir:      dir,
 		Rack:     s.Rack,
-		Masters:  []string{conf.ResourceManagerAddress.Get(s.Conf)},
+		Masters:  s.Conf.ResourceManagers(),
 		RPC:      s.Listeners[containerPort],
 		HTTPPort: s.Listeners.port(webPort),
 		MemoryMB: memoryMB,

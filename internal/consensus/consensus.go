@@ -106,7 +106,7 @@ func (c Config) withDefaults() Config {
 	}
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Name = cmp.Or(c.Name, "master")
-	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, time.Second)
+	c.ElectionTimeout = max(cmp.Or(c.ElectionTimeout, time.Second), ElectionTicks*time.Millisecond)
 	c.Random = cmp.Or(c.Random, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
 	c.TrimAfterBytes = cmp.Or(c.TrimAfterBytes, 16<<20)
 	return c

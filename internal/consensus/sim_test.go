@@ -115,7 +115,10 @@ func simulate(t *testing.T, seed uint64) string {
 		s.Tick()
 	}
 	s.Heal()
-	s.Tick()
+	for range 3 * consensus.ElectionTicks {
+		s.Tick()
+	}
+	s.Heal()
 	for _, n := range s.Nodes {
 		if n.Member == nil {
 			continue

@@ -33,8 +33,7 @@ var unsupported = []string{"blockId", "maintenance", "replicadetails", "replicat
 
 // Handler serves /fsck to callers that [auth.NewHTTPServer] has let through.
 type Handler struct {
-	Conf        *conf.Conf
-	NameNode    string // host:port
+	Conf        *conf.Conf // its default file system is checked
 	LiveWorkers func() []*hdfspb.DatanodeInfo
 }
 
@@ -91,12 +90,16 @@ func (h Handler) run(c *check, user, root string, query url.Values, began time.T
 			return fmt.Errorf("the option -%s is not built in this Howdah", option)
 		}
 	}
-	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: []string{h.NameNode}, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(h.Conf)})
+	addresses, err := h.Conf.NameNodes("")
+	if err != nil {
+		return err
+	}
+	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(h.Conf)})
 	defer rpc.Close()
 	c.nameNode.Invoker = rpc
 	settings := h.Conf.All()
 	delete(settings, conf.UseHostnames.Name) // workers' names are for clients outside
-	if c.client, err = hdfs.New(hdfs.Config{Address: h.NameNode, User: user, Settings: settings}); err != nil {
+	if c.client, err = hdfs.New(hdfs.Config{User: user, Settings: settings}); err != nil {
 		return err
 	}
 	defer c.client.Close()

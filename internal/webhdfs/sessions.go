@@ -18,13 +18,14 @@ type session struct {
 	client   *hdfs.Client
 	nameNode hdfspb.ClientNamenodeProtocolClient
 
+	masters  *conf.Conf // as they were when it was opened
 	rpc      *ipc.Client
 	requests int // under way; guarded by sessions.mu
 }
 
 func (s *Server) openSession(user string) (*session, error) {
-	c := s.config.Conf
-	addresses, err := c.NameNodes(s.config.NameNode)
+	c := s.config.Masters()
+	addresses, err := c.NameNodes("")
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +34,7 @@ func (s *Server) openSession(user string) (*session, error) {
 		return nil, err
 	}
 	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(c)})
-	return &session{user: user, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc}, nil
+	return &session{user: user, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc, masters: c}, nil
 }
 
 func (s *session) close() {
@@ -42,7 +43,8 @@ func (s *session) close() {
 }
 
 type sessions struct {
-	open func(user string) (*session, error) // does not wait for the network
+	open    func(user string) (*session, error) // does not wait for the network
+	masters func() *conf.Conf
 
 	mu     sync.Mutex
 	byUser map[string]*session
@@ -55,7 +57,11 @@ func (all *sessions) acquire(user string) (s *session, err error) {
 	if all.closed {
 		return nil, ipc.Errorf(ipc.RetriableException, "this server is stopping")
 	}
-	if s = all.byUser[user]; s == nil {
+	if s = all.byUser[user]; s == nil || s.masters != all.masters() {
+		if s != nil && s.requests == 0 {
+			s.close()
+		}
+		delete(all.byUser, user)
 		if s, err = all.open(user); err != nil {
 			return nil, err
 		}
@@ -68,7 +74,9 @@ func (all *sessions) acquire(user string) (s *session, err error) {
 func (all *sessions) release(s *session) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	s.requests--
+	if s.requests--; s.requests == 0 && all.byUser[s.user] != s {
+		s.close() // it has been replaced
+	}
 	for user, other := range all.byUser {
 		if len(all.byUser) <= keptSessions {
 			break

@@ -23,11 +23,11 @@ var buffers = sync.Pool{New: func() any { return new([bufferBytes]byte) }}
 
 // newClient returns a client whose behaviour the site's settings for clients do not change.
 func (s *Server) newClient(user string, umask fs.FileMode) (*hdfs.Client, error) {
-	settings := s.config.Conf.All()
+	settings := s.config.Masters().All()
 	settings[conf.Umask.Name] = fmt.Sprintf("%03o", umask)
 	settings[conf.UseHostnames.Name] = strconv.FormatBool(conf.DataNodeByName.Get(s.config.Conf))
 	delete(settings, conf.CompositeChecksum.Name) // WebHDFS's clients can parse only the default kind
-	return hdfs.New(hdfs.Config{Address: s.config.NameNode, User: user, Settings: settings})
+	return hdfs.New(hdfs.Config{User: user, Settings: settings})
 }
 
 func (r *request) open() error {

@@ -37,6 +37,9 @@ type Config struct {
 	Conf *conf.Conf
 	// NameNode is a nameservice or a host:port. Empty means that of fs.defaultFS.
 	NameNode string
+	// Masters, if set, gives settings whose default file system is the one to ask
+	// in NameNode's place. It gives the same ones until the masters change.
+	Masters func() *conf.Conf
 	// LiveWorkers gives a master the workers to redirect to. It is nil on a worker.
 	LiveWorkers func() []*hdfspb.DatanodeInfo
 }
@@ -53,8 +56,15 @@ func New(config Config) (_ *Server, err error) {
 	if config.NameNode, err = config.Conf.Authority(config.NameNode); err != nil {
 		return nil, err
 	}
+	if config.Masters == nil {
+		fixed, err := config.Conf.With(map[string]string{conf.DefaultFS.Name: "hdfs://" + config.NameNode})
+		if err != nil {
+			return nil, err
+		}
+		config.Masters = func() *conf.Conf { return fixed }
+	}
 	s := &Server{config: config, transfers: make(chan struct{}, maxTransfers)}
-	s.sessions = sessions{open: s.openSession, byUser: map[string]*session{}}
+	s.sessions = sessions{open: s.openSession, masters: config.Masters, byUser: map[string]*session{}}
 	return s, nil
 }
 

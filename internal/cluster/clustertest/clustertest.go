@@ -26,10 +26,10 @@ const (
 	shownLogBytes = 16 << 10
 )
 
-// Options shape a cluster. The zero value gives three workers on two racks.
+// Options shape a cluster. The zero value gives one master, and three workers on two racks.
 type Options struct {
-	Workers, Racks int
-	Settings       map[string]string
+	Masters, Workers, Racks int
+	Settings                map[string]string
 	// Disk, if set, is asked for a node's disk each time that the node starts.
 	Disk func(node string) vfs.FS
 }
@@ -38,7 +38,7 @@ type Options struct {
 type Cluster struct {
 	Conf    *conf.Conf // for clients
 	ConfDir string     // the same as site files, for HADOOP_CONF_DIR
-	FS      string     // hdfs://host:port
+	FS      string     // hdfs://host:port, or a nameservice if there are several masters
 	Layout  *cluster.Layout
 
 	t       testing.TB
@@ -55,7 +55,7 @@ func Start(t testing.TB, options Options) *Cluster {
 	log, err := os.Create(filepath.Join(home, "cluster.log"))
 	c.must(err)
 	c.log = slog.New(slog.NewTextHandler(log, nil))
-	c.Layout, err = cluster.NewLayout(home, cluster.Shape{Workers: options.Workers, Racks: options.Racks, Settings: options.Settings})
+	c.Layout, err = cluster.NewLayout(home, cluster.Shape{Masters: options.Masters, Workers: options.Workers, Racks: options.Racks, Settings: options.Settings})
 	c.must(err)
 	t.Cleanup(func() {
 		c.Stop()
@@ -125,7 +125,21 @@ func (c *Cluster) awaitReady(nodes []*cluster.Node) error {
 			return fmt.Errorf("%s is not ready after %v", node.Name, startPatience)
 		}
 	}
-	return c.Layout.AwaitRejoin(ctx, c.Layout.Nodes[1:])
+	return c.Layout.AwaitRejoin(ctx, c.Layout.Workers())
+}
+
+// Leader returns the name of the master that leads, once one does.
+func (c *Cluster) Leader() string {
+	c.t.Helper()
+	for deadline := time.Now().Add(startPatience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		for name, server := range c.running {
+			if server.Leads() {
+				return name
+			}
+		}
+	}
+	c.t.Fatalf("no master leads after %v", startPatience)
+	return ""
 }
 
 // Stop stops the named nodes, or all of them if none is named.
