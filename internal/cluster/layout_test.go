@@ -53,9 +53,9 @@ func TestLayoutIsSavedWithItsSiteFiles(t *testing.T) {
 
 func TestLoadRefusesWhatItDoesNotUnderstand(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version": 2, "nodes": 7}`: "use a newer Howdah",
+		`{"version": 3, "nodes": 7}`: "use a newer Howdah",
 		`{"version": 1`:              "is damaged",
-		`{"version": 1, "racks": 1, "nodes": [{"name": "../elsewhere"}, null]}`: "lacks master-1",
+		`{"version": 1, "racks": 1, "nodes": [{"name": "../elsewhere"}, null]}`: "lacks a master",
 	} {
 		home := t.TempDir()
 		if err := os.WriteFile(filepath.Join(home, layoutFile), []byte(text), 0o600); err != nil {
