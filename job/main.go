@@ -15,6 +15,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/commit"
+	"github.com/howdah-dev/howdah/internal/engine/onyarn"
 	"github.com/howdah-dev/howdah/internal/engine/plan"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
 	"github.com/howdah-dev/howdah/internal/storage"
@@ -43,8 +44,9 @@ const ballastBytes = 16 << 20
 // Main runs the job and exits. It should be the first thing that main does, since
 // whatever comes before it also happens in every executor.
 //
-// It parses the program's own flags, those of package [flag], and adds two:
+// It parses the program's own flags, those of package [flag], and adds three:
 //
+//	--detach      run the driver in a container too; print the application's id and exit
 //	--local       run in this process, even if a cluster is configured
 //	-D key=value  override a setting
 func Main(driver Driver) { os.Exit(Run(os.Args[1:], driver)) }
@@ -55,7 +57,7 @@ func Main(driver Driver) { os.Exit(Run(os.Args[1:], driver)) }
 func Run(args []string, driver Driver) (exitCode int) {
 	plan.Seal()
 	name := filepath.Base(os.Args[0])
-	settings, args, err := parseFlags(name, args)
+	settings, detach, args, err := parseFlags(name, args)
 	if errors.Is(err, flag.ErrHelp) {
 		return 0
 	} else if err != nil {
@@ -67,6 +69,8 @@ func Run(args []string, driver Driver) (exitCode int) {
 		err = remote.Serve()
 	case commit.IsJanitor():
 		sweep(settings)
+	case detach && !onyarn.IsDetached():
+		err = submit(settings)
 	default:
 		err = drive(settings, args, driver)
 	}
@@ -90,9 +94,27 @@ func sweep(settings map[string]string) {
 	os.Exit(0)
 }
 
-func parseFlags(name string, args []string) (settings map[string]string, rest []string, err error) {
+// submit hands the whole job to the cluster.
+func submit(settings map[string]string) error {
+	c, err := conf.Load(settings)
+	if err != nil {
+		return err
+	}
+	files := storage.New(storage.Config{Conf: c})
+	defer files.Close()
+	id, err := onyarn.Detach(context.Background(), c, files)
+	if err == nil {
+		fmt.Println(id)
+	}
+	return err
+}
+
+func parseFlags(name string, args []string) (settings map[string]string, detach bool, rest []string, err error) {
 	flags, settings := flag.NewFlagSet(name, flag.ContinueOnError), map[string]string{}
 	flag.VisitAll(func(f *flag.Flag) { flags.Var(f.Value, f.Name, f.Usage) })
+	if flags.Lookup("detach") == nil { // or else the name is the program's
+		flags.BoolVar(&detach, "detach", false, "run the driver in a container too; print the application's id and exit")
+	}
 	local := flags.Bool("local", false, "run in this process, even if a cluster is configured")
 	flags.Func("D", "override a setting, as `key=value`", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
@@ -106,7 +128,7 @@ func parseFlags(name string, args []string) (settings map[string]string, rest []
 	if *local {
 		settings[conf.JobFramework.Name] = "local"
 	}
-	return settings, flags.Args(), err
+	return settings, detach, flags.Args(), err
 }
 
 type interrupted struct{}

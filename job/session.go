@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 type session struct {
 	files  *storage.Store
 	driver *driver.Driver
+	finish func(outcome error) error // of a detached driver's application; else nil
 }
 
 // current is the session that Main opened, if it has been called.
@@ -26,6 +28,9 @@ var current atomic.Pointer[session]
 
 // openSession uses the cluster that the settings describe, if any. It connects to nothing yet.
 func openSession(overrides map[string]string) (*session, error) {
+	if onyarn.IsDetached() {
+		return openDetachedSession()
+	}
 	c, err := conf.Load(overrides)
 	if err != nil {
 		return nil, err
@@ -45,12 +50,30 @@ func openSession(overrides map[string]string) (*session, error) {
 	return newSession(config), nil
 }
 
-func newSession(config driver.Config) *session { return &session{config.Files, driver.New(config)} }
+// openDetachedSession needs no janitor, which would die with the container.
+func openDetachedSession() (*session, error) {
+	application, err := onyarn.Attach(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	files := storage.New(storage.Config{Conf: application.Conf})
+	s := newSession(driver.Config{Conf: application.Conf, Files: files, Launcher: application.Launcher(files, os.Stderr)})
+	s.finish = application.Finish
+	return s, nil
+}
+
+func newSession(config driver.Config) *session {
+	return &session{files: config.Files, driver: driver.New(config)}
+}
 
 // close ends the session. Failing to tell the cluster is worth a warning, but
 // does not undo a job whose output stands.
 func (s *session) close(outcome error) {
-	if err := s.driver.Close(outcome); err != nil {
+	err := s.driver.Close(outcome)
+	if s.finish != nil {
+		err = errors.Join(err, s.finish(outcome))
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "warning:", err)
 	}
 	s.files.Close()

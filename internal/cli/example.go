@@ -22,7 +22,7 @@ func exampleCommand() *cobra.Command {
 	}
 	for _, program := range examples.All {
 		cmd.AddCommand(&cobra.Command{
-			Use:                   program.Name + " [--local] [-D key=value] " + program.Args,
+			Use:                   program.Name + " [--local | --detach] [-D key=value] " + program.Args,
 			Short:                 program.Summary,
 			DisableFlagParsing:    true,
 			DisableFlagsInUseLine: true,

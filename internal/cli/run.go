@@ -28,6 +28,7 @@ func runCommand() *cobra.Command {
 	}
 	cmd.Flags().SetInterspersed(false) // all after the package is the job's
 	local := cmd.Flags().Bool("local", false, "run in this one process, even if a cluster is configured")
+	detach := cmd.Flags().Bool("detach", false, "run the driver in a container too; print the application's id and exit")
 	settings := addSettingsFlag(cmd, "a setting for this job")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -40,6 +41,9 @@ func runCommand() *cobra.Command {
 		argv := []string{binary}
 		if *local {
 			argv = append(argv, "--local")
+		}
+		if *detach {
+			argv = append(argv, "--detach")
 		}
 		// The job takes this process's place, and so its signals and its exit code.
 		return fmt.Errorf("run %s: %w", binary, syscall.Exec(binary, slices.Concat(argv, settings.args(), args[1:]), os.Environ()))

@@ -13,5 +13,6 @@ var (
 	JobSlots        = integer("howdah.job.executor.slots", "0", "Tasks that an executor runs at once. 0 is up to two in a container, and one for each core in the driver's own process.")
 	JobSlotMemory   = size("howdah.job.slot.memory", "512m", "Memory for each slot. Data that does not fit goes to disk.")
 	JobCollectMax   = size("howdah.job.collect.max", "256m", "The most that Collect may bring to the driver, up to 512m.")
+	JobDriverMemory = size("howdah.job.driver.memory", "1g", "The container of a driver that is detached.")
 	JobSilence      = duration("howdah.job.executor.timeout", "60s", time.Millisecond, "How long an executor may be silent, or take to start, before it is replaced.")
 )

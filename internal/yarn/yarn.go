@@ -45,13 +45,14 @@ const AlreadyRegistered = "Application Master is already registered"
 
 // Exit statuses that give the cluster's reason in place of the process's own code.
 const (
-	ExitAborted          = -100 // released, expired, or lost with its worker
-	ExitPreempted        = -102
-	ExitOverMemory       = -104
-	ExitStoppedByMaster  = -105
-	ExitStoppedByCluster = -106
-	ExitApplicationEnded = -107
-	ExitNeverStarted     = -1000
+	ExitAborted           = -100 // released, expired, or lost with its worker
+	ExitPreempted         = -102
+	ExitOverVirtualMemory = -103 // only on Apache
+	ExitOverMemory        = -104
+	ExitStoppedByMaster   = -105
+	ExitStoppedByCluster  = -106
+	ExitApplicationEnded  = -107
+	ExitNeverStarted      = -1000
 )
 
 // Locations in a request.

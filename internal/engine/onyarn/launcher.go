@@ -1,8 +1,8 @@
 // Package onyarn runs a job's executors in YARN containers.
 //
 // The driver registers as an unmanaged application master, which saves starting
-// a container for one, and the containers run the driver's own binary. Only
-// standard YARN and HDFS calls are used.
+// a container for one, unless it is detached. The containers run the driver's own
+// binary. Only standard YARN and HDFS calls are used.
 package onyarn
 
 import (
@@ -24,7 +24,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/howdah-dev/howdah/hdfs"
-	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/driver"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
@@ -53,6 +52,7 @@ type Launcher struct {
 	rendezvous *remote.Rendezvous
 	client     *client.Client
 	master     *client.Master
+	detached   *client.Master // set if the application was there before the launcher, and outlasts it
 	program    *program
 	size       yarn.Resource
 
@@ -75,10 +75,12 @@ func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capaci
 	if l.rendezvous, err = remote.Listen(pool.Connected); err != nil {
 		return driver.Capacity{}, err
 	}
-	l.pool, l.master, l.client = pool, nil, client.New(client.Config{Conf: l.conf})
+	l.pool, l.master, l.client = pool, l.detached, client.New(client.Config{Conf: l.conf})
 	var nodes []client.Node
 	var group errgroup.Group
-	group.Go(func() (err error) { l.master, err = l.client.StartUnmanaged(ctx, l.submission()); return err })
+	if l.master == nil {
+		group.Go(func() (err error) { l.master, err = l.client.StartUnmanaged(ctx, submission(l.conf)); return err })
+	}
 	group.Go(func() (err error) { nodes, err = l.client.Nodes(ctx); return err })
 	group.Go(func() (err error) { _, err = l.program.locate(ctx); return err })
 	if err := group.Wait(); err != nil {
@@ -92,12 +94,12 @@ func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capaci
 	return l.measure(nodes), nil
 }
 
-func (l *Launcher) submission() client.Submission {
-	name := conf.JobName.Get(l.conf)
+func submission(c *conf.Conf) client.Submission {
+	name := conf.JobName.Get(c)
 	if name == "" {
 		name = fmt.Sprintf("%.200s", strings.Join(append([]string{filepath.Base(os.Args[0])}, os.Args[1:]...), " "))
 	}
-	return client.Submission{Name: name, Type: "HOWDAH", Queue: conf.JobQueue.Get(l.conf)}
+	return client.Submission{Name: name, Type: "HOWDAH", Queue: conf.JobQueue.Get(c)}
 }
 
 // measure sizes the containers. Sizes that the user did not set shrink to fit the workers.
@@ -136,12 +138,12 @@ func (l *Launcher) measure(nodes []client.Node) driver.Capacity {
 
 // Launch asks for a container. The executor is started when it arrives.
 func (l *Launcher) Launch(executor int, near driver.Place) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	request := client.Request{Count: 1, Size: l.size}
 	if near.Host != "" {
 		request.Hosts, request.Racks = []string{near.Host}, []string{near.Rack}
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.requests[l.master.Request(request)] = executor
 }
 
@@ -173,6 +175,9 @@ func (l *Launcher) watch() {
 		for _, ended := range update.Completed {
 			l.mu.Lock()
 			executor, ok := l.executors[ended.ID]
+			if ok && ended.ExitStatus == yarn.ExitOverVirtualMemory {
+				l.allowForAddressSpace(l.containers[executor].Size)
+			}
 			l.mu.Unlock()
 			if ok {
 				l.program.doubt()
@@ -183,21 +188,19 @@ func (l *Launcher) watch() {
 	l.pool.Failed(l.master.Err())
 }
 
+// allowForAddressSpace makes later containers larger than one that Apache killed.
+// It limits address space in proportion to memory, and Go reserves over a
+// gigabyte that it never uses. It needs l.mu held.
+func (l *Launcher) allowForAddressSpace(killed yarn.Resource) {
+	const stepMB = 1024
+	l.size.MemoryMB = max(l.size.MemoryMB, min(killed.MemoryMB+stepMB, l.master.Maximum().MemoryMB))
+}
+
 func (l *Launcher) start(ctx context.Context, executor int, container client.Container) {
 	l.pool.Granted(executor)
-	environment := l.rendezvous.Environment(executor)
-	environment["HADOOP_USER_NAME"] = auth.ClientUser()
-	if zone, ok := os.LookupEnv("TZ"); ok {
-		environment["TZ"] = zone // so that time.Local is the driver's
-	}
 	binary, err := l.program.locate(ctx)
 	if err == nil {
-		err = l.master.Start(ctx, container, client.Launch{
-			Args:        append([]string{"./" + binaryName}, os.Args[1:]...),
-			Env:         environment,
-			Files:       map[string]client.File{binaryName: binary},
-			Credentials: l.rendezvous.Credentials(),
-		})
+		err = l.master.Start(ctx, container, launchOf(binary, l.rendezvous.Environment(executor), l.rendezvous.Credentials()))
 	}
 	if err != nil {
 		l.Stop(executor)
@@ -232,22 +235,27 @@ func (l *Launcher) Close(outcome driver.Outcome) error {
 func (l *Launcher) end(outcome error) error {
 	defer l.rendezvous.Close()
 	defer l.client.Close()
-	if l.master == nil {
+	if l.master == l.detached { // there is none, or it is not ours to end
 		return nil
 	}
 	defer l.master.Close()
+	if !errors.Is(outcome, context.Canceled) {
+		return finish(l.master, outcome)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	switch {
-	case outcome == nil:
-		return l.master.Finish(ctx, client.ResultSucceeded, "")
-	case errors.Is(outcome, context.Canceled):
-		return l.client.Kill(ctx, l.master.ID(), "interrupted")
-	default:
-		// The job's own error is the one to show, and may well be that YARN has ended it.
-		_ = l.master.Finish(ctx, client.ResultFailed, outcome.Error())
-		return nil
+	return l.client.Kill(ctx, l.master.ID(), "interrupted")
+}
+
+func finish(master *client.Master, outcome error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if outcome == nil {
+		return master.Finish(ctx, client.ResultSucceeded, "")
 	}
+	// The job's own error is the one to show, and may well be that YARN has ended it.
+	_ = master.Finish(ctx, client.ResultFailed, outcome.Error())
+	return nil
 }
 
 func plural(n int, noun string) string {
