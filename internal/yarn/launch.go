@@ -15,7 +15,18 @@ import (
 // MaxLaunchBytes bounds a container's command, environment, tokens and list of files.
 const MaxLaunchBytes = 4 << 20
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	anything     = regexp.MustCompile(``)
+)
+
+// CompilePattern reads the pattern of a PATTERN resource, which must match the whole of an entry's name.
+func CompilePattern(pattern string) (*regexp.Regexp, error) {
+	if pattern == "" {
+		return anything, nil
+	}
+	return regexp.Compile(`^(?:` + pattern + `)$`)
+}
 
 // CheckLaunch refuses what no worker could start, with an exception that says why.
 func CheckLaunch(spec *yarnpb.ContainerLaunchContext) error {
@@ -32,11 +43,14 @@ func CheckLaunch(spec *yarnpb.ContainerLaunchContext) error {
 	}
 	for _, file := range spec.LocalResources {
 		name, url := file.GetKey(), file.Value.GetResource()
+		_, badPattern := CompilePattern(file.Value.GetPattern())
 		switch {
 		case !filepath.IsLocal(name):
 			return ipc.Errorf(Exception, "the resource name %q does not lie inside the container's folder", name)
-		case file.Value.GetType() != yarnpb.LocalResourceType_FILE:
-			return ipc.Errorf(Exception, "resource %q has the type %v, and Howdah localises only FILE: unpack it in the container's command", name, file.Value.GetType())
+		case file.Value == nil || file.Value.Type == nil || file.Value.Visibility == nil:
+			return ipc.Errorf(Exception, "resource %q needs a type and a visibility", name)
+		case badPattern != nil:
+			return ipc.Errorf(Exception, "resource %q has a pattern that cannot be used: %v", name, badPattern)
 		case url.GetScheme() != "hdfs" && url.GetScheme() != "file":
 			return ipc.Errorf(Exception, "resource %q has the scheme %q, and Howdah localises only from hdfs and file", name, url.GetScheme())
 		case !path.IsAbs(url.GetFile()):

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"net/url"
 	"strconv"
 	"strings"
@@ -29,6 +30,12 @@ type File struct {
 	Path      string
 	Size      int64
 	ModTime   time.Time // the container fails if the file's own differs, to the millisecond
+	// Unpack makes a folder of a zip, jar, tar or tar.gz file. Pattern does the same for
+	// those entries of a jar that match it, and leaves the jar in that folder.
+	Unpack  bool
+	Pattern string
+	// Visibility says who shares the worker's copy. The zero value means the user's applications.
+	Visibility yarnpb.LocalResourceVisibility
 }
 
 func (l Launch) proto() *yarnpb.ContainerLaunchContext {
@@ -65,11 +72,18 @@ func (f File) proto() *yarnpb.LocalResource {
 	if err != nil {
 		port = -1
 	}
+	kind := yarnpb.LocalResourceType_FILE
+	if f.Pattern != "" {
+		kind = yarnpb.LocalResourceType_PATTERN
+	} else if f.Unpack {
+		kind = yarnpb.LocalResourceType_ARCHIVE
+	}
 	return &yarnpb.LocalResource{
 		Resource:   &yarnpb.URL{Scheme: &f.Scheme, Host: unlessEmpty(authority.Hostname()), Port: new(int32(port)), File: &f.Path},
 		Size:       &f.Size,
 		Timestamp:  new(f.ModTime.UnixMilli()),
-		Type:       yarnpb.LocalResourceType_FILE.Enum(),
-		Visibility: yarnpb.LocalResourceVisibility_PRIVATE.Enum(),
+		Type:       &kind,
+		Pattern:    unlessEmpty(f.Pattern),
+		Visibility: cmp.Or(f.Visibility, yarnpb.LocalResourceVisibility_PRIVATE).Enum(),
 	}
 }

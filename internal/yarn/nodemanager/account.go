@@ -1,10 +1,13 @@
 package nodemanager
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
@@ -73,3 +76,25 @@ func (a *account) mkdir(dir string) error {
 	}
 	return a.take(dir)
 }
+
+func (a *account) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, program, args...)
+	command.Dir, command.Env, command.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Credential: a.credential, Setsid: true}
+	return command
+}
+
+// An output is the standard output of a running command.
+type output struct {
+	io.Reader
+	command *exec.Cmd
+}
+
+func stream(command *exec.Cmd) (io.ReadCloser, error) {
+	out, err := command.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	return output{out, command}, command.Start()
+}
+
+func (o output) Close() error { return errors.Join(o.command.Process.Kill(), o.command.Wait()) }

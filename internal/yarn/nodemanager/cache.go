@@ -8,14 +8,13 @@ import (
 	"sync"
 )
 
-// A cache holds copies of the files that containers need. Each source is fetched
-// once, however many containers ask at the same time. Files in use are kept;
-// the others are dropped, least recently used first, while it is over its size.
+// A cache holds copies of the resources that containers need. Each source is
+// fetched once, however many containers ask at the same time. Copies in use are
+// kept; the others are dropped, least recently used first, while it is over its size.
 type cache struct {
 	dir      string
 	maxBytes int64
-	fetch    fetchFunc
-	remove   func(path string)
+	shelf    shelf
 	fetches  sync.WaitGroup
 
 	mu      sync.Mutex
@@ -25,11 +24,25 @@ type cache struct {
 	serial  int
 }
 
-type fetchFunc func(ctx context.Context, from source, reader *account, to string) (size int64, err error)
+// A shelf is the disk under a cache.
+type shelf interface {
+	// keep makes a copy outlast a restart.
+	keep(dir string, from source, written contents)
+	drop(dir string)
+}
+
+// A fetchFunc makes dir, with a copy in it under the source's own name.
+type fetchFunc func(ctx context.Context, dir string) (contents, error)
+
+// contents are what a copy consists of.
+type contents struct {
+	names []string // of its files and folders
+	bytes int64
+}
 
 type cached struct {
 	source  source
-	path    string
+	dir     string
 	done    chan struct{} // closed when the fetch has ended
 	err     error
 	abandon context.CancelFunc // nil once the fetch has ended
@@ -38,19 +51,35 @@ type cached struct {
 	idle    *list.Element
 }
 
-// overheadBytes is what an entry costs beyond its content, so that empty files are bounded too.
-const overheadBytes = 8 << 10
+func (c *cached) path() string { return filepath.Join(c.dir, c.source.Path.Base()) }
 
-func newCache(dir string, maxBytes int64, fetch fetchFunc, remove func(string)) *cache {
-	return &cache{dir: dir, maxBytes: maxBytes, fetch: fetch, remove: remove, entries: map[source]*cached{}}
+// overheadBytes is what a file costs beyond its content, so that empty files are bounded too.
+const overheadBytes = 4 << 10
+
+func newCache(dir string, maxBytes int64, disk shelf) *cache {
+	return &cache{dir: dir, maxBytes: maxBytes, shelf: disk, entries: map[source]*cached{}}
 }
 
-// acquire waits for a copy of a file. The result must be released, even after an error.
-func (c *cache) acquire(ctx context.Context, from source, reader *account) (*cached, error) {
+// adopt takes in a copy from before a restart. Nothing else may be using the cache yet.
+func (c *cache) adopt(serial int, from source, bytes int64) {
+	file := &cached{source: from, dir: filepath.Join(c.dir, strconv.Itoa(serial)), done: make(chan struct{}), bytes: bytes, users: 1}
+	close(file.done)
+	c.serial = max(c.serial, serial)
+	if c.entries[from] != nil {
+		c.shelf.drop(file.dir)
+		return
+	}
+	c.entries[from] = file
+	c.bytes += bytes
+	c.release(file)
+}
+
+// acquire waits for a copy. The result must be released, even after an error.
+func (c *cache) acquire(ctx context.Context, from source, fetch fetchFunc) (*cached, error) {
 	c.mu.Lock()
 	file := c.entries[from]
 	if file == nil {
-		file = c.begin(from, reader)
+		file = c.begin(from, fetch)
 	}
 	if file.users++; file.idle != nil {
 		c.unused.Remove(file.idle)
@@ -66,34 +95,40 @@ func (c *cache) acquire(ctx context.Context, from source, reader *account) (*cac
 }
 
 // begin starts a fetch, which lasts for as long as any container waits for it.
-func (c *cache) begin(from source, reader *account) *cached {
+func (c *cache) begin(from source, fetch fetchFunc) *cached {
 	c.serial++
 	ctx, abandon := context.WithCancel(context.Background())
-	dir := filepath.Join(c.dir, strconv.Itoa(c.serial))
-	file := &cached{source: from, path: filepath.Join(dir, from.path.Base()), done: make(chan struct{}), abandon: abandon}
+	file := &cached{source: from, dir: filepath.Join(c.dir, strconv.Itoa(c.serial)), done: make(chan struct{}), abandon: abandon}
 	c.entries[from] = file
 	c.fetches.Go(func() {
 		defer abandon()
-		size, err := c.fetch(ctx, from, reader, file.path)
+		written, err := fetch(ctx, file.dir)
 		c.mu.Lock()
 		wanted := c.entries[from] == file
+		lasting := wanted && err == nil && from.Application == ""
 		file.abandon, file.err = nil, err
 		if wanted && err == nil {
-			file.bytes = size + overheadBytes
+			file.bytes = written.bytes
 			c.bytes += file.bytes
 		} else if wanted {
 			delete(c.entries, from) // the next container tries afresh
 		}
+		if lasting {
+			file.users++
+		}
 		close(file.done)
 		c.mu.Unlock()
-		if !wanted || err != nil {
-			c.remove(dir)
+		if lasting { // containers need not wait for the disk
+			c.shelf.keep(file.dir, from, written)
+			c.release(file)
+		} else if !wanted || err != nil {
+			c.shelf.drop(file.dir)
 		}
 	})
 	return file
 }
 
-func (c *cache) release(files []*cached) {
+func (c *cache) release(files ...*cached) {
 	c.mu.Lock()
 	for _, file := range files {
 		switch file.users--; {
@@ -105,18 +140,30 @@ func (c *cache) release(files []*cached) {
 			file.idle = c.unused.PushBack(file)
 		}
 	}
-	var evicted []*cached
 	for c.bytes > c.maxBytes && c.unused.Len() > 0 {
-		file := c.unused.Remove(c.unused.Front()).(*cached)
-		delete(c.entries, file.source)
-		c.bytes -= file.bytes
-		evicted = append(evicted, file)
+		c.evict(c.unused.Front().Value.(*cached))
 	}
 	c.mu.Unlock()
-	for _, file := range evicted {
-		c.remove(filepath.Dir(file.path))
+}
+
+// forget drops the copies that were for one application, whose containers have all ended.
+func (c *cache) forget(application string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for from, file := range c.entries {
+		if from.Application == application && file.idle != nil {
+			c.evict(file)
+		}
 	}
 }
 
-// wait returns when abandoned fetches have wound up.
+// evict needs c.mu held.
+func (c *cache) evict(file *cached) {
+	c.unused.Remove(file.idle)
+	delete(c.entries, file.source)
+	c.bytes -= file.bytes
+	c.fetches.Go(func() { c.shelf.drop(file.dir) })
+}
+
+// wait returns when the cache has no more to do on disk.
 func (c *cache) wait() { c.fetches.Wait() }

@@ -193,6 +193,7 @@ func (nm *NodeManager) removeIfOver(id yarn.ApplicationID, app *application) {
 		delete(nm.applications, id)
 		nm.stopServices(id)
 		nm.goroutines.Go(func() {
+			nm.cache.forget(id.String())
 			nm.remove(app.dir)
 			nm.logs.release(id.String())
 		})

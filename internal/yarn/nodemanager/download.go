@@ -8,120 +8,230 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strconv"
-	"syscall"
+	"strings"
 
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/yarn"
+	"github.com/howdah-dev/howdah/internal/yarn/nodemanager/unpack"
 )
 
-// A source is one version of a file, as one user sees it. Copies are never
-// shared between users, whatever visibility a resource claims: so a hit in the
-// cache is always of something that the same user has already read.
+// A source is one version of a resource, and who shares a copy of it. A hit in
+// the cache is always of something that the same user has already read, or that
+// anyone could. Sources are stored as JSON.
 type source struct {
-	user, osUser string
-	path         storage.Path
-	modifiedMS   int64
-	claimedBytes int64 // not checked, as in Hadoop, but it tells versions apart
+	User, OSUser string // empty if it is public
+	Application  string // if it lasts only as long as one
+	Path         storage.Path
+	ModifiedMS   int64
+	ClaimedBytes int64 // not checked, as in Hadoop, but it tells versions apart
+	Type         yarnpb.LocalResourceType
+	Pattern      string
 }
 
-func sourceOf(resource *yarnpb.LocalResource, user string, reader *account) source {
+func (s source) public() bool { return s.OSUser == "" }
+
+func (l *launch) sourceOf(resource *yarnpb.LocalResource) source {
 	url := resource.GetResource()
-	where := storage.Path{Scheme: url.GetScheme(), Name: path.Clean(url.GetFile())}
-	if where.Scheme != "file" {
-		where.Authority = url.GetHost()
+	s := source{
+		Path:       storage.Path{Scheme: url.GetScheme(), Name: path.Clean(url.GetFile())},
+		ModifiedMS: resource.GetTimestamp(), ClaimedBytes: resource.GetSize(), Type: resource.GetType(),
+	}
+	if s.Path.Scheme != "file" {
+		s.Path.Authority = url.GetHost()
 		if url.GetPort() > 0 {
-			where.Authority = net.JoinHostPort(url.GetHost(), strconv.Itoa(int(url.GetPort())))
+			s.Path.Authority = net.JoinHostPort(url.GetHost(), strconv.Itoa(int(url.GetPort())))
 		}
 	}
-	return source{user, reader.name, where, resource.GetTimestamp(), resource.GetSize()}
+	if s.Type == yarnpb.LocalResourceType_PATTERN {
+		s.Pattern = resource.GetPattern()
+	}
+	if resource.GetVisibility() != yarnpb.LocalResourceVisibility_PUBLIC {
+		s.User, s.OSUser = l.user, l.account.name
+	}
+	if resource.GetVisibility() == yarnpb.LocalResourceVisibility_APPLICATION {
+		s.Application = l.id.Attempt.Application.String()
+	}
+	return s
 }
 
-// download copies a file with its reader's rights, to a file that only the reader can use.
-func (nm *NodeManager) download(ctx context.Context, from source, reader *account, to string) (size int64, err error) {
-	store := storage.New(storage.Config{Conf: nm.config.Conf, User: from.user})
-	defer store.Close()
-	in, info, err := open(ctx, store, from.path, reader)
+// A download copies one resource, with its reader's rights.
+type download struct {
+	source
+	reader  *account
+	store   *storage.Store
+	into    *os.Root
+	entries int
+}
+
+// download makes dir, with a copy of a resource in it, and lists what it has written there.
+func (nm *NodeManager) download(ctx context.Context, from source, user string, reader *account, dir string) (written contents, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("localise %v as %s: %w", from.Path, user, err)
+		}
+	}()
+	if err := os.Mkdir(dir, private); err != nil {
+		return written, err
+	}
+	d := &download{source: from, reader: reader, store: storage.New(storage.Config{Conf: nm.config.Conf, User: user})}
+	defer d.store.Close()
+	if d.into, err = os.OpenRoot(dir); err != nil {
+		return written, err
+	}
+	defer d.into.Close()
+	if err := d.run(ctx); err != nil {
+		return written, err
+	}
+	return d.publish()
+}
+
+// asGuest reports whether the files must be read by a process of the reader's
+// own: the worker, being root, could read any. HDFS checks the name that we claim.
+func (d *download) asGuest() bool { return d.Path.Scheme == "file" && d.reader.credential != nil }
+
+func (d *download) run(ctx context.Context) error {
+	if d.asGuest() && d.reader.command(ctx, "/bin/test", "-r", d.Path.Name).Run() != nil {
+		return fmt.Errorf("it is missing, or %s may not read it", d.reader.name)
+	}
+	info, err := d.store.Stat(ctx, d.Path.String())
 	if err != nil {
-		return 0, fmt.Errorf("localise as %s: %w", from.user, err)
+		return err
+	}
+	if actual := info.ModTime.UnixMilli(); actual != d.ModifiedMS {
+		return fmt.Errorf("it has changed since it was submitted: its modification time is %d, not %d; submit again", actual, d.ModifiedMS)
+	}
+	for above := d.Path; d.public() && above != above.Root(); {
+		above = above.Dir()
+		info, err := d.store.Stat(ctx, above.String())
+		if err != nil {
+			return err
+		}
+		if err := d.checkPublic(info, 0o001); err != nil {
+			return err
+		}
+	}
+	name, format := d.Path.Base(), unpack.FormatOf(d.Path.Base())
+	if info.IsDir() || d.Type == yarnpb.LocalResourceType_FILE || format == unpack.None {
+		return d.copy(ctx, info, name)
+	}
+	return d.unpack(ctx, info, name, format)
+}
+
+func (d *download) checkPublic(info storage.Info, rights fs.FileMode) error {
+	if d.public() && info.Mode&rights != rights {
+		return fmt.Errorf("it was submitted as public, but %v has the mode %v; open that to all, or submit it as private", info.Path, info.Mode)
+	}
+	return nil
+}
+
+// copy copies a file or a tree.
+func (d *download) copy(ctx context.Context, info storage.Info, name string) error {
+	switch d.entries++; {
+	case d.entries > unpack.MaxEntries:
+		return fmt.Errorf("it holds more than %d files and folders; split it", unpack.MaxEntries)
+	case info.Special: // opening a pipe or a device could block for ever
+		return fmt.Errorf("%v: only plain files and folders can be localised", info.Path)
+	case !info.IsDir():
+		return d.copyFile(ctx, info, name)
+	case d.asGuest():
+		return errors.New("only the cluster's owner may localise a local folder; put it on HDFS")
+	}
+	if err := errors.Join(d.checkPublic(info, 0o005), d.into.Mkdir(name, unpack.DirMode)); err != nil {
+		return err
+	}
+	children, err := d.store.List(ctx, info.Path.String())
+	for i := 0; err == nil && i < len(children); i++ {
+		err = d.copy(ctx, children[i], path.Join(name, children[i].Path.Base()))
+	}
+	return err
+}
+
+func (d *download) copyFile(ctx context.Context, info storage.Info, name string) error {
+	err := d.checkPublic(info, 0o004)
+	if err != nil {
+		return err
+	}
+	var in io.ReadCloser
+	if d.asGuest() {
+		in, err = stream(d.reader.command(ctx, "/bin/cat", info.Path.Name))
+	} else {
+		in, err = d.store.OpenPinned(ctx, info.Path.String(), info.ID, info.Size)
+	}
+	if err != nil {
+		return err
 	}
 	defer in.Close()
-	if actual := info.ModTime.UnixMilli(); actual != from.modifiedMS {
-		return 0, fmt.Errorf("%v has changed since it was submitted: its modification time is %d, not %d; submit again",
-			from.path, actual, from.modifiedMS)
+	content := &io.LimitedReader{R: in, N: info.Size}
+	if err := unpack.WriteFile(ctx, d.into, name, content); err != nil || content.N == 0 {
+		return err
 	}
-	if err := makePassages(filepath.Dir(to)); err != nil {
-		return 0, err
-	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
-	if err != nil {
-		return 0, err
-	}
-	// The wrapper hides ReadFrom, which would copy in small pieces.
-	written, err := io.CopyBuffer(struct{ io.Writer }{out}, io.LimitReader(in, info.Size), make([]byte, copyBytes))
-	if err == nil && written != info.Size {
-		err = io.ErrUnexpectedEOF
-	}
-	if err := errors.Join(err, out.Close(), reader.take(to)); err != nil {
-		return 0, fmt.Errorf("localise %v: %w", from.path, err)
-	}
-	return info.Size, nil
+	return fmt.Errorf("%v: %w", info.Path, io.ErrUnexpectedEOF)
 }
 
-const copyBytes = 256 << 10
-
-var errNotAFile = errors.New("only plain files can be localised")
-
-// open opens a file as reader. HDFS checks the name that the store claims. A
-// local file is read by a process of the reader's own, since the worker, being
-// root, could read any.
-func open(ctx context.Context, store *storage.Store, where storage.Path, reader *account) (io.ReadCloser, storage.Info, error) {
-	local, guest := where.Scheme == "file", reader.credential != nil
-	if local && guest && reader.command(ctx, "/bin/test", "-r", where.Name).Run() != nil {
-		return nil, storage.Info{}, fmt.Errorf("%v is missing, or %s may not read it", where, reader.name)
+// unpack turns an archive into a folder of the same name. A jar with a pattern stays, inside that folder.
+func (d *download) unpack(ctx context.Context, info storage.Info, name string, format unpack.Format) error {
+	const packed = "packed" // no archive's name
+	if err := d.copy(ctx, info, packed); err != nil {
+		return err
 	}
-	if local {
-		// Opening a pipe or a device could block for ever.
-		if info, err := os.Stat(where.Name); err == nil && !info.Mode().IsRegular() {
-			return nil, storage.Info{}, &fs.PathError{Op: "open", Path: where.String(), Err: errNotAFile}
-		}
+	file, err := d.into.Open(packed)
+	if err != nil {
+		return err
 	}
-	if local && guest {
-		info, err := store.Stat(ctx, where.String())
+	defer file.Close()
+	archive := unpack.Archive{SectionReader: io.NewSectionReader(file, 0, info.Size), Format: format}
+	keep := d.Type == yarnpb.LocalResourceType_PATTERN && strings.EqualFold(path.Ext(name), ".jar")
+	if keep {
+		archive.Only, _ = yarn.CompilePattern(d.Pattern) // CheckLaunch has seen it
+	}
+	if err := d.into.Mkdir(name, unpack.DirMode); err != nil {
+		return err
+	}
+	if err := archive.Into(ctx, filepath.Join(d.into.Name(), name)); err != nil {
+		return fmt.Errorf("unpack: %w", err)
+	}
+	if keep {
+		return d.into.Rename(packed, path.Join(name, name))
+	}
+	return d.into.Remove(packed)
+}
+
+// publish opens the copy to those who may use it. It stays the worker's, so
+// that other users' containers cannot change it; only the folder around a
+// private copy becomes its reader's, to keep the rest out.
+func (d *download) publish() (written contents, err error) {
+	err = filepath.WalkDir(d.into.Name(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			return nil, info, err
+			return err
 		}
-		in, err := stream(reader.command(ctx, "/bin/cat", where.Name))
-		return in, info, err
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		written.bytes += info.Size() + overheadBytes
+		if entry.Type() == fs.ModeSymlink {
+			return nil
+		}
+		name, _ := filepath.Rel(d.into.Name(), path)
+		written.names = append(written.names, name)
+		mode := fs.FileMode(unpack.FileMode)
+		if entry.IsDir() {
+			mode = unpack.DirMode
+		}
+		if name == "." || info.Mode().Perm() == mode {
+			return nil
+		}
+		return os.Chmod(path, mode) // whatever the umask
+	})
+	switch {
+	case err != nil:
+		return written, err
+	case d.public():
+		return written, os.Chmod(d.into.Name(), passage)
 	}
-	file, err := store.Open(ctx, where.String())
-	if err != nil {
-		return nil, storage.Info{}, err
-	}
-	return file, file.Info(), nil
+	return written, d.reader.take(d.into.Name())
 }
-
-func (a *account) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Env, command.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Credential: a.credential, Setsid: true}
-	return command
-}
-
-// An output is the standard output of a running command.
-type output struct {
-	io.Reader
-	command *exec.Cmd
-}
-
-func stream(command *exec.Cmd) (io.ReadCloser, error) {
-	out, err := command.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	return output{out, command}, command.Start()
-}
-
-func (o output) Close() error { return errors.Join(o.command.Process.Kill(), o.command.Wait()) }

@@ -20,21 +20,23 @@ type fakeDisk struct {
 	fetched, removed []string
 }
 
-func (d *fakeDisk) fetch(ctx context.Context, from source, _ *account, _ string) (int64, error) {
+func (d *fakeDisk) fetch(ctx context.Context, from source) (contents, error) {
 	select {
 	case <-time.After(time.Second):
 	case <-ctx.Done():
-		return 0, ctx.Err()
+		return contents{}, ctx.Err()
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.fetched = append(d.fetched, from.path.Name); from.path.Name == "/bad" {
-		return 0, errors.New("unreadable")
+	if d.fetched = append(d.fetched, from.Path.Name); from.Path.Name == "/bad" {
+		return contents{}, errors.New("unreadable")
 	}
-	return 1<<20 - overheadBytes, nil
+	return contents{bytes: 1 << 20}, nil
 }
 
-func (d *fakeDisk) remove(path string) {
+func (d *fakeDisk) keep(string, source, contents) {}
+
+func (d *fakeDisk) drop(path string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.removed = append(d.removed, filepath.Base(path))
@@ -50,23 +52,29 @@ func (d *fakeDisk) expect(t *testing.T, fetched, removed []string) {
 	}
 }
 
+func hold(ctx context.Context, c *cache, name string) (*cached, error) {
+	from := source{Path: storage.Path{Name: name}}
+	return c.acquire(ctx, from, func(ctx context.Context, _ string) (contents, error) { return c.shelf.(*fakeDisk).fetch(ctx, from) })
+}
+
 func use(ctx context.Context, c *cache, name string) error {
-	file, err := c.acquire(ctx, source{path: storage.Path{Name: name}}, nil)
-	c.release([]*cached{file})
+	file, err := hold(ctx, c, name)
+	c.release(file)
 	return err
 }
 
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var disk fakeDisk
-		c := newCache("", 3<<20, disk.fetch, disk.remove)
-		if _, err := c.acquire(t.Context(), source{path: storage.Path{Name: "/held"}}, nil); err != nil {
+		c := newCache("", 3<<20, &disk)
+		if _, err := hold(t.Context(), c, "/held"); err != nil {
 			t.Fatal(err)
 		}
 		for _, name := range []string{"/a", "/b", "/a", "/c", "/a", "/held"} {
 			if err := use(t.Context(), c, name); err != nil {
 				t.Fatal(err)
 			}
+			synctest.Wait()
 		}
 		disk.expect(t, []string{"/held", "/a", "/b", "/c"}, []string{"3"})
 	})
@@ -75,7 +83,7 @@ func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 func TestCacheFetchLastsWhileAnyoneWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var disk fakeDisk
-		c := newCache("", 3<<20, disk.fetch, disk.remove)
+		c := newCache("", 3<<20, &disk)
 		brief, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		go func() { _ = use(brief, c, "/shared") }()
@@ -105,7 +113,7 @@ func TestLogsExpire(t *testing.T) {
 			}
 		}
 		var disk fakeDisk
-		r, err := retain(dir, time.Hour, 10, disk.remove)
+		r, err := retain(dir, time.Hour, 10, disk.drop)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -16,15 +16,15 @@ const (
 //
 //	usercache/USER/appcache/APPLICATION/            the application's, while it runs
 //	usercache/USER/appcache/APPLICATION/CONTAINER/  a working folder
-//	filecache/N/NAME                                a cached file, readable by one user
+//	filecache/N/NAME                                a cached resource, public or for one user
+//	filecache/N.json                                its label
 //	staging/CONTAINER/                              a working folder being built
 //	logs/APPLICATION/CONTAINER/                     stdout and stderr
 type folders struct {
 	users, cache, staging, logs string
 }
 
-// resetFolders keeps only the logs of an earlier run. Cached files are written
-// without fsync, so after a crash they could not be trusted.
+// resetFolders removes the working folders of an earlier run.
 func resetFolders(dir string) (folders, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -32,7 +32,7 @@ func resetFolders(dir string) (folders, error) {
 	}
 	in := func(name string) string { return filepath.Join(dir, name) }
 	f := folders{users: in("usercache"), cache: in("filecache"), staging: in("staging"), logs: in("logs")}
-	for _, stale := range []string{f.users, f.cache, f.staging} {
+	for _, stale := range []string{f.users, f.staging} {
 		if err := removeTree(stale); err != nil {
 			return f, err
 		}

@@ -62,12 +62,15 @@ func (nm *NodeManager) newLaunch(grant *nodepb.Grant, spec *yarnpb.ContainerLaun
 // execute fetches a container's files, makes its folders and runs it to its end.
 func (nm *NodeManager) execute(ctx context.Context, l *launch) (exitCode int, err error) {
 	files := make([]*cached, len(l.spec.LocalResources))
-	defer func() { nm.cache.release(files) }()
+	defer func() { nm.cache.release(files...) }()
 	fetches, fetching := errgroup.WithContext(ctx)
 	fetches.SetLimit(parallelFetches)
 	for i, resource := range l.spec.LocalResources {
 		fetches.Go(func() (err error) {
-			files[i], err = nm.cache.acquire(fetching, sourceOf(resource.Value, l.user, l.account), l.account)
+			from := l.sourceOf(resource.Value)
+			files[i], err = nm.cache.acquire(fetching, from, func(ctx context.Context, dir string) (contents, error) {
+				return nm.download(ctx, from, l.user, l.account, dir)
+			})
 			return err
 		})
 	}
@@ -172,7 +175,7 @@ func fill(dir string, l *launch, script []byte, files []*cached) error {
 		if err := root.MkdirAll(filepath.Dir(resource.GetKey()), private); err != nil {
 			return err
 		}
-		if err := root.Symlink(files[i].path, resource.GetKey()); err != nil {
+		if err := root.Symlink(files[i].path(), resource.GetKey()); err != nil {
 			return err
 		}
 	}

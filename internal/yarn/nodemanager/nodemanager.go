@@ -6,8 +6,8 @@
 // user's rights. Its end is reported after all of its processes are gone, and
 // none of them outlives this process, however that ends.
 //
-// Containers keep running while the master is away. Nothing but their logs
-// survives a restart of the worker.
+// Containers keep running while the master is away. Their logs and the file
+// cache survive a restart of the worker.
 package nodemanager
 
 import (
@@ -92,7 +92,9 @@ func Start(config Config) (*NodeManager, error) {
 		applications: map[yarn.ApplicationID]*application{},
 	}
 	nm.ctx, nm.cancel = context.WithCancel(context.Background())
-	nm.cache = newCache(folders.cache, int64(conf.FileCacheMB.Get(config.Conf))<<20, nm.download, nm.remove)
+	if nm.cache, err = openCache(folders.cache, int64(conf.FileCacheMB.Get(config.Conf))<<20, nm.log); err != nil {
+		return nil, err
+	}
 	nm.logs, err = retain(folders.logs, conf.LogRetention.Get(config.Conf), conf.LogApplications.Get(config.Conf), nm.remove)
 	if err != nil {
 		return nil, err
