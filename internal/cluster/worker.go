@@ -3,7 +3,6 @@ package cluster
 import (
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/datanode"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 	"github.com/howdah-dev/howdah/internal/yarn/nodemanager"
+	"github.com/howdah-dev/howdah/internal/yarn/nodemanager/limits"
 )
 
 func (s *Server) startWorker() error {
@@ -94,7 +94,8 @@ func machineOffer() (memoryMB, cores int, err error) {
 	if err != nil {
 		return 0, 0, fmt.Errorf("find the size of this machine's memory: %w", err)
 	}
-	return int(memoryBytes>>20) * 4 / 5, runtime.NumCPU(), nil
+	allowedBytes, cores := limits.Available(int64(memoryBytes))
+	return int(allowedBytes>>20) * 4 / 5, cores, nil
 }
 
 // dataDirs reads Hadoop's list of disks, in which a folder may have a storage

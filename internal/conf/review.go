@@ -65,6 +65,8 @@ var families = []struct {
 	{NotNeeded, "there are no thread pools to size", "*.handler.count *.thread-count *.handler-count dfs.datanode.max.transfer.threads dfs.datanode.max.xcievers"},
 	{NotNeeded, "a closed file is always on disk", "dfs.datanode.synconclose"},
 	{NotNeeded, "a server's folder is given by --dir", "hadoop.tmp.dir"},
+	{NotNeeded, "a worker uses a cgroup where it has one, runs containers as their submitter, and does not limit address space",
+		"yarn.nodemanager.container-executor.class yarn.nodemanager.linux-container-executor.* yarn.nodemanager.vmem-*"},
 	{Unsupported, "give the server its folder with --dir", "dfs.namenode.name.dir* yarn.nodemanager.local-dirs yarn.nodemanager.log-dirs"},
 	{Unsupported, "give each worker its rack with --rack", "net.topology.*"},
 	{NotNeeded, "only Java clients and applications read it",

@@ -104,7 +104,7 @@ func (nm *NodeManager) start(request *yarnpb.StartContainerRequest, caller *yarn
 // run takes a container from fetching its files to its exit.
 func (nm *NodeManager) run(ctx context.Context, l *launch) *ending {
 	exitCode, err := nm.execute(ctx, l)
-	if reason, stopped := errors.AsType[*ending](context.Cause(ctx)); stopped {
+	if reason, stopped := errors.AsType[*ending](errors.Join(err, context.Cause(ctx))); stopped {
 		return reason
 	}
 	switch {
@@ -122,11 +122,8 @@ func (nm *NodeManager) run(ctx context.Context, l *launch) *ending {
 // ended needs nm.mu held.
 func (nm *NodeManager) ended(id yarn.ContainerID, c *container, end *ending) {
 	c.stop, c.status = nil, yarn.Completed(id, end.exitStatus, end.diagnostics)
-	nm.unreported = append(nm.unreported, c.status)
-	select {
-	case nm.reportable <- struct{}{}:
-	default:
-	}
+	nm.unreported.Completed = append(nm.unreported.Completed, c.status)
+	nm.reportSoon()
 }
 
 // stop ends a container, or sees to it that one not yet started never will be.

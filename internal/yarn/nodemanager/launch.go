@@ -3,6 +3,7 @@ package nodemanager
 import (
 	"context"
 	"encoding/base64"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -36,6 +37,7 @@ type launch struct {
 	id      yarn.ContainerID
 	user    string // the name that it goes by, which the cluster's owner may choose
 	account *account
+	size    yarn.Resource
 	spec    *yarnpb.ContainerLaunchContext
 	signals chan syscall.Signal
 
@@ -50,7 +52,8 @@ func (nm *NodeManager) newLaunch(grant *nodepb.Grant, spec *yarnpb.ContainerLaun
 	if err != nil {
 		return nil, ipc.Errorf(yarn.Exception, "%v: %v", nm.id, err)
 	}
-	l := &launch{id: yarn.ContainerIDFrom(grant.Container), user: grant.GetUser(), account: account, spec: spec, signals: make(chan syscall.Signal, len(signals))}
+	l := &launch{id: yarn.ContainerIDFrom(grant.Container), user: grant.GetUser(), account: account, spec: spec}
+	l.size, l.signals = yarn.ResourceFrom(grant.Size), make(chan syscall.Signal, len(signals))
 	app := l.id.Attempt.Application.String()
 	l.userDir = filepath.Join(nm.folders.users, account.name)
 	l.appDir = filepath.Join(l.userDir, "appcache", app)
@@ -84,13 +87,26 @@ func (nm *NodeManager) execute(ctx context.Context, l *launch) (exitCode int, er
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	return nm.supervisors.Run(ctx, supervisor.Program{
+	ctx, kill := context.WithCancel(ctx)
+	defer kill()
+	fence, err := nm.limiter.Fence(l.id.String(), l.size, kill)
+	if err != nil {
+		return 0, fmt.Errorf("set its limits: %w", err)
+	}
+	exitCode, err = nm.supervisors.Run(ctx, supervisor.Program{
 		Args:      []string{bash, scriptFile},
 		Env:       nm.environment(own),
 		Dir:       l.workDir,
 		User:      l.account.credential,
+		Cgroup:    fence.Cgroup(),
 		KillDelay: conf.KillDelay.Get(nm.config.Conf),
-	}, l.signals)
+	}, l.signals, fence.Started)
+	if usedBytes, over := fence.Close(); over {
+		// Spark picks out the words from the first number to "used".
+		return 0, &ending{yarn.ExitOverMemory, fmt.Sprintf("%v on %v was killed for going over its memory: %d MB of %d MB physical memory used; ask for a larger container",
+			l.id, nm.id, (usedBytes+1<<20-1)>>20, l.size.MemoryMB)}
+	}
+	return exitCode, err
 }
 
 // ownVariables are those that the worker sets, and an application cannot.

@@ -21,9 +21,11 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
+	"github.com/howdah-dev/howdah/internal/yarn/nodemanager/limits"
 	"github.com/howdah-dev/howdah/internal/yarn/nodemanager/supervisor"
 )
 
@@ -49,6 +51,7 @@ type NodeManager struct {
 	folders     folders
 	cache       *cache
 	logs        *retention
+	limiter     limits.Limiter
 	supervisors supervisor.Pool
 	server      *ipc.Server
 
@@ -63,7 +66,8 @@ type NodeManager struct {
 	containerKey token.Key // of the current session
 	containers   map[yarn.ContainerID]*container
 	applications map[yarn.ApplicationID]*application
-	unreported   []*yarnpb.ContainerStatus
+	unreported   *nodepb.ReportRequest
+	trouble      string // why its disk is unfit for containers
 }
 
 // Start starts serving, and joins the cluster in the background.
@@ -86,6 +90,7 @@ func Start(config Config) (*NodeManager, error) {
 		id:           yarn.NodeID{Host: address.Addr().String(), Port: int32(address.Port())},
 		log:          cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		folders:      folders,
+		unreported:   &nodepb.ReportRequest{},
 		joined:       make(chan struct{}),
 		reportable:   make(chan struct{}, 1),
 		containers:   map[yarn.ContainerID]*container{},
@@ -99,6 +104,12 @@ func Start(config Config) (*NodeManager, error) {
 	if err != nil {
 		return nil, err
 	}
+	nm.limiter, err = limits.New(limits.Config{Memory: conf.MemoryCheck.Get(config.Conf), Interval: conf.MemoryCheckInterval.Get(config.Conf)})
+	if err != nil {
+		nm.log.Info("measuring containers' memory at intervals, with no CPU shares", "because", err)
+	}
+	nm.trouble = nm.checkDisk()
+	nm.goroutines.Go(nm.watchDisk)
 	nm.server = ipc.NewServer(ipc.ServerConfig{Tokens: nm.lookUpToken, TokensOnly: true, Log: nm.log})
 	nm.server.Register(yarn.ContainerProtocol, yarnpb.ContainerManagementProtocolServiceMethods(containerService{nm}))
 	nm.goroutines.Go(func() { nm.server.Serve(config.RPC) })

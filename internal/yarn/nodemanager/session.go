@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/token"
@@ -21,7 +22,11 @@ const (
 
 // stayJoined opens one session after another, until Close.
 func (nm *NodeManager) stayJoined() {
-	conn := ipc.NewClient(ipc.ClientConfig{Addresses: nm.config.Masters, Protocol: yarn.TrackerProtocol, Internal: true})
+	conn := ipc.NewClient(ipc.ClientConfig{
+		Addresses: nm.config.Masters, Protocol: yarn.TrackerProtocol, Masters: true,
+		// A leader that has frozen must be given up before its successor gives up on us.
+		Timeout: conf.WorkerExpiry.Get(nm.config.Conf) / 2,
+	})
 	defer conn.Close()
 	master := nodepb.TrackerClient{Invoker: conn}
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
@@ -34,9 +39,7 @@ func (nm *NodeManager) stayJoined() {
 			both.Go(func() error { return nm.reportEnds(ctx, master, session) })
 			err = both.Wait()
 		}
-		select {
-		case <-time.After(backoff):
-		case <-nm.ctx.Done():
+		if !nm.sleep(backoff) {
 			return
 		}
 		if backoff < maxBackoff && 2*backoff >= maxBackoff { // once in each outage that lasts
@@ -65,7 +68,7 @@ func (nm *NodeManager) join(master nodepb.TrackerClient) (session string, err er
 func (nm *NodeManager) newSession() *nodepb.JoinRequest {
 	nm.mu.Lock()
 	defer nm.mu.Unlock()
-	nm.containerKey, nm.unreported = token.NewKey(), nil
+	nm.containerKey, nm.unreported = token.NewKey(), &nodepb.ReportRequest{Logs: nm.unreported.Logs}
 	request := &nodepb.JoinRequest{
 		Session:      new(rand.Text()),
 		Node:         nm.id.Proto(),
@@ -74,6 +77,7 @@ func (nm *NodeManager) newSession() *nodepb.JoinRequest {
 		Capacity:     yarn.Resource{MemoryMB: int64(nm.config.MemoryMB), Cores: int64(nm.config.Cores)}.Proto(),
 		SwitchesUser: new(switchesUser()),
 		ContainerKey: nm.containerKey,
+		HealthReport: new(nm.trouble),
 	}
 	for _, c := range nm.containers {
 		if !c.delivered {
@@ -119,6 +123,13 @@ func (nm *NodeManager) obey(order *nodepb.Order) {
 	}
 }
 
+func (nm *NodeManager) reportSoon() {
+	select {
+	case nm.reportable <- struct{}{}:
+	default:
+	}
+}
+
 func (nm *NodeManager) reportEnds(ctx context.Context, master nodepb.TrackerClient, session string) error {
 	for {
 		select {
@@ -127,8 +138,8 @@ func (nm *NodeManager) reportEnds(ctx context.Context, master nodepb.TrackerClie
 			return ctx.Err()
 		}
 		nm.mu.Lock()
-		request := &nodepb.ReportRequest{Session: &session, Completed: nm.unreported}
-		nm.unreported = nil // if the call fails, the next session begins with them
+		request := nm.unreported
+		request.Session, nm.unreported = &session, &nodepb.ReportRequest{} // if the call fails, the next session begins with them
 		nm.mu.Unlock()
 		if _, err := master.Report(ctx, request); err != nil {
 			return err

@@ -18,6 +18,10 @@ func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 
 func dieWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }
 
+func startIn(cgroup *os.File, attributes *syscall.SysProcAttr) {
+	attributes.UseCgroupFD, attributes.CgroupFD = true, int(cgroup.Fd())
+}
+
 func children() (pids []int) {
 	mark := fmt.Appendf(nil, "\nPPid:\t%d\n", os.Getpid())
 	entries, _ := os.ReadDir("/proc") // we were started through it

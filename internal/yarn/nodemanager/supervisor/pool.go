@@ -35,6 +35,7 @@ type Program struct {
 	Env       []string
 	Dir       string
 	User      *syscall.Credential // nil for this process's own
+	Cgroup    string              // the folder of a cgroup v2 to start it in, if any
 	KillDelay time.Duration       // between SIGTERM and SIGKILL
 }
 
@@ -69,9 +70,10 @@ type handle struct {
 }
 
 // Run runs a program until it ends, stopping it if ctx ends first and passing
-// signals on to its process group. When Run returns, all of its processes are gone. Death by a signal gives 128 plus the
+// signals on to its process group. OnStart is told the pid of its parent. When Run
+// returns, all of its processes are gone. Death by a signal gives 128 plus the
 // signal's number, as in a shell.
-func (p *Pool) Run(ctx context.Context, program Program, signals <-chan syscall.Signal) (exitCode int, err error) {
+func (p *Pool) Run(ctx context.Context, program Program, signals <-chan syscall.Signal, onStart func(supervisor int)) (exitCode int, err error) {
 	h, err := p.order(program)
 	if err != nil {
 		return 0, fmt.Errorf("start a supervisor: %w", err)
@@ -84,6 +86,7 @@ func (p *Pool) Run(ctx context.Context, program Program, signals <-chan syscall.
 		p.put(h)
 		return 0, errors.New(started.Error)
 	}
+	onStart(h.process.Process.Pid)
 	over := make(chan struct{})
 	var relay sync.WaitGroup
 	relay.Go(func() { h.relay(ctx, signals, over) })

@@ -92,6 +92,14 @@ func hideInheritedFiles() error {
 func start(p *Program, null uintptr) (pid int, err error) {
 	attributes := &syscall.SysProcAttr{Setsid: true, Credential: p.User}
 	dieWithParent(attributes)
+	if p.Cgroup != "" {
+		cgroup, err := os.Open(p.Cgroup)
+		if err != nil {
+			return 0, err
+		}
+		defer cgroup.Close()
+		startIn(cgroup, attributes)
+	}
 	return syscall.ForkExec(p.Args[0], p.Args, &syscall.ProcAttr{
 		Dir: p.Dir, Env: p.Env, Files: []uintptr{null, null, null}, Sys: attributes,
 	})
