@@ -73,6 +73,7 @@ func rootCommand() *cobra.Command {
 	group("Operating",
 		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),
 		fsckCommand(),
+		balancerCommand(), decommissionCommand(), maintenanceCommand(), recommissionCommand(),
 		adminCommand(admin.Debug, "Recover a file that its writer left open"),
 		adminCommand(admin.GetConf, "Print a setting"),
 		confCommand(), masterCommand(), workerCommand())

@@ -40,7 +40,6 @@ var promises = []struct{ key, harmless, promise string }{
 	{"dfs.http.policy", "HTTP_ONLY", "HTTPS"},
 	{"yarn.http.policy", "HTTP_ONLY", "HTTPS"},
 	{"dfs.namenode.inode.attributes.provider.class", "", "outside authorisation"},
-	{"dfs.hosts", "", "a list of allowed workers"},
 	{"yarn.resourcemanager.nodes.include-path", "", "a list of allowed workers"},
 	{"fs.protected.directories", "", "folders that cannot be deleted"},
 	{"yarn.acl.enable", "false", "access lists for queues and applications"},

@@ -15,12 +15,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/time/rate"
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
@@ -58,6 +60,11 @@ type DataNode struct {
 	membership  atomic.Pointer[workerpb.RegisterResponse] // set before joined is closed
 	joined      chan struct{}
 	connections atomic.Int32
+	draining    atomic.Bool
+	speakUp     chan struct{} // brings the next heartbeat forward
+
+	repairPace, balancerPace *rate.Limiter // of bytes
+	deletions                deletions
 
 	ctx     context.Context // ends when the DataNode begins to stop
 	stop    context.CancelCauseFunc
@@ -78,7 +85,12 @@ func Start(config Config) (*DataNode, error) {
 		timeout: conf.SocketTimeout.Get(config.Conf),
 		reports: reporter{wake: make(chan struct{}, 1)},
 		joined:  make(chan struct{}),
-		done:    make(chan struct{}),
+		speakUp: make(chan struct{}, 1),
+
+		repairPace:   newPace(conf.RepairBandwidth.Get(config.Conf)),
+		balancerPace: newPace(conf.BalancerBandwidth.Get(config.Conf)),
+		deletions:    deletions{ticket: rand.Uint64()},
+		done:         make(chan struct{}),
 	}
 	var err error
 	n.store, err = store.Open(store.Config{
@@ -90,6 +102,7 @@ func Start(config Config) (*DataNode, error) {
 		ScanPeriod:         conf.ScanPeriod.Get(config.Conf),
 		ScanBytesPerSecond: conf.ScanRate.Get(config.Conf),
 		OnDamage:           func(r store.Replica) { n.reports.add(r) },
+		OnDiskFailure:      n.heartbeatNow,
 	})
 	if err != nil {
 		return nil, err
@@ -107,6 +120,7 @@ func Start(config Config) (*DataNode, error) {
 	n.rpc = ipc.NewServer(ipc.ServerConfig{Tokens: n.tokenPassword, Log: config.Log})
 	n.rpc.Register(hdfspb.ClientDatanodeProtocol, hdfspb.ClientDatanodeProtocolServiceMethods(clientService{n}))
 	n.rpc.RegisterInternal(workerpb.WorkerProtocol(n.store.Worker()), workerpb.WorkerMethods(workerService{n}))
+	n.rpc.RegisterInternal(workerpb.PeerProtocol(n.store.Worker()), workerpb.PeerMethods(peerService{n}))
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	go n.run()
 	return n, nil
@@ -114,20 +128,14 @@ func Start(config Config) (*DataNode, error) {
 
 func (n *DataNode) run() {
 	defer close(n.done)
-	disconnected := make(chan struct{}, 1)
 	master := ipc.NewClient(ipc.ClientConfig{
 		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(), Masters: true,
-		OnDisconnect: func() {
-			select {
-			case disconnected <- struct{}{}:
-			default:
-			}
-		},
+		OnDisconnect: n.heartbeatNow,
 	})
 	n.master.Invoker = master
 	n.running.Go(n.serveOnceJoined)
 
-	n.stop(n.keepInTouch(disconnected))
+	n.stop(n.keepInTouch())
 	n.config.Transfer.Close()
 	n.config.RPC.Close()
 	n.sayGoodbye()
@@ -154,6 +162,9 @@ func (n *DataNode) serveOnceJoined() {
 
 // Joined is closed once the master has accepted this worker.
 func (n *DataNode) Joined() <-chan struct{} { return n.joined }
+
+// Draining reports whether the master has this worker out of service, or on its way out.
+func (n *DataNode) Draining() bool { return n.draining.Load() }
 
 // Done is closed once the DataNode has stopped: after Close, when the master
 // refuses it, or when its last disk fails.

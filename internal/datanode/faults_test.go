@@ -171,9 +171,9 @@ func TestDamageIsNeverReadOrCopiedAndACopyRepairsIt(t *testing.T) {
 			t.Fatalf("a damaged replica gave %d bytes: %v", len(got), err)
 		}
 		copyTo := func(from, to int) error {
-			block := c.block(id, 1, to)
-			block.B.NumBytes = new(uint64(size))
-			_, err := c.workers[from].calls().CopyReplica(t.Context(), &workerpb.CopyReplicaRequest{Block: block})
+			_, err := c.workers[from].calls().CopyReplicas(t.Context(), &workerpb.CopyReplicasRequest{
+				Target: c.workers[to].id, Replicas: []*workerpb.Replica{{Block: id, Stamp: 1, Length: int64(size)}},
+			})
 			return err
 		}
 		if err := copyTo(0, 2); !errors.Is(err, store.ErrCorrupt) {
@@ -226,7 +226,11 @@ func TestMasterListsAndDeletes(t *testing.T) {
 	for id := range uint64(5) {
 		c.put(id+1, []byte("abc"), 0)
 	}
-	must(calls.DeleteReplicas(t.Context(), &workerpb.DeleteReplicasRequest{Tombstones: []*workerpb.Tombstone{{Block: 2, Stamp: 1}, {Block: 3}, {Block: 9, Stamp: 1}}}))
+	ticket := must(calls.DeleteReplicas(t.Context(), &workerpb.DeleteReplicasRequest{})).Ticket
+	must(calls.DeleteReplicas(t.Context(), &workerpb.DeleteReplicasRequest{Ticket: ticket, Tombstones: []*workerpb.Tombstone{{Block: 2, Stamp: 1}, {Block: 3}, {Block: 9, Stamp: 1}}}))
+	if late := must(calls.DeleteReplicas(t.Context(), &workerpb.DeleteReplicasRequest{Ticket: ticket, Tombstones: []*workerpb.Tombstone{{Block: 3, Stamp: 1}}})); !late.Refused {
+		t.Error("a ticket was used twice")
+	}
 	request := &workerpb.ListReplicasRequest{Disk: c.workers[0].store.Usage()[0].Disk, After: 1, Through: 4, Limit: 1}
 	if got := must(calls.ListReplicas(t.Context(), request)); got.Same || len(got.Replicas) != 1 || got.Replicas[0].Block != 3 {
 		t.Errorf("with the wrong digest: %v; want block 3", got)

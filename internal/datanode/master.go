@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/howdah-dev/howdah/internal/datanode/store"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
@@ -28,9 +30,7 @@ const (
 type fatalError struct{ error }
 
 // keepInTouch registers and sends heartbeats until the DataNode stops, or must.
-// A lost connection brings the next heartbeat forward, so that a master that
-// has restarted can use this worker at once.
-func (n *DataNode) keepInTouch(disconnected <-chan struct{}) error {
+func (n *DataNode) keepInTouch() error {
 	registered, failures := false, 0
 	for {
 		var err error
@@ -43,7 +43,7 @@ func (n *DataNode) keepInTouch(disconnected <-chan struct{}) error {
 		if err == nil {
 			failures = 0
 			if registered {
-				pause, early = time.Duration(n.membership.Load().HeartbeatMs)*time.Millisecond, disconnected
+				pause, early = time.Duration(n.membership.Load().HeartbeatMs)*time.Millisecond, n.speakUp
 			}
 		} else if failures++; failures == 15 { // about a second, which a start or a failover may take
 			n.config.Log.Warn("no NameNode answers; still trying", "masters", n.config.Masters, "error", err)
@@ -54,6 +54,15 @@ func (n *DataNode) keepInTouch(disconnected <-chan struct{}) error {
 		case <-early:
 		case <-time.After(pause):
 		}
+	}
+}
+
+// heartbeatNow is for news that cannot wait: a failed disk, or a lost
+// connection, after which a master that has restarted can use this worker at once.
+func (n *DataNode) heartbeatNow() {
+	select {
+	case n.speakUp <- struct{}{}:
+	default:
 	}
 }
 
@@ -70,7 +79,14 @@ func (n *DataNode) greet(registered bool) (bool, error) {
 		return err == nil, err
 	}
 	response, err := n.master.Heartbeat(ctx, &workerpb.HeartbeatRequest{Worker: n.store.Worker(), Disks: disks, Transfers: n.connections.Load()})
-	return err == nil && !response.RegisterAgain, err
+	if err != nil || response.RegisterAgain {
+		return false, err
+	}
+	n.draining.Store(response.Draining)
+	if response.BalancerBytesPerSecond > 0 {
+		n.balancerPace.SetLimit(rate.Limit(response.BalancerBytesPerSecond))
+	}
+	return true, nil
 }
 
 func (n *DataNode) register(ctx context.Context, disks []*workerpb.Disk) error {
@@ -85,6 +101,7 @@ func (n *DataNode) register(ctx context.Context, disks []*workerpb.Disk) error {
 		return fatalError{err}
 	}
 	n.config.Log.Info("registered with the NameNode", "worker", n.store.Worker(), "cluster", response.ClusterId)
+	n.draining.Store(response.Draining)
 	if n.membership.Swap(response) == nil {
 		close(n.joined)
 	}

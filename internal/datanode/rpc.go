@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/howdah-dev/howdah/internal/datanode/store"
 	"github.com/howdah-dev/howdah/internal/ipc"
@@ -55,8 +56,20 @@ func (s workerService) InspectReplicas(ctx context.Context, request *workerpb.In
 	return response, nil
 }
 
+// deletions are made one request at a time, each for a ticket: see worker.proto.
+type deletions struct {
+	mu     sync.Mutex
+	ticket uint64
+}
+
 func (s workerService) DeleteReplicas(_ context.Context, request *workerpb.DeleteReplicasRequest) (*workerpb.DeleteReplicasResponse, error) {
-	return new(workerpb.DeleteReplicasResponse), s.store.Delete(func(yield func(block, stamp uint64) bool) {
+	s.deletions.mu.Lock()
+	defer s.deletions.mu.Unlock()
+	if request.Ticket != s.deletions.ticket {
+		return &workerpb.DeleteReplicasResponse{Refused: true, Ticket: s.deletions.ticket}, nil
+	}
+	s.deletions.ticket++
+	return &workerpb.DeleteReplicasResponse{Ticket: s.deletions.ticket}, s.store.Delete(func(yield func(block, stamp uint64) bool) {
 		for _, t := range request.Tombstones {
 			if !yield(t.Block, t.Stamp) {
 				return
@@ -81,20 +94,6 @@ func (s workerService) FinishRecovery(_ context.Context, request *workerpb.Finis
 func (s workerService) CloneReplica(_ context.Context, request *workerpb.CloneReplicaRequest) (*workerpb.CloneReplicaResponse, error) {
 	replica, err := s.store.Clone(request.Source, request.SourceStamp, request.Block, request.Stamp, request.Length)
 	return &workerpb.CloneReplicaResponse{Replica: replicaProto(replica)}, err
-}
-
-func (s workerService) CopyReplica(ctx context.Context, request *workerpb.CopyReplicaRequest) (*workerpb.CopyReplicaResponse, error) {
-	block := request.GetBlock().GetB()
-	r, err := s.store.Read(block.GetBlockId(), block.GetGenerationStamp())
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	if r.State != store.Finalized || r.Stamp != block.GetGenerationStamp() || uint64(r.Length) != block.GetNumBytes() {
-		return nil, fmt.Errorf("block %d is not finalized here with stamp %d and %d bytes; it has stamp %d and %d bytes",
-			r.Block, block.GetGenerationStamp(), block.GetNumBytes(), r.Stamp, r.Length)
-	}
-	return new(workerpb.CopyReplicaResponse), s.copyReplica(ctx, r, request.Block.Locs, request.Block.StorageIDs)
 }
 
 func (s workerService) ListReplicas(_ context.Context, request *workerpb.ListReplicasRequest) (*workerpb.ListReplicasResponse, error) {

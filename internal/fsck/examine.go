@@ -81,26 +81,27 @@ func (c *check) examineFile(name string, file *hdfspb.HdfsFileStatus) {
 
 func (c *check) examineBlock(name string, block *hdfspb.LocatedBlock, wanted uint64, found *findings) {
 	t, live, bytes := &c.totals, uint64(liveReplicas(block)), block.B.GetNumBytes()
+	resting := countIn(block, hdfspb.DatanodeInfo_ENTERING_MAINTENANCE) + countIn(block, hdfspb.DatanodeInfo_IN_MAINTENANCE)
 	t.replicas, t.wantedReplicas = t.replicas+live, t.wantedReplicas+wanted
 	switch {
 	case block.GetCorrupt():
 		t.corrupt.add(bytes)
 		found.corrupt.add(bytes)
 		c.printf("\n%s: CORRUPT blockpool %s block %s\n", name, block.B.GetPoolId(), blockName(block))
-	case live == 0:
+	case len(block.Locs) == 0:
 		t.missing.add(bytes)
 		found.missing.add(bytes)
 	case live > wanted:
 		t.overReplicated++
-	case live < wanted:
-		t.underReplicated, t.missingReplicas = t.underReplicated+1, t.missingReplicas+wanted-live
+	case live+resting < wanted:
+		t.underReplicated, t.missingReplicas = t.underReplicated+1, t.missingReplicas+wanted-live-resting
 		if found.underReplicated = true; !c.files {
 			c.printf("\n%s: ", name)
 		}
-		c.printf(" Under replicated %s. Target Replicas is %d but found %d live replica(s), 0 decommissioned replica(s), 0 decommissioning replica(s).\n",
-			fullBlockName(block), wanted, live)
+		c.printf(" Under replicated %s. Target Replicas is %d but found %d live replica(s), %d decommissioned replica(s), %d decommissioning replica(s).\n",
+			fullBlockName(block), wanted, live, countIn(block, hdfspb.DatanodeInfo_DECOMMISSIONED), countIn(block, hdfspb.DatanodeInfo_DECOMMISSION_INPROGRESS))
 	}
-	if live == 0 {
+	if block.GetCorrupt() || len(block.Locs) == 0 {
 		return
 	}
 	t.readable++
@@ -180,7 +181,16 @@ func liveReplicas(block *hdfspb.LocatedBlock) int {
 	if block.GetCorrupt() {
 		return 0
 	}
-	return len(block.Locs)
+	return int(countIn(block, hdfspb.DatanodeInfo_NORMAL))
+}
+
+func countIn(block *hdfspb.LocatedBlock, state hdfspb.DatanodeInfo_AdminState) (replicas uint64) {
+	for _, node := range block.Locs {
+		if node.GetAdminState() == state {
+			replicas++
+		}
+	}
+	return replicas
 }
 
 func countRacks(nodes []*hdfspb.DatanodeInfo) int {

@@ -43,10 +43,11 @@ func (s *workSet) add(ids ...uint64) {
 	s.due.raise()
 }
 
-func (s *workSet) size() int {
+// keep puts back an id that was taken, for the task's next run, which it does not hasten.
+func (s *workSet) keep(id uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.ids)
+	s.ids[id] = struct{}{}
 }
 
 func (s *workSet) take() []uint64 {

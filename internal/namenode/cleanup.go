@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
@@ -21,8 +19,7 @@ import (
 // rows are swept away, which leaves tombstones; then workers delete the replicas.
 
 const (
-	deletedPerPage    = 1000
-	tombstonesPerCall = 1024
+	deletedPerPage = 1000
 	// A truncation has this long to use the block that it reserved.
 	reservationTime = time.Hour
 	// A report of free space may be this much older than its arrival.
@@ -132,39 +129,6 @@ func (n *NameNode) sweepQueue(s *pb.Sweep) error {
 			return err
 		}
 		command.Cursor = result.Cursor
-	}
-	return nil
-}
-
-// deleteReplicas sends each live worker its tombstones.
-func (n *NameNode) deleteReplicas() error {
-	var workers errgroup.Group
-	workers.SetLimit(repairsAtOnce)
-	for _, w := range n.roster.All() {
-		if w.Report != nil && n.roster.Health(w, time.Now()) == blocks.Live {
-			workers.Go(func() error { return n.deleteOn(w) })
-		}
-	}
-	return workers.Wait()
-}
-
-func (n *NameNode) deleteOn(w *blocks.Worker) error {
-	for after := uint64(0); n.safe.allowsCleanUp(); {
-		var tombstones []*workerpb.Tombstone
-		if err := n.inspect(func(v namespace.View) { tombstones = v.ToDelete(w.Number, after, tombstonesPerCall) }); err != nil || len(tombstones) == 0 {
-			return err
-		}
-		if _, err := n.workers.client(w).DeleteReplicas(n.ctx, &workerpb.DeleteReplicasRequest{Tombstones: tombstones}); err != nil {
-			return err
-		}
-		n.workers.freedAt.Store(time.Now().UnixNano())
-		forget := &pb.ForgetTombstones{Worker: w.Number}
-		for _, t := range tombstones {
-			forget.Blocks, after = append(forget.Blocks, t.Block), t.Block
-		}
-		if _, err := n.do(&pb.Command{Change: &pb.Command_ForgetTombstones{ForgetTombstones: forget}}); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/auth"
@@ -59,8 +60,13 @@ type NameNode struct {
 	leases  leases
 	safe    safeMode
 
+	repairs  repairs
+	burials  burials
+	balancer balancer
+	census   census
+
 	toRepair, toMarkRead, toReconcile *workSet
-	sweepDue, rescanDue, deletesDue   signal
+	sweepDue, deletesDue              signal
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -82,9 +88,11 @@ func takeOver(config Config, term *consensus.Term, audit *auditLog) (*NameNode, 
 		toMarkRead:  newWorkSet(),
 		toReconcile: newWorkSet(),
 		sweepDue:    newSignal(),
-		rescanDue:   newSignal(),
+		burials:     burials{turns: semaphore.NewWeighted(burialsAtOnce)},
 		deletesDue:  newSignal(),
 	}
+	n.repairs.policy = repairPolicy(n.conf)
+	n.repairs.planner = blocks.NewPlanner(n.roster, n.repairs.policy, mathrand.IntN)
 	n.ctx, n.stop = context.WithCancel(term)
 	if err := n.load(); err != nil {
 		return nil, fmt.Errorf("start the NameNode: %w", err)
@@ -98,8 +106,7 @@ func takeOver(config Config, term *consensus.Term, audit *auditLog) (*NameNode, 
 	n.every(min(time.Minute, conf.LeaseHardLimit.Get(n.conf)/2), nil, "expire leases", n.expireLeases)
 	n.every(min(time.Minute, conf.UndeleteRetention.Get(n.conf)), n.sweepDue, "clean up", n.sweep)
 	n.every(time.Minute, n.deletesDue, "delete replicas", n.deleteReplicas)
-	n.every(time.Minute, n.toRepair.due, "repair blocks", n.repairQueued)
-	n.every(min(time.Minute, n.roster.DeadAfter/2), n.rescanDue, "look for blocks to repair", n.repairAll)
+	n.running.Go(n.keepRepairing)
 	n.every(time.Minute, n.toReconcile.due, "compare replicas with workers", n.reconcileQueued)
 	n.every(conf.BlockReportInterval.Get(n.conf), nil, "queue workers for comparison", n.reconcileAll)
 	n.every(heartbeat, nil, "hang up on silent workers", func() error { n.workers.hangUpOnSilent(n.roster); return nil })
@@ -160,7 +167,10 @@ func ask[T any](ctx context.Context, n *NameNode, answer func(namespace.View) (T
 	return result, err
 }
 
-func (n *NameNode) caller(ctx context.Context) *pb.User { return n.users.get(ipc.CallFrom(ctx).User) }
+func (n *NameNode) caller(ctx context.Context) *pb.User {
+	n.repairs.clientCalls.Add(1)
+	return n.users.get(ipc.CallFrom(ctx).User)
+}
 
 // change logs a caller's command that is harmless to repeat.
 func (n *NameNode) change(ctx context.Context, command *pb.Command) (*namespace.Result, error) {
@@ -199,6 +209,9 @@ func (n *NameNode) propose(ctx context.Context, command *pb.Command) (*namespace
 	}
 	result := applied.(*namespace.Result)
 	n.toRepair.add(result.Repair...)
+	if result.Finished != 0 && n.roster.Doubtful(command.Replicas) {
+		n.toRepair.add(result.Finished)
+	}
 	if result.Tombstoned {
 		n.deletesDue.raise()
 	}

@@ -17,7 +17,10 @@ import (
 // In place of block reports, each disk is compared with the record in the
 // background, a range of block ids at a time. Equal ranges cost one digest.
 
-const reconcilePage = 4096
+const (
+	reconcilePage = 4096
+	recheckPage   = 256
+)
 
 func (n *NameNode) reconcileAll() error {
 	for _, w := range n.roster.All() {
@@ -26,13 +29,23 @@ func (n *NameNode) reconcileAll() error {
 	return nil
 }
 
+// reconcileQueued keeps a worker queued until its comparison has ended. It passes
+// over one that is decommissioned, whose replicas the record has let go.
 func (n *NameNode) reconcileQueued() (err error) {
 	for _, number := range n.toReconcile.take() {
 		w := n.roster.Get(uint32(number))
+		if w.Service == pb.Worker_DECOMMISSIONED {
+			continue
+		}
+		done := n.roster.Present(w, time.Now())
 		for _, disk := range w.Report {
-			if !disk.Failed && n.roster.Health(w, time.Now()) == blocks.Live {
-				err = errors.Join(err, n.reconcileDisk(w, disk.Id))
+			if done && !disk.Failed {
+				failure := n.reconcileDisk(w, disk.Id)
+				err, done = errors.Join(err, failure), failure == nil
 			}
+		}
+		if !done && n.roster.Health(w, time.Now()) != blocks.Dead {
+			n.toReconcile.keep(number)
 		}
 	}
 	return err
@@ -66,13 +79,13 @@ func (n *NameNode) reconcileDisk(w *blocks.Worker, disk string) error {
 			maps.DeleteFunc(expected, func(id uint64, _ namespace.Held) bool { return id > after })
 		}
 		for _, r := range listed.Replicas {
-			if held, found := expected[r.Block]; found && isWhole(r, held.Stamp, held.Length) {
+			if held, found := expected[r.Block]; found && blocks.IsWhole(r, held.Stamp, held.Length) {
 				delete(expected, r.Block)
 			} else {
 				expected[r.Block] = held
 			}
 		}
-		for differing := range slices.Chunk(slices.Sorted(maps.Keys(expected)), 64) {
+		for differing := range slices.Chunk(slices.Sorted(maps.Keys(expected)), recheckPage) {
 			if err := n.recheck(w, differing); err != nil {
 				return err
 			}
@@ -81,45 +94,16 @@ func (n *NameNode) reconcileDisk(w *blocks.Worker, disk string) error {
 	return nil
 }
 
-// recheck settles differences. Writes go on during a comparison, so it reads
-// the record again first and then asks the worker again.
 func (n *NameNode) recheck(w *blocks.Worker, ids []uint64) error {
-	var changes []*pb.ReplicaChange
-	known := map[uint64]*namespace.Block{}
-	err := n.inspect(func(v namespace.View) {
-		for _, id := range ids {
-			switch b := v.Block(id); {
-			case v.Buried(w.Number, id):
-			case b != nil && b.File == 0:
-				known[id] = b
-			case v.Abandoned(id):
-				changes = append(changes, replicaChange(pb.ReplicaChange_REMOVE, &namespace.Block{ID: id}, &pb.Replica{Worker: w.Number}))
-			case b == nil:
-				n.log.Warn("a worker holds a block that this master never made; it is left alone", "worker", w.Id.GetHostName(), "block", id)
-			}
-		}
-	})
-	if err != nil {
+	var recheck *blocks.Recheck
+	if err := n.inspect(func(v namespace.View) { recheck = n.roster.Recheck(v, w, ids, time.Now()) }); err != nil {
 		return err
 	}
-	response, err := n.workers.client(w).InspectReplicas(n.ctx, &workerpb.InspectReplicasRequest{Blocks: slices.Collect(maps.Keys(known)), Verify: true})
-	if err != nil {
+	if len(recheck.Unknown) > 0 {
+		n.log.Warn("a worker holds blocks that this master never made; they are left alone", "worker", w.Id.GetHostName(), "blocks", len(recheck.Unknown), "first", recheck.Unknown[0])
+	}
+	if err := n.put(n.ctx, recheck.Questions); err != nil {
 		return err
 	}
-	for id, b := range known {
-		var held *workerpb.Replica
-		if i := slices.IndexFunc(response.Replicas, func(r *workerpb.Replica) bool { return r.Block == id }); i >= 0 {
-			held = response.Replicas[i]
-		}
-		replica := &pb.Replica{Worker: w.Number, Disk: w.DiskNumber(held.GetDisk())}
-		switch {
-		case isWhole(held, b.Stamp, b.Length):
-			changes = append(changes, replicaChange(pb.ReplicaChange_ADD, b, replica))
-		case b.On(w.Number) >= 0:
-			changes = append(changes, replicaChange(pb.ReplicaChange_MARK_CORRUPT, b, replica))
-		case held != nil && held.Stamp < b.Stamp:
-			changes = append(changes, replicaChange(pb.ReplicaChange_REMOVE, &namespace.Block{ID: id, Stamp: held.Stamp}, replica))
-		}
-	}
-	return n.changeReplicas(changes...)
+	return n.changeReplicas(recheck.Changes()...)
 }

@@ -5,151 +5,161 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
-	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 )
 
 const (
-	repairsAtOnce = 8
-	repairPage    = 1024
+	// While clients are calling, the planner rests this long for each block that
+	// it has read, which holds repair to a fraction of one core.
+	yieldPerBlock = 40 * time.Microsecond
+	// Clients count as calling if they make more than one call for so many blocks.
+	blocksPerClientCall = 100
+
+	questionsAtOnce = 16
 )
 
-func replicaChange(kind pb.ReplicaChange_Kind, b *namespace.Block, replica *pb.Replica) *pb.ReplicaChange {
-	return &pb.ReplicaChange{Kind: kind, Block: b.ID, Stamp: b.Stamp, Length: b.Length, Replica: replica}
+// repairs is the shell around a [blocks.Planner]: it runs the tasks, and feeds back what came of them.
+type repairs struct {
+	policy  blocks.Policy
+	mu      sync.Mutex
+	planner *blocks.Planner
+
+	clientCalls                      atomic.Int64 // since the planner's last turn
+	copied, copiedBytes, failedTasks atomic.Int64
+	waiting, running                 atomic.Int64
 }
 
-func (n *NameNode) changeReplicas(changes ...*pb.ReplicaChange) error {
-	for step := range slices.Chunk(changes, 256) {
-		if _, err := n.do(&pb.Command{Change: &pb.Command_ChangeReplicas{ChangeReplicas: &pb.ReplicaChanges{Changes: step}}}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// lostDisks calls visit with each disk that has failed or whose worker is dead.
-func (n *NameNode) lostDisks(visit func(worker, disk uint32)) {
-	for _, w := range n.roster.All() {
-		for disk := range uint32(len(w.Disks)) {
-			if w.Lost(disk+1) || n.roster.Health(w, time.Now()) == blocks.Dead {
-				visit(w.Number, disk+1)
-			}
-		}
+func repairPolicy(c *conf.Conf) blocks.Policy {
+	return blocks.Policy{
+		Replication: conf.Replication.Get(c), MaintenanceMin: conf.MaintenanceReplicas.Get(c), RackCheck: conf.BlockReportInterval.Get(c),
+		Streams: max(1, conf.RepairStreams.Get(c)), UrgentStreams: conf.UrgentRepairStreams.Get(c),
 	}
 }
 
-// repairAll queues the blocks that the log lists as in need, and those on lost disks.
-func (n *NameNode) repairAll() (err error) {
-	queueAll := func(page func(v namespace.View, after uint64) []uint64) {
-		for after := uint64(0); err == nil; {
-			var ids []uint64
-			if err = n.inspect(func(v namespace.View) { ids = page(v, after) }); len(ids) == 0 {
-				return
-			}
-			for n.toRepair.size() > repairPage && n.ctx.Err() == nil {
-				n.pause(taskRest)
-			}
-			n.toRepair.add(ids...)
-			after, err = ids[len(ids)-1], n.ctx.Err()
-		}
-	}
-	queueAll(func(v namespace.View, after uint64) []uint64 { return v.ToRepair(after, repairPage) })
-	n.lostDisks(func(worker, disk uint32) {
-		queueAll(func(v namespace.View, after uint64) (ids []uint64) {
-			for held := range v.HeldOn(worker, disk, after) {
-				if ids = append(ids, held.Block); len(ids) == repairPage {
-					break
-				}
-			}
-			return ids
-		})
-	})
+// RepairStats count the work of this term.
+type RepairStats struct {
+	WaitingBlocks, RunningBlocks int64 // in the planner's queues, which are bounded; not all that are in need
+	CopiedReplicas, CopiedBytes  int64
+	FailedTasks                  int64
+}
+
+// RepairStats returns the counts so far.
+func (n *NameNode) RepairStats() RepairStats {
+	r := &n.repairs
+	return RepairStats{r.waiting.Load(), r.running.Load(), r.copied.Load(), r.copiedBytes.Load(), r.failedTasks.Load()}
+}
+
+// plan uses the planner with a view that is newer than all that it has been told.
+func (n *NameNode) plan(use func(*blocks.Planner, namespace.View)) error {
+	r := &n.repairs
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.planner.Notice(n.toRepair.take()...)
+	err := n.inspect(func(v namespace.View) { use(r.planner, v) })
+	waiting, running := r.planner.Backlog()
+	r.waiting.Store(int64(waiting))
+	r.running.Store(int64(running))
 	return err
 }
 
-// repairQueued returns the first failure. The next scan tries that block again.
-func (n *NameNode) repairQueued() error {
-	var repairs errgroup.Group
-	repairs.SetLimit(repairsAtOnce)
-	for _, id := range n.toRepair.take() {
-		if n.safe.check() == nil && n.ctx.Err() == nil {
-			repairs.Go(func() error { return n.repair(id) })
+// keepRepairing plans whenever something has happened, or the planner has asked to.
+func (n *NameNode) keepRepairing() {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-timer.C:
+		case <-n.toRepair.due:
+		case <-n.ctx.Done():
+			return
 		}
-	}
-	return repairs.Wait()
-}
-
-// repair takes one step towards the replicas that a block should have. If more
-// are needed, the command that logs this one queues the block again.
-func (n *NameNode) repair(id uint64) error {
-	var b *namespace.Block
-	if err := n.inspect(func(v namespace.View) { b = v.Block(id) }); err != nil || b == nil || b.File != 0 {
-		return err
-	}
-	now := time.Now()
-	listed, corrupt := n.roster.Copies(b, namespace.Good, now), n.roster.Copies(b, namespace.Corrupt, now)
-	good := blocks.NoWorseThan(listed, blocks.Stale)
-	live := blocks.NoWorseThan(good, blocks.Live)
-	if len(live) == 0 {
-		return nil
-	}
-	spare, err := n.spareWorkers(b, good, min(b.Want-len(good), 1), nil)
-	switch {
-	case err != nil:
-		return err
-	case len(spare) > 0:
-		return n.copyReplica(b, live, spare[0])
-	case len(corrupt) > 0: // it has been replaced, or its worker is the only place for a new replica
-		return n.dropReplica(b, corrupt[0], live, true)
-	case len(listed) > b.Want && len(live) >= b.Want:
-		i := blocks.Surplus(listed)
-		return n.dropReplica(b, listed[i], blocks.NoWorseThan(slices.Delete(slices.Clone(listed), i, i+1), blocks.Live), false)
-	}
-	return nil
-}
-
-func (n *NameNode) copyReplica(b *namespace.Block, sources []blocks.Copy, to *blocks.Worker) (err error) {
-	target := []blocks.Copy{{Worker: to}}
-	locator := locator{NameNode: n, user: n.self.Name, access: writeAccess, now: time.Now()}
-	request := &workerpb.CopyReplicaRequest{Block: locator.block(&namespace.Extent{Length: b.Length, Block: b}, target)}
-	first := int(b.ID % uint64(len(sources))) // shares the load
-	for _, source := range slices.Concat(sources[first:], sources[:first]) {
-		// Whatever the source says, the target's own word counts: it may have had the replica all along.
-		_, copyErr := n.workers.client(source.Worker).CopyReplica(n.ctx, request)
-		answers := n.inspectEach(n.ctx, target, b.ID, copyErr != nil)
-		if held := answers.holding(b.Stamp, b.Length); len(held) > 0 {
-			return n.changeReplicas(replicaChange(pb.ReplicaChange_ADD, b, held[0]))
+		began := time.Now()
+		work, err := n.startRepairs()
+		if err != nil && n.ctx.Err() == nil {
+			n.log.Warn("cannot plan repairs", "error", err)
+			n.pause(time.Second)
 		}
-		err = errors.Join(err, copyErr, answers.err())
-	}
-	return errors.Join(fmt.Errorf("copy blk_%d to %s", b.ID, to.Id.GetHostName()), err)
-}
-
-// dropReplica removes a replica only on fresh word from all that are to stay.
-func (n *NameNode) dropReplica(b *namespace.Block, victim blocks.Copy, survivors []blocks.Copy, verify bool) error {
-	answers := n.inspectEach(n.ctx, survivors, b.ID, verify)
-	if len(answers.holding(b.Stamp, b.Length)) < len(survivors) {
-		return errors.Join(answers.err(), n.markBroken(b, answers))
-	}
-	return n.changeReplicas(replicaChange(pb.ReplicaChange_REMOVE, b, &pb.Replica{Worker: victim.Number}))
-}
-
-// markBroken marks the replicas whose workers have answered that they are not whole.
-func (n *NameNode) markBroken(b *namespace.Block, answers answers) error {
-	var changes []*pb.ReplicaChange
-	for _, a := range answers {
-		if a.err == nil && !isWhole(a.replica, b.Stamp, b.Length) {
-			changes = append(changes, replicaChange(pb.ReplicaChange_MARK_CORRUPT, b, &pb.Replica{Worker: a.Number}))
+		rest := time.Since(began) / 2 // lets events gather, the more so the larger the cluster
+		if n.repairs.clientCalls.Swap(0)*blocksPerClientCall > int64(work.Examined) {
+			rest = max(time.Duration(work.Examined)*yieldPerBlock, taskRest)
 		}
+		n.pause(rest)
+		timer.Reset(time.Until(work.Next))
 	}
-	return n.changeReplicas(changes...)
+}
+
+func (n *NameNode) startRepairs() (work blocks.Work, err error) {
+	if n.safe.check() != nil {
+		return blocks.Work{Next: time.Now().Add(time.Second)}, nil
+	}
+	err = n.plan(func(p *blocks.Planner, v namespace.View) { work = p.Plan(v, time.Now()) })
+	for _, task := range work.Tasks {
+		n.running.Go(func() { _, _ = n.runTask(n.ctx, task) })
+	}
+	for _, worker := range work.Reconcile {
+		n.toReconcile.add(uint64(worker))
+	}
+	return work, errors.Join(err, n.amendWorkers(func() []blocks.Amendment { return work.Amendments }))
+}
+
+// runTask returns how many replicas it has made, and their bytes. The planner retries what fails.
+func (n *NameNode) runTask(ctx context.Context, task *blocks.Task) (replicas, bytes int64) {
+	var orderErr error
+	if order := task.Order(); order != nil {
+		_, orderErr = n.workers.client(task.From).CopyReplicas(ctx, order)
+	}
+	questions := task.Questions(orderErr != nil)
+	askErr := n.put(n.ctx, questions)
+	changes := task.Changes(questions)
+	logErr := n.changeReplicas(changes...)
+
+	r := &n.repairs
+	if logErr == nil {
+		replicas, bytes = blocks.Copied(changes)
+		r.copied.Add(replicas)
+		r.copiedBytes.Add(bytes)
+	}
+	if err := errors.Join(orderErr, askErr, logErr); err != nil && ctx.Err() == nil {
+		r.failedTasks.Add(1)
+		n.log.Warn("a repair failed, and will be tried again", "worker", task.From.Id.GetHostName(), "error", err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.planner.Done(task, logErr == nil, time.Now())
+	n.toRepair.due.raise()
+	return replicas, bytes
+}
+
+// put asks the questions, and returns one of the failures, if there are any.
+func (n *NameNode) put(ctx context.Context, questions []*blocks.Question) error {
+	var asking errgroup.Group
+	asking.SetLimit(questionsAtOnce)
+	for _, q := range questions {
+		asking.Go(func() (err error) {
+			if q.Answer, err = n.inspectReplicas(ctx, q.Worker, q.Request); err != nil {
+				return fmt.Errorf("worker %s: %w", q.Worker.Id.GetHostName(), err)
+			}
+			return nil
+		})
+	}
+	return asking.Wait()
+}
+
+func (n *NameNode) changeReplicas(changes ...*pb.ReplicaChange) (err error) {
+	if len(changes) > 0 {
+		_, err = n.do(&pb.Command{Change: &pb.Command_ChangeReplicas{ChangeReplicas: &pb.ReplicaChanges{Changes: changes}}})
+	}
+	return err
 }
 
 // ReportBadBlocks takes the worker's word, not the reader's: anyone may call it.
@@ -163,7 +173,13 @@ func (n *NameNode) ReportBadBlocks(ctx context.Context, r *hdfspb.ReportBadBlock
 			continue
 		}
 		suspects := slices.DeleteFunc(n.roster.Copies(b, namespace.Good, time.Now()), func(c blocks.Copy) bool { return !among(reported.Locs)(c.Worker) })
-		if err := n.markBroken(b, n.inspectEach(ctx, suspects, b.ID, true)); err != nil {
+		var changes []*pb.ReplicaChange
+		for _, a := range n.inspectEach(ctx, suspects, b.ID, true) {
+			if a.err == nil && !blocks.IsWhole(a.replica, b.Stamp, b.Length) {
+				changes = append(changes, blocks.Change(pb.ReplicaChange_MARK_CORRUPT, b, a.Number, 0))
+			}
+		}
+		if err := n.changeReplicas(changes...); err != nil {
 			return nil, err
 		}
 	}

@@ -63,7 +63,7 @@ func (n *NameNode) confirm(ctx context.Context, last *namespace.Extent, claimed 
 	var reported answers
 	silent := slices.DeleteFunc(n.roster.Copies(last.Block, namespace.Good, time.Now()), func(c blocks.Copy) bool {
 		replica := n.reports.take(c.Number, last.Block.ID)
-		if isWhole(replica, stamp, length) {
+		if blocks.IsWhole(replica, stamp, length) {
 			reported = append(reported, answer{Copy: c, replica: replica})
 			return true
 		}

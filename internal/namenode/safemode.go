@@ -56,7 +56,7 @@ func (n *NameNode) SetSafeMode(ctx context.Context, r *hdfspb.SetSafeModeRequest
 		}
 		n.safe.byOperator.Store(r.GetAction() == hdfspb.SafeModeAction_SAFEMODE_ENTER)
 		n.sweepDue.raise()
-		n.rescanDue.raise()
+		n.toRepair.due.raise()
 		n.deletesDue.raise()
 	}
 	return &hdfspb.SetSafeModeResponse{Result: new(n.safe.check() != nil)}, nil

@@ -2,8 +2,10 @@ package namenode
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
+	"slices"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
@@ -19,13 +21,14 @@ import (
 // which that master leads, and sends callers on at other times.
 type Service struct {
 	*ha.Service[*NameNode]
+	group *consensus.Group
 	audit *auditLog
 }
 
 // Start starts the service. A sole master serves when it returns.
 func Start(config Config) (s *Service, err error) {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	s = &Service{}
+	s = &Service{group: config.Group}
 	if config.Dir != "" && conf.AuditLog.Get(config.Conf) {
 		s.audit = newAuditLog(config.Dir)
 	}
@@ -35,12 +38,27 @@ func Start(config Config) (s *Service, err error) {
 
 // Register serves the NameNode's protocols on server.
 func (s *Service) Register(server *ipc.Server) {
-	server.Register(hdfspb.ClientProtocol, s.Methods(func(n *NameNode) []proto.Method {
+	server.Register(workerpb.AdminProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.AdminMethods(adminService{n}) }))
+	server.Register(hdfspb.ClientProtocol, s.standbyRefreshes(s.Methods(func(n *NameNode) []proto.Method {
 		methods := append(hdfspb.ClientNamenodeProtocolMethods(n), proto.NewMethod(hdfspb.OpenMethod, n.open))
 		return s.audit.wrap(append(methods, absentFeatures()...))
-	}))
+	})))
 	server.Register(undeletepb.Protocol, s.Methods(func(n *NameNode) []proto.Method { return s.audit.wrap(undeletepb.UndeleteMethods(n)) }))
 	server.RegisterInternal(workerpb.MasterProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.MasterMethods(masterService{n}) }))
+}
+
+// standbyRefreshes lets refreshNodes succeed on a master that follows, since
+// Apache's dfsadmin calls every one. It reads the files when it comes to lead.
+func (s *Service) standbyRefreshes(methods []proto.Method) []proto.Method {
+	method := &methods[slices.IndexFunc(methods, func(m proto.Method) bool { return m.Name == "refreshNodes" })]
+	asLeader := method.Call
+	method.Call = func(ctx context.Context, request proto.Message) (proto.Message, error) {
+		if following, _ := s.group.Following(); following {
+			return &hdfspb.RefreshNodesResponse{}, nil
+		}
+		return asLeader(ctx, request)
+	}
+	return methods
 }
 
 // LiveWorkers describes the workers that are alive. Only the leader knows of any.

@@ -4,12 +4,14 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
 )
 
 // The calls of ClientProtocol about the cluster as a whole.
@@ -45,40 +47,39 @@ func (n *NameNode) GetEnclosingRoot(context.Context, *hdfspb.GetEnclosingRootReq
 	return &hdfspb.GetEnclosingRootResponse{EnclosingRootPath: new("/")}, nil
 }
 
-// readable counts a block's good replicas that are not lost.
-func (n *NameNode) readable(b *namespace.Block) int {
-	return len(blocks.NoWorseThan(n.roster.Copies(b, namespace.Good, time.Now()), blocks.Stale))
+// A census reads every block of the workers that are out. So a slow one is
+// reused for a while, lest callers who poll take the master from its repairs.
+type census struct {
+	mu    sync.Mutex
+	extra blocks.Census
+	short int64 // with the log's count of the time
+	until time.Time
 }
+
+const slowCensus = 20 * time.Millisecond
 
 // health adds what lost disks mean to the counters, which know only the log.
 func (n *NameNode) health(v namespace.View) (counters *namespace.Counters, missingOnlyReplica int64) {
-	counters = v.Counters()
-	n.lostDisks(func(worker, disk uint32) {
-		for held := range v.HeldOn(worker, disk, 0) {
-			b := v.Block(held.Block)
-			listed := n.roster.Copies(b, namespace.Good, time.Now())
-			first := slices.IndexFunc(listed, func(c blocks.Copy) bool { return c.Health == blocks.Dead })
-			if first < 0 || listed[first].Number != worker {
-				continue // counted with another disk
-			}
-			readable := n.readable(b)
-			if readable < b.Want && len(listed) >= b.Want {
-				counters.LowRedundancy++
-			}
-			if readable == 0 {
-				if counters.Unreadable++; b.Want == 1 {
-					missingOnlyReplica++
-				}
-			}
+	c, counters := &n.census, v.Counters()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if began := time.Now(); began.After(c.until) {
+		c.extra = n.roster.Census(v, n.repairs.policy, began)
+		c.short = counters.LowRedundancy + c.extra.Short
+		if took := time.Since(began); took > slowCensus {
+			c.until = time.Now().Add(4 * took)
 		}
-	})
-	return counters, missingOnlyReplica
+	}
+	counters.LowRedundancy, counters.Unreadable = c.short, counters.Unreadable+c.extra.Missing
+	return counters, c.extra.MissingOnlyOne
 }
 
 func (n *NameNode) GetFsStats(ctx context.Context, _ *hdfspb.GetFsStatusRequest) (*hdfspb.GetFsStatsResponse, error) {
 	var capacity, used, remaining uint64
 	for _, w := range n.reported(hdfspb.DatanodeReportType_LIVE) {
-		capacity, used, remaining = capacity+w.Info.GetCapacity(), used+w.Info.GetDfsUsed(), remaining+w.Info.GetRemaining()
+		if w.InService() {
+			capacity, used, remaining = capacity+w.Info.GetCapacity(), used+w.Info.GetDfsUsed(), remaining+w.Info.GetRemaining()
+		}
 	}
 	return ask(ctx, n, func(v namespace.View) (*hdfspb.GetFsStatsResponse, error) {
 		c, missingOnlyReplica := n.health(v)
@@ -102,14 +103,23 @@ func (n *NameNode) GetFsReplicatedBlockStats(ctx context.Context, _ *hdfspb.GetF
 	}, nil
 }
 
-// reported returns the workers of a kind. None is ever decommissioning or in maintenance.
+// reportedAs is the report that lists a worker for its service, beside that for its health.
+var reportedAs = map[pb.Worker_Service]hdfspb.DatanodeReportType{
+	pb.Worker_DECOMMISSIONING:      hdfspb.DatanodeReportType_DECOMMISSIONING,
+	pb.Worker_ENTERING_MAINTENANCE: hdfspb.DatanodeReportType_ENTERING_MAINTENANCE,
+	pb.Worker_IN_MAINTENANCE:       hdfspb.DatanodeReportType_IN_MAINTENANCE,
+}
+
+// reported returns the workers of a kind. As in Apache, a dead one that dfs.hosts does not list is of none.
 func (n *NameNode) reported(kind hdfspb.DatanodeReportType) []*blocks.Worker {
 	return slices.DeleteFunc(n.roster.All(), func(w *blocks.Worker) bool {
 		is := hdfspb.DatanodeReportType_LIVE
 		if n.roster.Health(w, time.Now()) == blocks.Dead {
-			is = hdfspb.DatanodeReportType_DEAD
+			if is = hdfspb.DatanodeReportType_DEAD; !n.workers.hosts.Load().allows(w.Worker) {
+				return true
+			}
 		}
-		return kind != is && kind != hdfspb.DatanodeReportType_ALL
+		return kind != is && kind != hdfspb.DatanodeReportType_ALL && kind != reportedAs[w.Service]
 	})
 }
 
@@ -163,7 +173,7 @@ func (n *NameNode) ListCorruptFileBlocks(ctx context.Context, r *hdfspb.ListCorr
 		}
 		return v.Files(r.GetPath(), r.GetCookie(), func(path string, file namespace.Entry) bool {
 			for e := range v.Extents(file, 0) {
-				if e.Block.File == 0 && n.readable(e.Block) == 0 {
+				if e.Block.File == 0 && n.roster.Readable(e.Block, time.Now()) == 0 {
 					page.Files, page.Cookie = append(page.Files, path), &path
 				}
 			}
@@ -177,14 +187,15 @@ func (n *NameNode) ListOpenFiles(ctx context.Context, r *hdfspb.ListOpenFilesReq
 	response := &hdfspb.ListOpenFilesResponse{HasMore: new(false), Types: r.Types}
 	under := strings.TrimSuffix(r.GetPath(), "/") + "/"
 	return response, n.view(ctx, func(v namespace.View) error {
-		if err := v.CheckSuperuser(); err != nil || len(r.Types) > 0 && !slices.Contains(r.Types, hdfspb.OpenFilesType_ALL_OPEN_FILES) {
+		if err := v.CheckSuperuser(); err != nil {
 			return err
 		}
+		all := len(r.Types) == 0 || slices.Contains(r.Types, hdfspb.OpenFilesType_ALL_OPEN_FILES)
 		for path, file := range v.OpenFiles(uint64(max(r.GetId(), 0))) {
 			if *response.HasMore = len(response.Entries) == openFilesPerPage; *response.HasMore {
 				break
 			}
-			if strings.HasPrefix(path+"/", under) {
+			if strings.HasPrefix(path+"/", under) && (all || file.Writing && n.roster.BlocksDraining(v.UnfinishedOf(file), n.repairs.policy)) {
 				response.Entries = append(response.Entries, &hdfspb.OpenFilesBatchResponse{
 					Id: new(int64(file.ID)), Path: &path, ClientName: &file.Lease.Holder, ClientMachine: &file.Lease.Machine,
 				})

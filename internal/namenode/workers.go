@@ -23,14 +23,18 @@ import (
 
 // workerLinks are the connections from and to workers.
 type workerLinks struct {
-	registering sync.Mutex   // numbers are given out one at a time
-	wantedBytes atomic.Int64 // a block size for which no worker had room
-	freedAt     atomic.Int64 // when space was last given back, in Unix nanoseconds
+	registering sync.Mutex                 // held while a worker's record changes
+	hosts       atomic.Pointer[hostsFiles] // nil until they have been read
+	wantedBytes atomic.Int64               // a block size for which no worker had room
+	freedAt     atomic.Int64               // when space was last given back, in Unix nanoseconds
 
 	mu      sync.Mutex
 	inbound map[uint32]netip.AddrPort // where each worker last called from
 	clients map[workerLink]*ipc.Client
 }
+
+// longestCall is long enough to copy a large block under a low bandwidth cap.
+const longestCall = time.Hour
 
 // A workerLink is a worker at one address.
 type workerLink struct {
@@ -51,14 +55,14 @@ func (l *workerLinks) client(w *blocks.Worker) workerpb.WorkerClient {
 			l.clients = map[workerLink]*ipc.Client{}
 		}
 		l.clients[link] = ipc.NewClient(ipc.ClientConfig{
-			Addresses: []string{link.address}, Protocol: workerpb.WorkerProtocol(w.Id.GetDatanodeUuid()), Internal: true, Timeout: 10 * time.Minute,
+			Addresses: []string{link.address}, Protocol: workerpb.WorkerProtocol(w.Id.GetDatanodeUuid()), Internal: true, Timeout: longestCall,
 		})
 	}
 	return workerpb.WorkerClient{Invoker: l.clients[link]}
 }
 
-// hangUpOnSilent fails the calls to workers that have frozen or moved. Repair
-// and deletion go in rounds, so one such call would hold up all other workers'.
+// hangUpOnSilent fails the calls to workers that have frozen or moved, whose
+// blocks would otherwise wait for them.
 func (l *workerLinks) hangUpOnSilent(roster *blocks.Roster) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -104,15 +108,19 @@ func (n *NameNode) askEach(copies []blocks.Copy, ask func(blocks.Copy, workerpb.
 // inspectTimeout bounds a question that a worker answers from memory.
 const inspectTimeout = 10 * time.Second
 
-// inspectEach asks what some workers hold of a block; with verify, after they have read it through.
-func (n *NameNode) inspectEach(ctx context.Context, copies []blocks.Copy, block uint64, verify bool) answers {
-	if !verify {
+func (n *NameNode) inspectReplicas(ctx context.Context, w *blocks.Worker, request *workerpb.InspectReplicasRequest) (*workerpb.InspectReplicasResponse, error) {
+	if !request.Verify {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, inspectTimeout)
 		defer cancel()
 	}
-	return n.askEach(copies, func(_ blocks.Copy, w workerpb.WorkerClient) (*workerpb.Replica, error) {
-		response, err := w.InspectReplicas(ctx, &workerpb.InspectReplicasRequest{Blocks: []uint64{block}, Verify: verify})
+	return n.workers.client(w).InspectReplicas(ctx, request)
+}
+
+// inspectEach asks what some workers hold of a block; with verify, after they have read it through.
+func (n *NameNode) inspectEach(ctx context.Context, copies []blocks.Copy, block uint64, verify bool) answers {
+	return n.askEach(copies, func(c blocks.Copy, _ workerpb.WorkerClient) (*workerpb.Replica, error) {
+		response, err := n.inspectReplicas(ctx, c.Worker, &workerpb.InspectReplicasRequest{Blocks: []uint64{block}, Verify: verify})
 		if len(response.GetReplicas()) == 0 {
 			return nil, err
 		}
@@ -120,14 +128,10 @@ func (n *NameNode) inspectEach(ctx context.Context, copies []blocks.Copy, block 
 	})
 }
 
-func isWhole(r *workerpb.Replica, stamp uint64, length int64) bool {
-	return r != nil && r.State == workerpb.Replica_FINALIZED && r.Stamp == stamp && r.Length == length
-}
-
 // holding returns where the block is finalized with this stamp and length.
 func (as answers) holding(stamp uint64, length int64) (replicas []*pb.Replica) {
 	for _, a := range as {
-		if isWhole(a.replica, stamp, length) {
+		if blocks.IsWhole(a.replica, stamp, length) {
 			replicas = append(replicas, &pb.Replica{Worker: a.Number, Disk: a.DiskNumber(a.replica.Disk)})
 		}
 	}
@@ -154,15 +158,20 @@ func (m masterService) Register(ctx context.Context, r *workerpb.RegisterRequest
 	}
 	m.workers.registering.Lock()
 	defer m.workers.registering.Unlock()
-	record := &pb.Worker{Number: uint32(len(m.roster.All()) + 1), Id: r.Id, Rack: r.Rack}
+	record := &pb.Worker{Number: uint32(len(m.roster.All()) + 1)}
 	known := m.roster.Find(r.Id.GetDatanodeUuid())
 	if known != nil {
-		record.Number, record.Disks = known.Number, slices.Clone(known.Disks)
+		record = proto.CloneOf(known.Worker)
 	}
+	record.Id, record.Rack, record.DeadSinceMs = r.Id, r.Rack, 0
 	for _, disk := range r.Disks {
 		if !slices.Contains(record.Disks, disk.Id) {
 			record.Disks = append(record.Disks, disk.Id)
 		}
+	}
+	record, err := m.admit(ctx, record)
+	if err != nil {
+		return nil, err
 	}
 	if known == nil || !proto.Equal(known.Worker, record) {
 		if _, err := m.do(&pb.Command{Change: &pb.Command_Register{Register: record}}); err != nil {
@@ -174,58 +183,63 @@ func (m masterService) Register(ctx context.Context, r *workerpb.RegisterRequest
 			m.roster.MarkGone(w.Number) // it cannot be alive at this address too
 		}
 	}
-	m.heard(ctx, record, r.Disks, 0)
+	m.roster.Put(record, append([]*workerpb.Disk{}, r.Disks...), 0, time.Now())
+	m.heard(ctx, record.Number, r.Disks, 0)
 	m.toReconcile.add(uint64(record.Number))
 	m.workerReturned()
 	return &workerpb.RegisterResponse{
 		ClusterId: m.cluster.Id, PoolId: m.poolID, BlockKey: m.cluster.BlockKey, HeartbeatMs: conf.HeartbeatInterval.Get(m.conf).Milliseconds(),
+		Draining: record.Service != pb.Worker_IN_SERVICE,
 	}, nil
 }
 
 func (m masterService) workerReturned() {
-	m.rescanDue.raise()
+	m.toRepair.due.raise()
+	m.toReconcile.due.raise()
 	m.deletesDue.raise()
 }
 
 func (m masterService) Heartbeat(ctx context.Context, r *workerpb.HeartbeatRequest) (*workerpb.HeartbeatResponse, error) {
 	w := m.roster.Find(r.Worker)
-	if w == nil || w.Report == nil {
+	if w == nil || w.Report == nil || !m.workers.hosts.Load().allows(w.Worker) {
 		return &workerpb.HeartbeatResponse{RegisterAgain: true}, nil
 	}
-	m.heard(ctx, w.Worker, r.Disks, r.Transfers)
+	after := m.heard(ctx, w.Number, r.Disks, r.Transfers)
 	switch {
 	case r.Leaving:
 		m.roster.MarkGone(w.Number)
-	case m.roster.Health(w, time.Now()) != blocks.Live:
+	case m.roster.Health(w, time.Now()) != blocks.Live, after.LostDisks() != w.LostDisks():
 		m.workerReturned()
 	case workerpb.Shortfall(r.Disks, 0) > 0:
 		m.sweepDue.raise()
 	}
-	return &workerpb.HeartbeatResponse{}, nil
+	return &workerpb.HeartbeatResponse{Draining: !after.InService(), BalancerBytesPerSecond: m.balancer.bytesPerSecond.Load()}, nil
 }
 
 // heard records a sign of life. The end of its connection is a sign of death
 // that comes long before a heartbeat is missed.
-func (m masterService) heard(ctx context.Context, record *pb.Worker, disks []*workerpb.Disk, transfers int32) {
+func (m masterService) heard(ctx context.Context, number uint32, disks []*workerpb.Disk, transfers int32) *blocks.Worker {
 	links, from := &m.workers, ipc.CallFrom(ctx).Remote
 	links.mu.Lock()
 	defer links.mu.Unlock()
-	m.roster.Put(record, append([]*workerpb.Disk{}, disks...), transfers, time.Now())
-	if links.inbound[record.Number] == from {
-		return
+	w := m.roster.Hear(number, append([]*workerpb.Disk{}, disks...), transfers, time.Now())
+	if links.inbound[number] == from {
+		return w
 	}
 	if links.inbound == nil {
 		links.inbound = map[uint32]netip.AddrPort{}
 	}
-	links.inbound[record.Number] = from
+	links.inbound[number] = from
 	context.AfterFunc(ctx, func() {
 		links.mu.Lock()
 		defer links.mu.Unlock()
-		if links.inbound[record.Number] == from {
-			delete(links.inbound, record.Number)
-			m.roster.MarkGone(record.Number)
+		if links.inbound[number] == from {
+			delete(links.inbound, number)
+			m.roster.MarkGone(number)
+			m.toRepair.due.raise()
 		}
 	})
+	return w
 }
 
 func (m masterService) ReportReplicas(ctx context.Context, r *workerpb.ReportReplicasRequest) (*workerpb.ReportReplicasResponse, error) {
@@ -234,7 +248,8 @@ func (m masterService) ReportReplicas(ctx context.Context, r *workerpb.ReportRep
 		return nil, fmt.Errorf("the worker %s has not registered", r.Worker)
 	}
 	if len(r.Disks) > 0 && w.Report != nil {
-		m.heard(ctx, w.Worker, r.Disks, int32(w.Info.GetXceiverCount()))
+		m.heard(ctx, w.Number, r.Disks, int32(w.Info.GetXceiverCount()))
+		m.workerReturned() // if it had been away, no heartbeat will show that now
 		m.sweepDue.raise()
 	}
 	var corrupt []uint64
@@ -252,7 +267,7 @@ func (m masterService) ReportReplicas(ctx context.Context, r *workerpb.ReportRep
 	err := m.inspect(func(v namespace.View) {
 		for _, id := range corrupt {
 			if b := v.Block(id); b != nil {
-				changes = append(changes, replicaChange(pb.ReplicaChange_MARK_CORRUPT, b, &pb.Replica{Worker: w.Number}))
+				changes = append(changes, blocks.Change(pb.ReplicaChange_MARK_CORRUPT, b, w.Number, 0))
 			}
 		}
 	})

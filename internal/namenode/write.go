@@ -54,10 +54,7 @@ func (n *NameNode) Append(ctx context.Context, r *hdfspb.AppendRequest) (*hdfspb
 		response.Block = locator.block(result.Extent, nil)
 		return response, nil
 	}
-	pipeline := n.roster.Copies(result.Extent.Block, namespace.Good, locator.now)
-	if live := blocks.NoWorseThan(pipeline, blocks.Live); len(live) > 0 {
-		pipeline = live
-	}
+	pipeline := blocks.ForAppend(n.roster.Copies(result.Extent.Block, namespace.Good, locator.now))
 	response.Block = locator.block(result.Extent, pipeline)
 	// Java's client fills an append's pipeline up to the replication in this
 	// reply, and fails if it cannot. So promise no more than can be had.

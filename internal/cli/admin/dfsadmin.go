@@ -20,6 +20,8 @@ var DFSAdmin = Tool{name: "dfsadmin", failure: 255, commands: []command{
 	{"-printTopology", "", 0, 0, withHDFS(printTopology)},
 	{"-safemode", "enter | leave | get | wait | forceExit", 1, 1, withHDFS(safeMode)},
 	{"-saveNamespace", "", 0, 0, withHDFS(saveNamespace)},
+	{"-refreshNodes", "", 0, 0, withHDFS(refreshNodes)},
+	{"-setBalancerBandwidth", "BYTES_PER_SECOND", 1, 1, withHDFS(setBalancerBandwidth)},
 	{"-setQuota", "QUOTA FOLDER...", 2, many, setQuota(nameQuota)},
 	{"-clrQuota", "FOLDER...", 1, many, clearQuota(nameQuota)},
 	{"-setSpaceQuota", "QUOTA FOLDER...", 2, many, setQuota(spaceQuota)},

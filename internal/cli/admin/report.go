@@ -209,11 +209,13 @@ func ifSent(count *uint64) any {
 	return *count
 }
 
-func size(bytes uint64) string {
+func size(bytes uint64) string { return fmt.Sprintf("%d (%s)", bytes, byteDesc(int64(bytes))) }
+
+func byteDesc(bytes int64) string {
 	if bytes < 1024 {
-		return fmt.Sprintf("%d (%[1]d B)", bytes)
+		return fmt.Sprintf("%d B", bytes)
 	}
-	return fmt.Sprintf("%d (%sB)", bytes, toolkit.FormatSize(int64(bytes), 2))
+	return toolkit.FormatSize(bytes, 2) + "B"
 }
 
 func percent(part, whole uint64, ofNothing float64) string {

@@ -99,6 +99,9 @@ func (d *disk) fail(cause error) error {
 		d.failure = fmt.Errorf("%s: %w: %w; check the disk and restart the worker", d.dir, ErrDiskFailed, cause)
 		d.config.Log.Error("disk failed", "dir", d.dir, "error", cause)
 		close(d.failed)
+		if d.config.OnDiskFailure != nil {
+			d.config.OnDiskFailure()
+		}
 	})
 	return d.failure
 }

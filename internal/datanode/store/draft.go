@@ -136,17 +136,28 @@ func (d *draft) flush() error {
 	return d.logPacked(Writing)
 }
 
-// save makes the draft the slot's replica, durably.
-func (d *draft) save(state State) (err error) {
+// log makes the draft the slot's replica. It is durable once the slot has settled.
+func (d *draft) log(state State) (err error) {
+	// Some clients append without a new stamp, so a copy that was long on its way may be out of date.
+	if e := d.slot.entry; d.private && e != nil && e.Stamp == d.Stamp && e.State == Finalized && e.Length > d.Length {
+		return d.slot.conflict("it has %d bytes, and the copy only %d", e.Length, d.Length)
+	}
 	if d.files != nil {
 		err = d.logSynced(d.files, state)
 	} else {
 		err = d.logPacked(state)
 	}
-	if err != nil {
+	if err == nil {
+		d.private, d.promised = false, true
+	}
+	return err
+}
+
+// save makes the draft the slot's replica, durably.
+func (d *draft) save(state State) error {
+	if err := d.log(state); err != nil {
 		return err
 	}
-	d.private, d.promised = false, true
 	return d.slot.settle()
 }
 

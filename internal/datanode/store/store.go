@@ -75,6 +75,8 @@ type Config struct {
 	ScanBytesPerSecond int64
 	// OnDamage is told of each replica that is found damaged. It must not block.
 	OnDamage func(Replica)
+	// OnDiskFailure, if set, is told when a disk goes out of service. It must not block.
+	OnDiskFailure func()
 
 	// Tests shrink these.
 	packedBytes, segmentBytes int64

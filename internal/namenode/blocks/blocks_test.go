@@ -74,7 +74,7 @@ func TestReadersGoToTheNearestLiveCopy(t *testing.T) {
 
 func TestSurplusKeepsBothRacks(t *testing.T) {
 	r := roster("baa")
-	if Surplus([]Copy{{Worker: r.Get(1)}, {Worker: r.Get(2)}, {Worker: r.Get(3)}}) == 0 {
+	if surplus([]Copy{{Worker: r.Get(1)}, {Worker: r.Get(2)}, {Worker: r.Get(3)}}).Number == 1 {
 		t.Error("the only replica of a rack was chosen")
 	}
 }

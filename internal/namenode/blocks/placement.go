@@ -25,19 +25,31 @@ type Placement struct {
 // block crosses between racks only once. It returns fewer than were asked for
 // if no more can be had.
 func (r *Roster) Place(p Placement, now time.Time, random Random) []*Worker {
-	candidates := slices.DeleteFunc(r.All(), func(w *Worker) bool {
-		return r.Health(w, now) != Live || !w.hasRoom(p.Bytes) || has(p.Existing, w) || p.Excluded != nil && p.Excluded(w)
-	})
+	r.mu.RLock()
+	defer r.mu.RUnlock()
 	chosen := slices.Clone(p.Existing)
-	for range min(p.Count, len(candidates)) {
-		i := pick(candidates, random, func(w *Worker) bool { return has(p.Preferred, w) })
-		if i < 0 {
-			i = pick(candidates, random, func(w *Worker) bool { return suitsRacks(chosen, w) })
+	may := func(w *Worker) bool {
+		return w.InService() && r.Health(w, now) == Live && w.hasRoom(p.Bytes) && !has(chosen, w) && (p.Excluded == nil || !p.Excluded(w))
+	}
+	for range p.Count {
+		var next *Worker
+		if len(p.Preferred) > 0 {
+			next = pick(p.Preferred, random, may)
 		}
-		if i < 0 {
-			i = random(len(candidates))
+		switch {
+		case next != nil || len(chosen) == 0 || len(r.byRack) == 1:
+		case !slices.ContainsFunc(chosen, func(w *Worker) bool { return w.Rack != chosen[0].Rack }):
+			next = pick(r.workers, random, func(w *Worker) bool { return w.Rack != chosen[0].Rack && may(w) })
+		case len(chosen) == 2:
+			next = r.numbered(pick(r.byRack[chosen[1].Rack], random, func(number uint32) bool { return may(r.workers[number-1]) }))
 		}
-		chosen, candidates = append(chosen, candidates[i]), slices.Delete(candidates, i, i+1)
+		if next == nil {
+			next = pick(r.workers, random, may)
+		}
+		if next == nil {
+			break
+		}
+		chosen = append(chosen, next)
 	}
 	return chosen[len(p.Existing):]
 }
@@ -46,23 +58,19 @@ func has(workers []*Worker, w *Worker) bool {
 	return slices.ContainsFunc(workers, func(other *Worker) bool { return other.Number == w.Number })
 }
 
-func suitsRacks(chosen []*Worker, w *Worker) bool {
-	switch {
-	case len(chosen) == 0:
-		return true
-	case !slices.ContainsFunc(chosen, func(other *Worker) bool { return other.Rack != chosen[0].Rack }):
-		return w.Rack != chosen[0].Rack
+// pick returns a random item that suits, or the zero value. A few draws find
+// one in a large cluster, where most do.
+func pick[T any](items []T, random Random, suits func(T) bool) (picked T) {
+	for range min(len(items), 8) {
+		if item := items[random(len(items))]; suits(item) {
+			return item
+		}
 	}
-	return len(chosen) > 2 || w.Rack == chosen[1].Rack
-}
-
-// pick returns the position of a random worker that suits, or -1.
-func pick(workers []*Worker, random Random, suits func(*Worker) bool) int {
-	picked, seen := -1, 0
-	for i, w := range workers {
-		if suits(w) {
+	seen := 0
+	for _, item := range items {
+		if suits(item) {
 			if seen++; random(seen) == 0 {
-				picked = i
+				picked = item
 			}
 		}
 	}
@@ -98,6 +106,19 @@ func NoWorseThan(copies []Copy, worst Health) []Copy {
 	return slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return c.Health > worst })
 }
 
+// ForAppend returns the copies on which a block may grow: those that are live
+// and in service, if there are any.
+func ForAppend(copies []Copy) []Copy {
+	live := NoWorseThan(copies, Live)
+	if serving := slices.DeleteFunc(slices.Clone(live), func(c Copy) bool { return !c.InService() }); len(serving) > 0 {
+		return serving
+	}
+	if len(live) > 0 {
+		return live
+	}
+	return copies
+}
+
 // SortForReader puts the nearest live copy first. Among equals it favours
 // the worker numbered cached, and shuffles the rest so that their load is shared.
 // A reader that is on no worker is nil.
@@ -111,6 +132,8 @@ func SortForReader(copies []Copy, reader *Worker, cached uint32, random Random) 
 	}
 	distance := func(c Copy) int {
 		switch {
+		case !c.InService():
+			return 3
 		case reader == nil || c.Rack != reader.Rack:
 			return 2
 		case c.Id.GetIpAddr() != reader.Id.GetIpAddr():
@@ -123,16 +146,13 @@ func SortForReader(copies []Copy, reader *Worker, cached uint32, random Random) 
 	})
 }
 
-// Surplus returns the position of the copy that a block can best do without:
-// one that is not live, else the fullest of the rack that has most.
-func Surplus(copies []Copy) int {
+// surplus returns the copy that a block can best do without: the fullest of the rack that has most.
+func surplus(copies []Copy) Copy {
 	perRack := map[string]int{}
 	for _, c := range copies {
 		perRack[c.Rack]++
 	}
-	worst := slices.MaxFunc(copies, func(a, b Copy) int {
-		return cmp.Or(cmp.Compare(a.Health, b.Health), cmp.Compare(perRack[a.Rack], perRack[b.Rack]),
-			cmp.Compare(b.Info.GetRemaining(), a.Info.GetRemaining()))
+	return slices.MaxFunc(copies, func(a, b Copy) int {
+		return cmp.Or(cmp.Compare(perRack[a.Rack], perRack[b.Rack]), cmp.Compare(b.Info.GetRemaining(), a.Info.GetRemaining()))
 	})
-	return slices.Index(copies, worst)
 }

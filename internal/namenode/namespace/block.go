@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/howdah-dev/howdah/internal/kv"
-	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
 )
 
 const firstStamp = 1001
@@ -157,6 +156,7 @@ func (t *txn) index(b *Block, sign int64) {
 // disk, whole. The rest of its pipeline loses it.
 func (t *txn) finish(b *Block, stamp uint64, length int64) {
 	b.File, b.Stamp, b.Length, b.Replicas = 0, stamp, length, nil
+	t.result.Finished = b.ID
 	for _, r := range t.command.Replicas {
 		b.Replicas = append(b.Replicas, Replica{Worker: r.Worker, Disk: r.Disk})
 	}
@@ -204,40 +204,4 @@ func (v View) ToRepair(after uint64, limit int) (ids []uint64) {
 func (v View) Abandoned(id uint64) bool {
 	last := v.Counters().lastBlock
 	return id>>blockCounterBits == last>>blockCounterBits && id <= last && v.Block(id) == nil
-}
-
-// changeReplicas passes over each change that events have overtaken.
-func (t *txn) changeReplicas(changes *pb.ReplicaChanges) {
-	for _, c := range changes.Changes {
-		b, worker := t.Block(c.Block), c.Replica.GetWorker()
-		switch {
-		case c.Kind == pb.ReplicaChange_REMOVE && b == nil && t.Abandoned(c.Block):
-			t.bury(worker, c.Block, math.MaxUint64)
-		case b == nil || b.File != 0:
-		case c.Kind == pb.ReplicaChange_REMOVE && b.On(worker) < 0 && c.Stamp < b.Stamp:
-			t.bury(worker, c.Block, c.Stamp) // an outdated replica that the block does not list
-		case c.Stamp != b.Stamp || c.Length != b.Length:
-		case c.Kind == pb.ReplicaChange_ADD && t.Buried(worker, c.Block):
-		default:
-			t.changeBlock(c.Block, func(b *Block) { b.apply(c) })
-		}
-	}
-}
-
-func (b *Block) apply(c *pb.ReplicaChange) {
-	replica, i := Replica{Worker: c.Replica.GetWorker(), Disk: c.Replica.GetDisk()}, b.On(c.Replica.GetWorker())
-	switch {
-	case c.Kind == pb.ReplicaChange_ADD && i < 0:
-		b.Replicas = append(b.Replicas, replica)
-	case i < 0:
-	case c.Kind == pb.ReplicaChange_ADD:
-		b.Replicas[i] = replica
-	case c.Kind == pb.ReplicaChange_MARK_CORRUPT:
-		b.Replicas[i].State = Corrupt
-	default:
-		// Whoever asks, a replica goes only while a good one stays.
-		if rest := (Block{Replicas: slices.Delete(slices.Clone(b.Replicas), i, i+1)}); len(rest.In(Good)) > 0 {
-			b.Replicas = rest.Replicas
-		}
-	}
 }

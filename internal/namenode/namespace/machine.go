@@ -80,6 +80,7 @@ type Result struct {
 	// Never repeated to a retry.
 	Cursor     []byte   // where the next step of a sweep starts; nil at the end
 	Repair     []uint64 // blocks that now lack replicas, or have too many
+	Finished   uint64   // the block that the workers in the command's Replicas now hold
 	Tombstoned bool     // workers have replicas to delete
 }
 

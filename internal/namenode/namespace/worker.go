@@ -36,6 +36,18 @@ func (v View) Buried(worker uint32, block uint64) bool {
 	return found
 }
 
+// WithTombstones returns the workers that have replicas to delete.
+func (v View) WithTombstones() (workers []uint32) {
+	for next := uint64(0); ; {
+		first := v.take(key(tombstoneRow, next), kv.End(key(tombstoneRow)), 1)
+		if len(first) == 0 {
+			return workers
+		}
+		worker := keyNumber(first[0].key, 0)
+		workers, next = append(workers, uint32(worker)), worker+1
+	}
+}
+
 // ToDelete returns up to limit of a worker's tombstones, after a block id.
 func (v View) ToDelete(worker uint32, after uint64, limit int) (tombstones []*workerpb.Tombstone) {
 	for k, value := range v.rows.Scan(key(tombstoneRow, uint64(worker), after+1), key(tombstoneRow, uint64(worker)+1)) {

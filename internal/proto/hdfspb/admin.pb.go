@@ -1178,6 +1178,158 @@ func (x *SaveNamespaceResponse) GetSaved() bool {
 	return Default_SaveNamespaceResponse_Saved
 }
 
+type RefreshNodesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RefreshNodesRequest) Reset() {
+	*x = RefreshNodesRequest{}
+	mi := &file_hdfspb_admin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshNodesRequest) ProtoMessage() {}
+
+func (x *RefreshNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_admin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshNodesRequest.ProtoReflect.Descriptor instead.
+func (*RefreshNodesRequest) Descriptor() ([]byte, []int) {
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{19}
+}
+
+type RefreshNodesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RefreshNodesResponse) Reset() {
+	*x = RefreshNodesResponse{}
+	mi := &file_hdfspb_admin_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshNodesResponse) ProtoMessage() {}
+
+func (x *RefreshNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_admin_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshNodesResponse.ProtoReflect.Descriptor instead.
+func (*RefreshNodesResponse) Descriptor() ([]byte, []int) {
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{20}
+}
+
+type SetBalancerBandwidthRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bandwidth     *int64                 `protobuf:"varint,1,req,name=bandwidth" json:"bandwidth,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBalancerBandwidthRequest) Reset() {
+	*x = SetBalancerBandwidthRequest{}
+	mi := &file_hdfspb_admin_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBalancerBandwidthRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBalancerBandwidthRequest) ProtoMessage() {}
+
+func (x *SetBalancerBandwidthRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_admin_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBalancerBandwidthRequest.ProtoReflect.Descriptor instead.
+func (*SetBalancerBandwidthRequest) Descriptor() ([]byte, []int) {
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SetBalancerBandwidthRequest) GetBandwidth() int64 {
+	if x != nil && x.Bandwidth != nil {
+		return *x.Bandwidth
+	}
+	return 0
+}
+
+type SetBalancerBandwidthResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBalancerBandwidthResponse) Reset() {
+	*x = SetBalancerBandwidthResponse{}
+	mi := &file_hdfspb_admin_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBalancerBandwidthResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBalancerBandwidthResponse) ProtoMessage() {}
+
+func (x *SetBalancerBandwidthResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_admin_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBalancerBandwidthResponse.ProtoReflect.Descriptor instead.
+func (*SetBalancerBandwidthResponse) Descriptor() ([]byte, []int) {
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{22}
+}
+
 type MsyncRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1186,7 +1338,7 @@ type MsyncRequest struct {
 
 func (x *MsyncRequest) Reset() {
 	*x = MsyncRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[19]
+	mi := &file_hdfspb_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1350,7 @@ func (x *MsyncRequest) String() string {
 func (*MsyncRequest) ProtoMessage() {}
 
 func (x *MsyncRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[19]
+	mi := &file_hdfspb_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1363,7 @@ func (x *MsyncRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MsyncRequest.ProtoReflect.Descriptor instead.
 func (*MsyncRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{19}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{23}
 }
 
 type MsyncResponse struct {
@@ -1222,7 +1374,7 @@ type MsyncResponse struct {
 
 func (x *MsyncResponse) Reset() {
 	*x = MsyncResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[20]
+	mi := &file_hdfspb_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1234,7 +1386,7 @@ func (x *MsyncResponse) String() string {
 func (*MsyncResponse) ProtoMessage() {}
 
 func (x *MsyncResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[20]
+	mi := &file_hdfspb_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1247,7 +1399,7 @@ func (x *MsyncResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MsyncResponse.ProtoReflect.Descriptor instead.
 func (*MsyncResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{20}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{24}
 }
 
 type CorruptFileBlocks struct {
@@ -1260,7 +1412,7 @@ type CorruptFileBlocks struct {
 
 func (x *CorruptFileBlocks) Reset() {
 	*x = CorruptFileBlocks{}
-	mi := &file_hdfspb_admin_proto_msgTypes[21]
+	mi := &file_hdfspb_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1272,7 +1424,7 @@ func (x *CorruptFileBlocks) String() string {
 func (*CorruptFileBlocks) ProtoMessage() {}
 
 func (x *CorruptFileBlocks) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[21]
+	mi := &file_hdfspb_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1285,7 +1437,7 @@ func (x *CorruptFileBlocks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CorruptFileBlocks.ProtoReflect.Descriptor instead.
 func (*CorruptFileBlocks) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{21}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CorruptFileBlocks) GetFiles() []string {
@@ -1312,7 +1464,7 @@ type ListCorruptFileBlocksRequest struct {
 
 func (x *ListCorruptFileBlocksRequest) Reset() {
 	*x = ListCorruptFileBlocksRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[22]
+	mi := &file_hdfspb_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +1476,7 @@ func (x *ListCorruptFileBlocksRequest) String() string {
 func (*ListCorruptFileBlocksRequest) ProtoMessage() {}
 
 func (x *ListCorruptFileBlocksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[22]
+	mi := &file_hdfspb_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +1489,7 @@ func (x *ListCorruptFileBlocksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCorruptFileBlocksRequest.ProtoReflect.Descriptor instead.
 func (*ListCorruptFileBlocksRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{22}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListCorruptFileBlocksRequest) GetPath() string {
@@ -1363,7 +1515,7 @@ type ListCorruptFileBlocksResponse struct {
 
 func (x *ListCorruptFileBlocksResponse) Reset() {
 	*x = ListCorruptFileBlocksResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[23]
+	mi := &file_hdfspb_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1375,7 +1527,7 @@ func (x *ListCorruptFileBlocksResponse) String() string {
 func (*ListCorruptFileBlocksResponse) ProtoMessage() {}
 
 func (x *ListCorruptFileBlocksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[23]
+	mi := &file_hdfspb_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1388,7 +1540,7 @@ func (x *ListCorruptFileBlocksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCorruptFileBlocksResponse.ProtoReflect.Descriptor instead.
 func (*ListCorruptFileBlocksResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{23}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListCorruptFileBlocksResponse) GetCorrupt() *CorruptFileBlocks {
@@ -1410,7 +1562,7 @@ type OpenFilesBatchResponse struct {
 
 func (x *OpenFilesBatchResponse) Reset() {
 	*x = OpenFilesBatchResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[24]
+	mi := &file_hdfspb_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1574,7 @@ func (x *OpenFilesBatchResponse) String() string {
 func (*OpenFilesBatchResponse) ProtoMessage() {}
 
 func (x *OpenFilesBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[24]
+	mi := &file_hdfspb_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1587,7 @@ func (x *OpenFilesBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenFilesBatchResponse.ProtoReflect.Descriptor instead.
 func (*OpenFilesBatchResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{24}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *OpenFilesBatchResponse) GetId() int64 {
@@ -1477,7 +1629,7 @@ type ListOpenFilesRequest struct {
 
 func (x *ListOpenFilesRequest) Reset() {
 	*x = ListOpenFilesRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[25]
+	mi := &file_hdfspb_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +1641,7 @@ func (x *ListOpenFilesRequest) String() string {
 func (*ListOpenFilesRequest) ProtoMessage() {}
 
 func (x *ListOpenFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[25]
+	mi := &file_hdfspb_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +1654,7 @@ func (x *ListOpenFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenFilesRequest.ProtoReflect.Descriptor instead.
 func (*ListOpenFilesRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{25}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListOpenFilesRequest) GetId() int64 {
@@ -1537,7 +1689,7 @@ type ListOpenFilesResponse struct {
 
 func (x *ListOpenFilesResponse) Reset() {
 	*x = ListOpenFilesResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[26]
+	mi := &file_hdfspb_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1549,7 +1701,7 @@ func (x *ListOpenFilesResponse) String() string {
 func (*ListOpenFilesResponse) ProtoMessage() {}
 
 func (x *ListOpenFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[26]
+	mi := &file_hdfspb_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1562,7 +1714,7 @@ func (x *ListOpenFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenFilesResponse.ProtoReflect.Descriptor instead.
 func (*ListOpenFilesResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{26}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListOpenFilesResponse) GetEntries() []*OpenFilesBatchResponse {
@@ -1595,7 +1747,7 @@ type GetEnclosingRootRequest struct {
 
 func (x *GetEnclosingRootRequest) Reset() {
 	*x = GetEnclosingRootRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[27]
+	mi := &file_hdfspb_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1759,7 @@ func (x *GetEnclosingRootRequest) String() string {
 func (*GetEnclosingRootRequest) ProtoMessage() {}
 
 func (x *GetEnclosingRootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[27]
+	mi := &file_hdfspb_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1772,7 @@ func (x *GetEnclosingRootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEnclosingRootRequest.ProtoReflect.Descriptor instead.
 func (*GetEnclosingRootRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{27}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetEnclosingRootRequest) GetFilename() string {
@@ -1639,7 +1791,7 @@ type GetEnclosingRootResponse struct {
 
 func (x *GetEnclosingRootResponse) Reset() {
 	*x = GetEnclosingRootResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[28]
+	mi := &file_hdfspb_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1803,7 @@ func (x *GetEnclosingRootResponse) String() string {
 func (*GetEnclosingRootResponse) ProtoMessage() {}
 
 func (x *GetEnclosingRootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[28]
+	mi := &file_hdfspb_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1816,7 @@ func (x *GetEnclosingRootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEnclosingRootResponse.ProtoReflect.Descriptor instead.
 func (*GetEnclosingRootResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{28}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetEnclosingRootResponse) GetEnclosingRootPath() string {
@@ -1683,7 +1835,7 @@ type GetStoragePolicyRequest struct {
 
 func (x *GetStoragePolicyRequest) Reset() {
 	*x = GetStoragePolicyRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[29]
+	mi := &file_hdfspb_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +1847,7 @@ func (x *GetStoragePolicyRequest) String() string {
 func (*GetStoragePolicyRequest) ProtoMessage() {}
 
 func (x *GetStoragePolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[29]
+	mi := &file_hdfspb_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +1860,7 @@ func (x *GetStoragePolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStoragePolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetStoragePolicyRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{29}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetStoragePolicyRequest) GetPath() string {
@@ -1727,7 +1879,7 @@ type GetStoragePolicyResponse struct {
 
 func (x *GetStoragePolicyResponse) Reset() {
 	*x = GetStoragePolicyResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[30]
+	mi := &file_hdfspb_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1891,7 @@ func (x *GetStoragePolicyResponse) String() string {
 func (*GetStoragePolicyResponse) ProtoMessage() {}
 
 func (x *GetStoragePolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[30]
+	mi := &file_hdfspb_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1904,7 @@ func (x *GetStoragePolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStoragePolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetStoragePolicyResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{30}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetStoragePolicyResponse) GetStoragePolicy() *BlockStoragePolicy {
@@ -1770,7 +1922,7 @@ type GetStoragePoliciesRequest struct {
 
 func (x *GetStoragePoliciesRequest) Reset() {
 	*x = GetStoragePoliciesRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[31]
+	mi := &file_hdfspb_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1782,7 +1934,7 @@ func (x *GetStoragePoliciesRequest) String() string {
 func (*GetStoragePoliciesRequest) ProtoMessage() {}
 
 func (x *GetStoragePoliciesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[31]
+	mi := &file_hdfspb_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1795,7 +1947,7 @@ func (x *GetStoragePoliciesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStoragePoliciesRequest.ProtoReflect.Descriptor instead.
 func (*GetStoragePoliciesRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{31}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{35}
 }
 
 type GetStoragePoliciesResponse struct {
@@ -1807,7 +1959,7 @@ type GetStoragePoliciesResponse struct {
 
 func (x *GetStoragePoliciesResponse) Reset() {
 	*x = GetStoragePoliciesResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[32]
+	mi := &file_hdfspb_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1819,7 +1971,7 @@ func (x *GetStoragePoliciesResponse) String() string {
 func (*GetStoragePoliciesResponse) ProtoMessage() {}
 
 func (x *GetStoragePoliciesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[32]
+	mi := &file_hdfspb_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1832,7 +1984,7 @@ func (x *GetStoragePoliciesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStoragePoliciesResponse.ProtoReflect.Descriptor instead.
 func (*GetStoragePoliciesResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{32}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetStoragePoliciesResponse) GetPolicies() []*BlockStoragePolicy {
@@ -1850,7 +2002,7 @@ type ListCacheDirectivesRequest struct {
 
 func (x *ListCacheDirectivesRequest) Reset() {
 	*x = ListCacheDirectivesRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[33]
+	mi := &file_hdfspb_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1862,7 +2014,7 @@ func (x *ListCacheDirectivesRequest) String() string {
 func (*ListCacheDirectivesRequest) ProtoMessage() {}
 
 func (x *ListCacheDirectivesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[33]
+	mi := &file_hdfspb_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1875,7 +2027,7 @@ func (x *ListCacheDirectivesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCacheDirectivesRequest.ProtoReflect.Descriptor instead.
 func (*ListCacheDirectivesRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{33}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{37}
 }
 
 type ListCacheDirectivesResponse struct {
@@ -1887,7 +2039,7 @@ type ListCacheDirectivesResponse struct {
 
 func (x *ListCacheDirectivesResponse) Reset() {
 	*x = ListCacheDirectivesResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[34]
+	mi := &file_hdfspb_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1899,7 +2051,7 @@ func (x *ListCacheDirectivesResponse) String() string {
 func (*ListCacheDirectivesResponse) ProtoMessage() {}
 
 func (x *ListCacheDirectivesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[34]
+	mi := &file_hdfspb_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1912,7 +2064,7 @@ func (x *ListCacheDirectivesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCacheDirectivesResponse.ProtoReflect.Descriptor instead.
 func (*ListCacheDirectivesResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{34}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListCacheDirectivesResponse) GetHasMore() bool {
@@ -1930,7 +2082,7 @@ type ListCachePoolsRequest struct {
 
 func (x *ListCachePoolsRequest) Reset() {
 	*x = ListCachePoolsRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[35]
+	mi := &file_hdfspb_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1942,7 +2094,7 @@ func (x *ListCachePoolsRequest) String() string {
 func (*ListCachePoolsRequest) ProtoMessage() {}
 
 func (x *ListCachePoolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[35]
+	mi := &file_hdfspb_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1955,7 +2107,7 @@ func (x *ListCachePoolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCachePoolsRequest.ProtoReflect.Descriptor instead.
 func (*ListCachePoolsRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{35}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{39}
 }
 
 type ListCachePoolsResponse struct {
@@ -1967,7 +2119,7 @@ type ListCachePoolsResponse struct {
 
 func (x *ListCachePoolsResponse) Reset() {
 	*x = ListCachePoolsResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[36]
+	mi := &file_hdfspb_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1979,7 +2131,7 @@ func (x *ListCachePoolsResponse) String() string {
 func (*ListCachePoolsResponse) ProtoMessage() {}
 
 func (x *ListCachePoolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[36]
+	mi := &file_hdfspb_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1992,7 +2144,7 @@ func (x *ListCachePoolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCachePoolsResponse.ProtoReflect.Descriptor instead.
 func (*ListCachePoolsResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{36}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListCachePoolsResponse) GetHasMore() bool {
@@ -2010,7 +2162,7 @@ type ListEncryptionZonesRequest struct {
 
 func (x *ListEncryptionZonesRequest) Reset() {
 	*x = ListEncryptionZonesRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[37]
+	mi := &file_hdfspb_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +2174,7 @@ func (x *ListEncryptionZonesRequest) String() string {
 func (*ListEncryptionZonesRequest) ProtoMessage() {}
 
 func (x *ListEncryptionZonesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[37]
+	mi := &file_hdfspb_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2035,7 +2187,7 @@ func (x *ListEncryptionZonesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEncryptionZonesRequest.ProtoReflect.Descriptor instead.
 func (*ListEncryptionZonesRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{37}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{41}
 }
 
 type ListEncryptionZonesResponse struct {
@@ -2047,7 +2199,7 @@ type ListEncryptionZonesResponse struct {
 
 func (x *ListEncryptionZonesResponse) Reset() {
 	*x = ListEncryptionZonesResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[38]
+	mi := &file_hdfspb_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2059,7 +2211,7 @@ func (x *ListEncryptionZonesResponse) String() string {
 func (*ListEncryptionZonesResponse) ProtoMessage() {}
 
 func (x *ListEncryptionZonesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[38]
+	mi := &file_hdfspb_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2072,7 +2224,7 @@ func (x *ListEncryptionZonesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEncryptionZonesResponse.ProtoReflect.Descriptor instead.
 func (*ListEncryptionZonesResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{38}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListEncryptionZonesResponse) GetHasMore() bool {
@@ -2090,7 +2242,7 @@ type ListReencryptionStatusRequest struct {
 
 func (x *ListReencryptionStatusRequest) Reset() {
 	*x = ListReencryptionStatusRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[39]
+	mi := &file_hdfspb_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2102,7 +2254,7 @@ func (x *ListReencryptionStatusRequest) String() string {
 func (*ListReencryptionStatusRequest) ProtoMessage() {}
 
 func (x *ListReencryptionStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[39]
+	mi := &file_hdfspb_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2115,7 +2267,7 @@ func (x *ListReencryptionStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReencryptionStatusRequest.ProtoReflect.Descriptor instead.
 func (*ListReencryptionStatusRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{39}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{43}
 }
 
 type ListReencryptionStatusResponse struct {
@@ -2127,7 +2279,7 @@ type ListReencryptionStatusResponse struct {
 
 func (x *ListReencryptionStatusResponse) Reset() {
 	*x = ListReencryptionStatusResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[40]
+	mi := &file_hdfspb_admin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2139,7 +2291,7 @@ func (x *ListReencryptionStatusResponse) String() string {
 func (*ListReencryptionStatusResponse) ProtoMessage() {}
 
 func (x *ListReencryptionStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[40]
+	mi := &file_hdfspb_admin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2152,7 +2304,7 @@ func (x *ListReencryptionStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReencryptionStatusResponse.ProtoReflect.Descriptor instead.
 func (*ListReencryptionStatusResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{40}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListReencryptionStatusResponse) GetHasMore() bool {
@@ -2171,7 +2323,7 @@ type GetEZForPathRequest struct {
 
 func (x *GetEZForPathRequest) Reset() {
 	*x = GetEZForPathRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[41]
+	mi := &file_hdfspb_admin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2183,7 +2335,7 @@ func (x *GetEZForPathRequest) String() string {
 func (*GetEZForPathRequest) ProtoMessage() {}
 
 func (x *GetEZForPathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[41]
+	mi := &file_hdfspb_admin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2196,7 +2348,7 @@ func (x *GetEZForPathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEZForPathRequest.ProtoReflect.Descriptor instead.
 func (*GetEZForPathRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{41}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetEZForPathRequest) GetSrc() string {
@@ -2214,7 +2366,7 @@ type GetEZForPathResponse struct {
 
 func (x *GetEZForPathResponse) Reset() {
 	*x = GetEZForPathResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[42]
+	mi := &file_hdfspb_admin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2226,7 +2378,7 @@ func (x *GetEZForPathResponse) String() string {
 func (*GetEZForPathResponse) ProtoMessage() {}
 
 func (x *GetEZForPathResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[42]
+	mi := &file_hdfspb_admin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2239,7 +2391,7 @@ func (x *GetEZForPathResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEZForPathResponse.ProtoReflect.Descriptor instead.
 func (*GetEZForPathResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{42}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{46}
 }
 
 type GetErasureCodingPolicyRequest struct {
@@ -2251,7 +2403,7 @@ type GetErasureCodingPolicyRequest struct {
 
 func (x *GetErasureCodingPolicyRequest) Reset() {
 	*x = GetErasureCodingPolicyRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[43]
+	mi := &file_hdfspb_admin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2263,7 +2415,7 @@ func (x *GetErasureCodingPolicyRequest) String() string {
 func (*GetErasureCodingPolicyRequest) ProtoMessage() {}
 
 func (x *GetErasureCodingPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[43]
+	mi := &file_hdfspb_admin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2276,7 +2428,7 @@ func (x *GetErasureCodingPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{43}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *GetErasureCodingPolicyRequest) GetSrc() string {
@@ -2294,7 +2446,7 @@ type GetErasureCodingPolicyResponse struct {
 
 func (x *GetErasureCodingPolicyResponse) Reset() {
 	*x = GetErasureCodingPolicyResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[44]
+	mi := &file_hdfspb_admin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2306,7 +2458,7 @@ func (x *GetErasureCodingPolicyResponse) String() string {
 func (*GetErasureCodingPolicyResponse) ProtoMessage() {}
 
 func (x *GetErasureCodingPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[44]
+	mi := &file_hdfspb_admin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2319,7 +2471,7 @@ func (x *GetErasureCodingPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{44}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{48}
 }
 
 type GetErasureCodingPoliciesRequest struct {
@@ -2330,7 +2482,7 @@ type GetErasureCodingPoliciesRequest struct {
 
 func (x *GetErasureCodingPoliciesRequest) Reset() {
 	*x = GetErasureCodingPoliciesRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[45]
+	mi := &file_hdfspb_admin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2342,7 +2494,7 @@ func (x *GetErasureCodingPoliciesRequest) String() string {
 func (*GetErasureCodingPoliciesRequest) ProtoMessage() {}
 
 func (x *GetErasureCodingPoliciesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[45]
+	mi := &file_hdfspb_admin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2355,7 +2507,7 @@ func (x *GetErasureCodingPoliciesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingPoliciesRequest.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingPoliciesRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{45}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{49}
 }
 
 type GetErasureCodingPoliciesResponse struct {
@@ -2366,7 +2518,7 @@ type GetErasureCodingPoliciesResponse struct {
 
 func (x *GetErasureCodingPoliciesResponse) Reset() {
 	*x = GetErasureCodingPoliciesResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[46]
+	mi := &file_hdfspb_admin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2378,7 +2530,7 @@ func (x *GetErasureCodingPoliciesResponse) String() string {
 func (*GetErasureCodingPoliciesResponse) ProtoMessage() {}
 
 func (x *GetErasureCodingPoliciesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[46]
+	mi := &file_hdfspb_admin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2391,7 +2543,7 @@ func (x *GetErasureCodingPoliciesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingPoliciesResponse.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingPoliciesResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{46}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{50}
 }
 
 type GetErasureCodingCodecsRequest struct {
@@ -2402,7 +2554,7 @@ type GetErasureCodingCodecsRequest struct {
 
 func (x *GetErasureCodingCodecsRequest) Reset() {
 	*x = GetErasureCodingCodecsRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[47]
+	mi := &file_hdfspb_admin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2414,7 +2566,7 @@ func (x *GetErasureCodingCodecsRequest) String() string {
 func (*GetErasureCodingCodecsRequest) ProtoMessage() {}
 
 func (x *GetErasureCodingCodecsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[47]
+	mi := &file_hdfspb_admin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2427,7 +2579,7 @@ func (x *GetErasureCodingCodecsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingCodecsRequest.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingCodecsRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{47}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{51}
 }
 
 type GetErasureCodingCodecsResponse struct {
@@ -2438,7 +2590,7 @@ type GetErasureCodingCodecsResponse struct {
 
 func (x *GetErasureCodingCodecsResponse) Reset() {
 	*x = GetErasureCodingCodecsResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[48]
+	mi := &file_hdfspb_admin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2450,7 +2602,7 @@ func (x *GetErasureCodingCodecsResponse) String() string {
 func (*GetErasureCodingCodecsResponse) ProtoMessage() {}
 
 func (x *GetErasureCodingCodecsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[48]
+	mi := &file_hdfspb_admin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2463,7 +2615,7 @@ func (x *GetErasureCodingCodecsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingCodecsResponse.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingCodecsResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{48}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{52}
 }
 
 type GetDataEncryptionKeyRequest struct {
@@ -2474,7 +2626,7 @@ type GetDataEncryptionKeyRequest struct {
 
 func (x *GetDataEncryptionKeyRequest) Reset() {
 	*x = GetDataEncryptionKeyRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[49]
+	mi := &file_hdfspb_admin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2486,7 +2638,7 @@ func (x *GetDataEncryptionKeyRequest) String() string {
 func (*GetDataEncryptionKeyRequest) ProtoMessage() {}
 
 func (x *GetDataEncryptionKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[49]
+	mi := &file_hdfspb_admin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2499,7 +2651,7 @@ func (x *GetDataEncryptionKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDataEncryptionKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetDataEncryptionKeyRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{49}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{53}
 }
 
 type GetDataEncryptionKeyResponse struct {
@@ -2510,7 +2662,7 @@ type GetDataEncryptionKeyResponse struct {
 
 func (x *GetDataEncryptionKeyResponse) Reset() {
 	*x = GetDataEncryptionKeyResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[50]
+	mi := &file_hdfspb_admin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2522,7 +2674,7 @@ func (x *GetDataEncryptionKeyResponse) String() string {
 func (*GetDataEncryptionKeyResponse) ProtoMessage() {}
 
 func (x *GetDataEncryptionKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[50]
+	mi := &file_hdfspb_admin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2535,7 +2687,7 @@ func (x *GetDataEncryptionKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDataEncryptionKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetDataEncryptionKeyResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{50}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{54}
 }
 
 var File_hdfspb_admin_proto protoreflect.FileDescriptor
@@ -2596,7 +2748,12 @@ const file_hdfspb_admin_proto_rawDesc = "" +
 	"\x06result\x18\x01 \x02(\bR\x06result\"\x16\n" +
 	"\x14SaveNamespaceRequest\"3\n" +
 	"\x15SaveNamespaceResponse\x12\x1a\n" +
-	"\x05saved\x18\x01 \x01(\b:\x04trueR\x05saved\"\x0e\n" +
+	"\x05saved\x18\x01 \x01(\b:\x04trueR\x05saved\"\x15\n" +
+	"\x13RefreshNodesRequest\"\x16\n" +
+	"\x14RefreshNodesResponse\";\n" +
+	"\x1bSetBalancerBandwidthRequest\x12\x1c\n" +
+	"\tbandwidth\x18\x01 \x02(\x03R\tbandwidth\"\x1e\n" +
+	"\x1cSetBalancerBandwidthResponse\"\x0e\n" +
 	"\fMsyncRequest\"\x0f\n" +
 	"\rMsyncResponse\"A\n" +
 	"\x11CorruptFileBlocks\x12\x14\n" +
@@ -2686,7 +2843,7 @@ func file_hdfspb_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_hdfspb_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_hdfspb_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_hdfspb_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
 var file_hdfspb_admin_proto_goTypes = []any{
 	(DatanodeReportType)(0),                   // 0: howdah.hdfs.DatanodeReportType
 	(SafeModeAction)(0),                       // 1: howdah.hdfs.SafeModeAction
@@ -2710,59 +2867,63 @@ var file_hdfspb_admin_proto_goTypes = []any{
 	(*SetSafeModeResponse)(nil),               // 19: howdah.hdfs.SetSafeModeResponse
 	(*SaveNamespaceRequest)(nil),              // 20: howdah.hdfs.SaveNamespaceRequest
 	(*SaveNamespaceResponse)(nil),             // 21: howdah.hdfs.SaveNamespaceResponse
-	(*MsyncRequest)(nil),                      // 22: howdah.hdfs.MsyncRequest
-	(*MsyncResponse)(nil),                     // 23: howdah.hdfs.MsyncResponse
-	(*CorruptFileBlocks)(nil),                 // 24: howdah.hdfs.CorruptFileBlocks
-	(*ListCorruptFileBlocksRequest)(nil),      // 25: howdah.hdfs.ListCorruptFileBlocksRequest
-	(*ListCorruptFileBlocksResponse)(nil),     // 26: howdah.hdfs.ListCorruptFileBlocksResponse
-	(*OpenFilesBatchResponse)(nil),            // 27: howdah.hdfs.OpenFilesBatchResponse
-	(*ListOpenFilesRequest)(nil),              // 28: howdah.hdfs.ListOpenFilesRequest
-	(*ListOpenFilesResponse)(nil),             // 29: howdah.hdfs.ListOpenFilesResponse
-	(*GetEnclosingRootRequest)(nil),           // 30: howdah.hdfs.GetEnclosingRootRequest
-	(*GetEnclosingRootResponse)(nil),          // 31: howdah.hdfs.GetEnclosingRootResponse
-	(*GetStoragePolicyRequest)(nil),           // 32: howdah.hdfs.GetStoragePolicyRequest
-	(*GetStoragePolicyResponse)(nil),          // 33: howdah.hdfs.GetStoragePolicyResponse
-	(*GetStoragePoliciesRequest)(nil),         // 34: howdah.hdfs.GetStoragePoliciesRequest
-	(*GetStoragePoliciesResponse)(nil),        // 35: howdah.hdfs.GetStoragePoliciesResponse
-	(*ListCacheDirectivesRequest)(nil),        // 36: howdah.hdfs.ListCacheDirectivesRequest
-	(*ListCacheDirectivesResponse)(nil),       // 37: howdah.hdfs.ListCacheDirectivesResponse
-	(*ListCachePoolsRequest)(nil),             // 38: howdah.hdfs.ListCachePoolsRequest
-	(*ListCachePoolsResponse)(nil),            // 39: howdah.hdfs.ListCachePoolsResponse
-	(*ListEncryptionZonesRequest)(nil),        // 40: howdah.hdfs.ListEncryptionZonesRequest
-	(*ListEncryptionZonesResponse)(nil),       // 41: howdah.hdfs.ListEncryptionZonesResponse
-	(*ListReencryptionStatusRequest)(nil),     // 42: howdah.hdfs.ListReencryptionStatusRequest
-	(*ListReencryptionStatusResponse)(nil),    // 43: howdah.hdfs.ListReencryptionStatusResponse
-	(*GetEZForPathRequest)(nil),               // 44: howdah.hdfs.GetEZForPathRequest
-	(*GetEZForPathResponse)(nil),              // 45: howdah.hdfs.GetEZForPathResponse
-	(*GetErasureCodingPolicyRequest)(nil),     // 46: howdah.hdfs.GetErasureCodingPolicyRequest
-	(*GetErasureCodingPolicyResponse)(nil),    // 47: howdah.hdfs.GetErasureCodingPolicyResponse
-	(*GetErasureCodingPoliciesRequest)(nil),   // 48: howdah.hdfs.GetErasureCodingPoliciesRequest
-	(*GetErasureCodingPoliciesResponse)(nil),  // 49: howdah.hdfs.GetErasureCodingPoliciesResponse
-	(*GetErasureCodingCodecsRequest)(nil),     // 50: howdah.hdfs.GetErasureCodingCodecsRequest
-	(*GetErasureCodingCodecsResponse)(nil),    // 51: howdah.hdfs.GetErasureCodingCodecsResponse
-	(*GetDataEncryptionKeyRequest)(nil),       // 52: howdah.hdfs.GetDataEncryptionKeyRequest
-	(*GetDataEncryptionKeyResponse)(nil),      // 53: howdah.hdfs.GetDataEncryptionKeyResponse
-	(*FsServerDefaults)(nil),                  // 54: howdah.hdfs.FsServerDefaults
-	(*DatanodeInfo)(nil),                      // 55: howdah.hdfs.DatanodeInfo
-	(*StorageReport)(nil),                     // 56: howdah.hdfs.StorageReport
-	(*BlockStoragePolicy)(nil),                // 57: howdah.hdfs.BlockStoragePolicy
+	(*RefreshNodesRequest)(nil),               // 22: howdah.hdfs.RefreshNodesRequest
+	(*RefreshNodesResponse)(nil),              // 23: howdah.hdfs.RefreshNodesResponse
+	(*SetBalancerBandwidthRequest)(nil),       // 24: howdah.hdfs.SetBalancerBandwidthRequest
+	(*SetBalancerBandwidthResponse)(nil),      // 25: howdah.hdfs.SetBalancerBandwidthResponse
+	(*MsyncRequest)(nil),                      // 26: howdah.hdfs.MsyncRequest
+	(*MsyncResponse)(nil),                     // 27: howdah.hdfs.MsyncResponse
+	(*CorruptFileBlocks)(nil),                 // 28: howdah.hdfs.CorruptFileBlocks
+	(*ListCorruptFileBlocksRequest)(nil),      // 29: howdah.hdfs.ListCorruptFileBlocksRequest
+	(*ListCorruptFileBlocksResponse)(nil),     // 30: howdah.hdfs.ListCorruptFileBlocksResponse
+	(*OpenFilesBatchResponse)(nil),            // 31: howdah.hdfs.OpenFilesBatchResponse
+	(*ListOpenFilesRequest)(nil),              // 32: howdah.hdfs.ListOpenFilesRequest
+	(*ListOpenFilesResponse)(nil),             // 33: howdah.hdfs.ListOpenFilesResponse
+	(*GetEnclosingRootRequest)(nil),           // 34: howdah.hdfs.GetEnclosingRootRequest
+	(*GetEnclosingRootResponse)(nil),          // 35: howdah.hdfs.GetEnclosingRootResponse
+	(*GetStoragePolicyRequest)(nil),           // 36: howdah.hdfs.GetStoragePolicyRequest
+	(*GetStoragePolicyResponse)(nil),          // 37: howdah.hdfs.GetStoragePolicyResponse
+	(*GetStoragePoliciesRequest)(nil),         // 38: howdah.hdfs.GetStoragePoliciesRequest
+	(*GetStoragePoliciesResponse)(nil),        // 39: howdah.hdfs.GetStoragePoliciesResponse
+	(*ListCacheDirectivesRequest)(nil),        // 40: howdah.hdfs.ListCacheDirectivesRequest
+	(*ListCacheDirectivesResponse)(nil),       // 41: howdah.hdfs.ListCacheDirectivesResponse
+	(*ListCachePoolsRequest)(nil),             // 42: howdah.hdfs.ListCachePoolsRequest
+	(*ListCachePoolsResponse)(nil),            // 43: howdah.hdfs.ListCachePoolsResponse
+	(*ListEncryptionZonesRequest)(nil),        // 44: howdah.hdfs.ListEncryptionZonesRequest
+	(*ListEncryptionZonesResponse)(nil),       // 45: howdah.hdfs.ListEncryptionZonesResponse
+	(*ListReencryptionStatusRequest)(nil),     // 46: howdah.hdfs.ListReencryptionStatusRequest
+	(*ListReencryptionStatusResponse)(nil),    // 47: howdah.hdfs.ListReencryptionStatusResponse
+	(*GetEZForPathRequest)(nil),               // 48: howdah.hdfs.GetEZForPathRequest
+	(*GetEZForPathResponse)(nil),              // 49: howdah.hdfs.GetEZForPathResponse
+	(*GetErasureCodingPolicyRequest)(nil),     // 50: howdah.hdfs.GetErasureCodingPolicyRequest
+	(*GetErasureCodingPolicyResponse)(nil),    // 51: howdah.hdfs.GetErasureCodingPolicyResponse
+	(*GetErasureCodingPoliciesRequest)(nil),   // 52: howdah.hdfs.GetErasureCodingPoliciesRequest
+	(*GetErasureCodingPoliciesResponse)(nil),  // 53: howdah.hdfs.GetErasureCodingPoliciesResponse
+	(*GetErasureCodingCodecsRequest)(nil),     // 54: howdah.hdfs.GetErasureCodingCodecsRequest
+	(*GetErasureCodingCodecsResponse)(nil),    // 55: howdah.hdfs.GetErasureCodingCodecsResponse
+	(*GetDataEncryptionKeyRequest)(nil),       // 56: howdah.hdfs.GetDataEncryptionKeyRequest
+	(*GetDataEncryptionKeyResponse)(nil),      // 57: howdah.hdfs.GetDataEncryptionKeyResponse
+	(*FsServerDefaults)(nil),                  // 58: howdah.hdfs.FsServerDefaults
+	(*DatanodeInfo)(nil),                      // 59: howdah.hdfs.DatanodeInfo
+	(*StorageReport)(nil),                     // 60: howdah.hdfs.StorageReport
+	(*BlockStoragePolicy)(nil),                // 61: howdah.hdfs.BlockStoragePolicy
 }
 var file_hdfspb_admin_proto_depIdxs = []int32{
-	54, // 0: howdah.hdfs.GetServerDefaultsResponse.serverDefaults:type_name -> howdah.hdfs.FsServerDefaults
+	58, // 0: howdah.hdfs.GetServerDefaultsResponse.serverDefaults:type_name -> howdah.hdfs.FsServerDefaults
 	0,  // 1: howdah.hdfs.GetDatanodeReportRequest.type:type_name -> howdah.hdfs.DatanodeReportType
-	55, // 2: howdah.hdfs.GetDatanodeReportResponse.di:type_name -> howdah.hdfs.DatanodeInfo
-	55, // 3: howdah.hdfs.DatanodeStorageReport.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
-	56, // 4: howdah.hdfs.DatanodeStorageReport.storageReports:type_name -> howdah.hdfs.StorageReport
+	59, // 2: howdah.hdfs.GetDatanodeReportResponse.di:type_name -> howdah.hdfs.DatanodeInfo
+	59, // 3: howdah.hdfs.DatanodeStorageReport.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
+	60, // 4: howdah.hdfs.DatanodeStorageReport.storageReports:type_name -> howdah.hdfs.StorageReport
 	0,  // 5: howdah.hdfs.GetDatanodeStorageReportRequest.type:type_name -> howdah.hdfs.DatanodeReportType
 	13, // 6: howdah.hdfs.GetDatanodeStorageReportResponse.datanodeStorageReports:type_name -> howdah.hdfs.DatanodeStorageReport
-	55, // 7: howdah.hdfs.GetSlowDatanodeReportResponse.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
+	59, // 7: howdah.hdfs.GetSlowDatanodeReportResponse.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
 	1,  // 8: howdah.hdfs.SetSafeModeRequest.action:type_name -> howdah.hdfs.SafeModeAction
-	24, // 9: howdah.hdfs.ListCorruptFileBlocksResponse.corrupt:type_name -> howdah.hdfs.CorruptFileBlocks
+	28, // 9: howdah.hdfs.ListCorruptFileBlocksResponse.corrupt:type_name -> howdah.hdfs.CorruptFileBlocks
 	2,  // 10: howdah.hdfs.ListOpenFilesRequest.types:type_name -> howdah.hdfs.OpenFilesType
-	27, // 11: howdah.hdfs.ListOpenFilesResponse.entries:type_name -> howdah.hdfs.OpenFilesBatchResponse
+	31, // 11: howdah.hdfs.ListOpenFilesResponse.entries:type_name -> howdah.hdfs.OpenFilesBatchResponse
 	2,  // 12: howdah.hdfs.ListOpenFilesResponse.types:type_name -> howdah.hdfs.OpenFilesType
-	57, // 13: howdah.hdfs.GetStoragePolicyResponse.storagePolicy:type_name -> howdah.hdfs.BlockStoragePolicy
-	57, // 14: howdah.hdfs.GetStoragePoliciesResponse.policies:type_name -> howdah.hdfs.BlockStoragePolicy
+	61, // 13: howdah.hdfs.GetStoragePolicyResponse.storagePolicy:type_name -> howdah.hdfs.BlockStoragePolicy
+	61, // 14: howdah.hdfs.GetStoragePoliciesResponse.policies:type_name -> howdah.hdfs.BlockStoragePolicy
 	15, // [15:15] is the sub-list for method output_type
 	15, // [15:15] is the sub-list for method input_type
 	15, // [15:15] is the sub-list for extension type_name
@@ -2782,7 +2943,7 @@ func file_hdfspb_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_admin_proto_rawDesc), len(file_hdfspb_admin_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   51,
+			NumMessages:   55,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

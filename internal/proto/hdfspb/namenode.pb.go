@@ -28,7 +28,7 @@ var File_hdfspb_namenode_proto protoreflect.FileDescriptor
 
 const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\n" +
-	"\x15hdfspb/namenode.proto\x12\vhowdah.hdfs\x1a\x12hdfspb/admin.proto\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x14hdfspb/inotify.proto\x1a\x16hdfspb/snapshots.proto2\xf18\n" +
+	"\x15hdfspb/namenode.proto\x12\vhowdah.hdfs\x1a\x12hdfspb/admin.proto\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x14hdfspb/inotify.proto\x1a\x16hdfspb/snapshots.proto2\xb3:\n" +
 	"\x16ClientNamenodeProtocol\x12P\n" +
 	"\vgetFileInfo\x12\x1f.howdah.hdfs.GetFileInfoRequest\x1a .howdah.hdfs.GetFileInfoResponse\x12\\\n" +
 	"\x0fgetFileLinkInfo\x12#.howdah.hdfs.GetFileLinkInfoRequest\x1a$.howdah.hdfs.GetFileLinkInfoResponse\x12e\n" +
@@ -97,7 +97,9 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\x18getDatanodeStorageReport\x12,.howdah.hdfs.GetDatanodeStorageReportRequest\x1a-.howdah.hdfs.GetDatanodeStorageReportResponse\x12n\n" +
 	"\x15getSlowDatanodeReport\x12).howdah.hdfs.GetSlowDatanodeReportRequest\x1a*.howdah.hdfs.GetSlowDatanodeReportResponse\x12P\n" +
 	"\vsetSafeMode\x12\x1f.howdah.hdfs.SetSafeModeRequest\x1a .howdah.hdfs.SetSafeModeResponse\x12V\n" +
-	"\rsaveNamespace\x12!.howdah.hdfs.SaveNamespaceRequest\x1a\".howdah.hdfs.SaveNamespaceResponse\x12>\n" +
+	"\rsaveNamespace\x12!.howdah.hdfs.SaveNamespaceRequest\x1a\".howdah.hdfs.SaveNamespaceResponse\x12S\n" +
+	"\frefreshNodes\x12 .howdah.hdfs.RefreshNodesRequest\x1a!.howdah.hdfs.RefreshNodesResponse\x12k\n" +
+	"\x14setBalancerBandwidth\x12(.howdah.hdfs.SetBalancerBandwidthRequest\x1a).howdah.hdfs.SetBalancerBandwidthResponse\x12>\n" +
 	"\x05msync\x12\x19.howdah.hdfs.MsyncRequest\x1a\x1a.howdah.hdfs.MsyncResponse\x12n\n" +
 	"\x15listCorruptFileBlocks\x12).howdah.hdfs.ListCorruptFileBlocksRequest\x1a*.howdah.hdfs.ListCorruptFileBlocksResponse\x12V\n" +
 	"\rlistOpenFiles\x12!.howdah.hdfs.ListOpenFilesRequest\x1a\".howdah.hdfs.ListOpenFilesResponse\x12_\n" +
@@ -179,100 +181,104 @@ var file_hdfspb_namenode_proto_goTypes = []any{
 	(*GetSlowDatanodeReportRequest)(nil),         // 61: howdah.hdfs.GetSlowDatanodeReportRequest
 	(*SetSafeModeRequest)(nil),                   // 62: howdah.hdfs.SetSafeModeRequest
 	(*SaveNamespaceRequest)(nil),                 // 63: howdah.hdfs.SaveNamespaceRequest
-	(*MsyncRequest)(nil),                         // 64: howdah.hdfs.MsyncRequest
-	(*ListCorruptFileBlocksRequest)(nil),         // 65: howdah.hdfs.ListCorruptFileBlocksRequest
-	(*ListOpenFilesRequest)(nil),                 // 66: howdah.hdfs.ListOpenFilesRequest
-	(*GetEnclosingRootRequest)(nil),              // 67: howdah.hdfs.GetEnclosingRootRequest
-	(*GetStoragePolicyRequest)(nil),              // 68: howdah.hdfs.GetStoragePolicyRequest
-	(*GetStoragePoliciesRequest)(nil),            // 69: howdah.hdfs.GetStoragePoliciesRequest
-	(*ListCacheDirectivesRequest)(nil),           // 70: howdah.hdfs.ListCacheDirectivesRequest
-	(*ListCachePoolsRequest)(nil),                // 71: howdah.hdfs.ListCachePoolsRequest
-	(*ListEncryptionZonesRequest)(nil),           // 72: howdah.hdfs.ListEncryptionZonesRequest
-	(*ListReencryptionStatusRequest)(nil),        // 73: howdah.hdfs.ListReencryptionStatusRequest
-	(*GetEZForPathRequest)(nil),                  // 74: howdah.hdfs.GetEZForPathRequest
-	(*GetErasureCodingPolicyRequest)(nil),        // 75: howdah.hdfs.GetErasureCodingPolicyRequest
-	(*GetErasureCodingPoliciesRequest)(nil),      // 76: howdah.hdfs.GetErasureCodingPoliciesRequest
-	(*GetErasureCodingCodecsRequest)(nil),        // 77: howdah.hdfs.GetErasureCodingCodecsRequest
-	(*GetDataEncryptionKeyRequest)(nil),          // 78: howdah.hdfs.GetDataEncryptionKeyRequest
-	(*GetFileInfoResponse)(nil),                  // 79: howdah.hdfs.GetFileInfoResponse
-	(*GetFileLinkInfoResponse)(nil),              // 80: howdah.hdfs.GetFileLinkInfoResponse
-	(*GetLocatedFileInfoResponse)(nil),           // 81: howdah.hdfs.GetLocatedFileInfoResponse
-	(*GetBlockLocationsResponse)(nil),            // 82: howdah.hdfs.GetBlockLocationsResponse
-	(*GetListingResponse)(nil),                   // 83: howdah.hdfs.GetListingResponse
-	(*GetBatchedListingResponse)(nil),            // 84: howdah.hdfs.GetBatchedListingResponse
-	(*IsFileClosedResponse)(nil),                 // 85: howdah.hdfs.IsFileClosedResponse
-	(*GetPreferredBlockSizeResponse)(nil),        // 86: howdah.hdfs.GetPreferredBlockSizeResponse
-	(*GetContentSummaryResponse)(nil),            // 87: howdah.hdfs.GetContentSummaryResponse
-	(*GetQuotaUsageResponse)(nil),                // 88: howdah.hdfs.GetQuotaUsageResponse
-	(*CreateResponse)(nil),                       // 89: howdah.hdfs.CreateResponse
-	(*AppendResponse)(nil),                       // 90: howdah.hdfs.AppendResponse
-	(*AddBlockResponse)(nil),                     // 91: howdah.hdfs.AddBlockResponse
-	(*AbandonBlockResponse)(nil),                 // 92: howdah.hdfs.AbandonBlockResponse
-	(*FsyncResponse)(nil),                        // 93: howdah.hdfs.FsyncResponse
-	(*CompleteResponse)(nil),                     // 94: howdah.hdfs.CompleteResponse
-	(*RenewLeaseResponse)(nil),                   // 95: howdah.hdfs.RenewLeaseResponse
-	(*RecoverLeaseResponse)(nil),                 // 96: howdah.hdfs.RecoverLeaseResponse
-	(*GetAdditionalDatanodeResponse)(nil),        // 97: howdah.hdfs.GetAdditionalDatanodeResponse
-	(*UpdateBlockForPipelineResponse)(nil),       // 98: howdah.hdfs.UpdateBlockForPipelineResponse
-	(*UpdatePipelineResponse)(nil),               // 99: howdah.hdfs.UpdatePipelineResponse
-	(*ReportBadBlocksResponse)(nil),              // 100: howdah.hdfs.ReportBadBlocksResponse
-	(*MkdirsResponse)(nil),                       // 101: howdah.hdfs.MkdirsResponse
-	(*RenameResponse)(nil),                       // 102: howdah.hdfs.RenameResponse
-	(*Rename2Response)(nil),                      // 103: howdah.hdfs.Rename2Response
-	(*DeleteResponse)(nil),                       // 104: howdah.hdfs.DeleteResponse
-	(*ConcatResponse)(nil),                       // 105: howdah.hdfs.ConcatResponse
-	(*TruncateResponse)(nil),                     // 106: howdah.hdfs.TruncateResponse
-	(*SetPermissionResponse)(nil),                // 107: howdah.hdfs.SetPermissionResponse
-	(*SetOwnerResponse)(nil),                     // 108: howdah.hdfs.SetOwnerResponse
-	(*SetTimesResponse)(nil),                     // 109: howdah.hdfs.SetTimesResponse
-	(*SetReplicationResponse)(nil),               // 110: howdah.hdfs.SetReplicationResponse
-	(*SetQuotaResponse)(nil),                     // 111: howdah.hdfs.SetQuotaResponse
-	(*ModifyAclEntriesResponse)(nil),             // 112: howdah.hdfs.ModifyAclEntriesResponse
-	(*RemoveAclEntriesResponse)(nil),             // 113: howdah.hdfs.RemoveAclEntriesResponse
-	(*RemoveDefaultAclResponse)(nil),             // 114: howdah.hdfs.RemoveDefaultAclResponse
-	(*RemoveAclResponse)(nil),                    // 115: howdah.hdfs.RemoveAclResponse
-	(*SetAclResponse)(nil),                       // 116: howdah.hdfs.SetAclResponse
-	(*GetAclStatusResponse)(nil),                 // 117: howdah.hdfs.GetAclStatusResponse
-	(*CheckAccessResponse)(nil),                  // 118: howdah.hdfs.CheckAccessResponse
-	(*SetXAttrResponse)(nil),                     // 119: howdah.hdfs.SetXAttrResponse
-	(*GetXAttrsResponse)(nil),                    // 120: howdah.hdfs.GetXAttrsResponse
-	(*ListXAttrsResponse)(nil),                   // 121: howdah.hdfs.ListXAttrsResponse
-	(*RemoveXAttrResponse)(nil),                  // 122: howdah.hdfs.RemoveXAttrResponse
-	(*AllowSnapshotResponse)(nil),                // 123: howdah.hdfs.AllowSnapshotResponse
-	(*DisallowSnapshotResponse)(nil),             // 124: howdah.hdfs.DisallowSnapshotResponse
-	(*CreateSnapshotResponse)(nil),               // 125: howdah.hdfs.CreateSnapshotResponse
-	(*RenameSnapshotResponse)(nil),               // 126: howdah.hdfs.RenameSnapshotResponse
-	(*DeleteSnapshotResponse)(nil),               // 127: howdah.hdfs.DeleteSnapshotResponse
-	(*GetSnapshottableDirListingResponse)(nil),   // 128: howdah.hdfs.GetSnapshottableDirListingResponse
-	(*GetSnapshotListingResponse)(nil),           // 129: howdah.hdfs.GetSnapshotListingResponse
-	(*GetSnapshotDiffReportResponse)(nil),        // 130: howdah.hdfs.GetSnapshotDiffReportResponse
-	(*GetSnapshotDiffReportListingResponse)(nil), // 131: howdah.hdfs.GetSnapshotDiffReportListingResponse
-	(*GetCurrentEditLogTxidResponse)(nil),        // 132: howdah.hdfs.GetCurrentEditLogTxidResponse
-	(*GetEditsFromTxidResponse)(nil),             // 133: howdah.hdfs.GetEditsFromTxidResponse
-	(*GetServerDefaultsResponse)(nil),            // 134: howdah.hdfs.GetServerDefaultsResponse
-	(*GetFsStatsResponse)(nil),                   // 135: howdah.hdfs.GetFsStatsResponse
-	(*GetFsReplicatedBlockStatsResponse)(nil),    // 136: howdah.hdfs.GetFsReplicatedBlockStatsResponse
-	(*GetFsECBlockGroupStatsResponse)(nil),       // 137: howdah.hdfs.GetFsECBlockGroupStatsResponse
-	(*GetDatanodeReportResponse)(nil),            // 138: howdah.hdfs.GetDatanodeReportResponse
-	(*GetDatanodeStorageReportResponse)(nil),     // 139: howdah.hdfs.GetDatanodeStorageReportResponse
-	(*GetSlowDatanodeReportResponse)(nil),        // 140: howdah.hdfs.GetSlowDatanodeReportResponse
-	(*SetSafeModeResponse)(nil),                  // 141: howdah.hdfs.SetSafeModeResponse
-	(*SaveNamespaceResponse)(nil),                // 142: howdah.hdfs.SaveNamespaceResponse
-	(*MsyncResponse)(nil),                        // 143: howdah.hdfs.MsyncResponse
-	(*ListCorruptFileBlocksResponse)(nil),        // 144: howdah.hdfs.ListCorruptFileBlocksResponse
-	(*ListOpenFilesResponse)(nil),                // 145: howdah.hdfs.ListOpenFilesResponse
-	(*GetEnclosingRootResponse)(nil),             // 146: howdah.hdfs.GetEnclosingRootResponse
-	(*GetStoragePolicyResponse)(nil),             // 147: howdah.hdfs.GetStoragePolicyResponse
-	(*GetStoragePoliciesResponse)(nil),           // 148: howdah.hdfs.GetStoragePoliciesResponse
-	(*ListCacheDirectivesResponse)(nil),          // 149: howdah.hdfs.ListCacheDirectivesResponse
-	(*ListCachePoolsResponse)(nil),               // 150: howdah.hdfs.ListCachePoolsResponse
-	(*ListEncryptionZonesResponse)(nil),          // 151: howdah.hdfs.ListEncryptionZonesResponse
-	(*ListReencryptionStatusResponse)(nil),       // 152: howdah.hdfs.ListReencryptionStatusResponse
-	(*GetEZForPathResponse)(nil),                 // 153: howdah.hdfs.GetEZForPathResponse
-	(*GetErasureCodingPolicyResponse)(nil),       // 154: howdah.hdfs.GetErasureCodingPolicyResponse
-	(*GetErasureCodingPoliciesResponse)(nil),     // 155: howdah.hdfs.GetErasureCodingPoliciesResponse
-	(*GetErasureCodingCodecsResponse)(nil),       // 156: howdah.hdfs.GetErasureCodingCodecsResponse
-	(*GetDataEncryptionKeyResponse)(nil),         // 157: howdah.hdfs.GetDataEncryptionKeyResponse
+	(*RefreshNodesRequest)(nil),                  // 64: howdah.hdfs.RefreshNodesRequest
+	(*SetBalancerBandwidthRequest)(nil),          // 65: howdah.hdfs.SetBalancerBandwidthRequest
+	(*MsyncRequest)(nil),                         // 66: howdah.hdfs.MsyncRequest
+	(*ListCorruptFileBlocksRequest)(nil),         // 67: howdah.hdfs.ListCorruptFileBlocksRequest
+	(*ListOpenFilesRequest)(nil),                 // 68: howdah.hdfs.ListOpenFilesRequest
+	(*GetEnclosingRootRequest)(nil),              // 69: howdah.hdfs.GetEnclosingRootRequest
+	(*GetStoragePolicyRequest)(nil),              // 70: howdah.hdfs.GetStoragePolicyRequest
+	(*GetStoragePoliciesRequest)(nil),            // 71: howdah.hdfs.GetStoragePoliciesRequest
+	(*ListCacheDirectivesRequest)(nil),           // 72: howdah.hdfs.ListCacheDirectivesRequest
+	(*ListCachePoolsRequest)(nil),                // 73: howdah.hdfs.ListCachePoolsRequest
+	(*ListEncryptionZonesRequest)(nil),           // 74: howdah.hdfs.ListEncryptionZonesRequest
+	(*ListReencryptionStatusRequest)(nil),        // 75: howdah.hdfs.ListReencryptionStatusRequest
+	(*GetEZForPathRequest)(nil),                  // 76: howdah.hdfs.GetEZForPathRequest
+	(*GetErasureCodingPolicyRequest)(nil),        // 77: howdah.hdfs.GetErasureCodingPolicyRequest
+	(*GetErasureCodingPoliciesRequest)(nil),      // 78: howdah.hdfs.GetErasureCodingPoliciesRequest
+	(*GetErasureCodingCodecsRequest)(nil),        // 79: howdah.hdfs.GetErasureCodingCodecsRequest
+	(*GetDataEncryptionKeyRequest)(nil),          // 80: howdah.hdfs.GetDataEncryptionKeyRequest
+	(*GetFileInfoResponse)(nil),                  // 81: howdah.hdfs.GetFileInfoResponse
+	(*GetFileLinkInfoResponse)(nil),              // 82: howdah.hdfs.GetFileLinkInfoResponse
+	(*GetLocatedFileInfoResponse)(nil),           // 83: howdah.hdfs.GetLocatedFileInfoResponse
+	(*GetBlockLocationsResponse)(nil),            // 84: howdah.hdfs.GetBlockLocationsResponse
+	(*GetListingResponse)(nil),                   // 85: howdah.hdfs.GetListingResponse
+	(*GetBatchedListingResponse)(nil),            // 86: howdah.hdfs.GetBatchedListingResponse
+	(*IsFileClosedResponse)(nil),                 // 87: howdah.hdfs.IsFileClosedResponse
+	(*GetPreferredBlockSizeResponse)(nil),        // 88: howdah.hdfs.GetPreferredBlockSizeResponse
+	(*GetContentSummaryResponse)(nil),            // 89: howdah.hdfs.GetContentSummaryResponse
+	(*GetQuotaUsageResponse)(nil),                // 90: howdah.hdfs.GetQuotaUsageResponse
+	(*CreateResponse)(nil),                       // 91: howdah.hdfs.CreateResponse
+	(*AppendResponse)(nil),                       // 92: howdah.hdfs.AppendResponse
+	(*AddBlockResponse)(nil),                     // 93: howdah.hdfs.AddBlockResponse
+	(*AbandonBlockResponse)(nil),                 // 94: howdah.hdfs.AbandonBlockResponse
+	(*FsyncResponse)(nil),                        // 95: howdah.hdfs.FsyncResponse
+	(*CompleteResponse)(nil),                     // 96: howdah.hdfs.CompleteResponse
+	(*RenewLeaseResponse)(nil),                   // 97: howdah.hdfs.RenewLeaseResponse
+	(*RecoverLeaseResponse)(nil),                 // 98: howdah.hdfs.RecoverLeaseResponse
+	(*GetAdditionalDatanodeResponse)(nil),        // 99: howdah.hdfs.GetAdditionalDatanodeResponse
+	(*UpdateBlockForPipelineResponse)(nil),       // 100: howdah.hdfs.UpdateBlockForPipelineResponse
+	(*UpdatePipelineResponse)(nil),               // 101: howdah.hdfs.UpdatePipelineResponse
+	(*ReportBadBlocksResponse)(nil),              // 102: howdah.hdfs.ReportBadBlocksResponse
+	(*MkdirsResponse)(nil),                       // 103: howdah.hdfs.MkdirsResponse
+	(*RenameResponse)(nil),                       // 104: howdah.hdfs.RenameResponse
+	(*Rename2Response)(nil),                      // 105: howdah.hdfs.Rename2Response
+	(*DeleteResponse)(nil),                       // 106: howdah.hdfs.DeleteResponse
+	(*ConcatResponse)(nil),                       // 107: howdah.hdfs.ConcatResponse
+	(*TruncateResponse)(nil),                     // 108: howdah.hdfs.TruncateResponse
+	(*SetPermissionResponse)(nil),                // 109: howdah.hdfs.SetPermissionResponse
+	(*SetOwnerResponse)(nil),                     // 110: howdah.hdfs.SetOwnerResponse
+	(*SetTimesResponse)(nil),                     // 111: howdah.hdfs.SetTimesResponse
+	(*SetReplicationResponse)(nil),               // 112: howdah.hdfs.SetReplicationResponse
+	(*SetQuotaResponse)(nil),                     // 113: howdah.hdfs.SetQuotaResponse
+	(*ModifyAclEntriesResponse)(nil),             // 114: howdah.hdfs.ModifyAclEntriesResponse
+	(*RemoveAclEntriesResponse)(nil),             // 115: howdah.hdfs.RemoveAclEntriesResponse
+	(*RemoveDefaultAclResponse)(nil),             // 116: howdah.hdfs.RemoveDefaultAclResponse
+	(*RemoveAclResponse)(nil),                    // 117: howdah.hdfs.RemoveAclResponse
+	(*SetAclResponse)(nil),                       // 118: howdah.hdfs.SetAclResponse
+	(*GetAclStatusResponse)(nil),                 // 119: howdah.hdfs.GetAclStatusResponse
+	(*CheckAccessResponse)(nil),                  // 120: howdah.hdfs.CheckAccessResponse
+	(*SetXAttrResponse)(nil),                     // 121: howdah.hdfs.SetXAttrResponse
+	(*GetXAttrsResponse)(nil),                    // 122: howdah.hdfs.GetXAttrsResponse
+	(*ListXAttrsResponse)(nil),                   // 123: howdah.hdfs.ListXAttrsResponse
+	(*RemoveXAttrResponse)(nil),                  // 124: howdah.hdfs.RemoveXAttrResponse
+	(*AllowSnapshotResponse)(nil),                // 125: howdah.hdfs.AllowSnapshotResponse
+	(*DisallowSnapshotResponse)(nil),             // 126: howdah.hdfs.DisallowSnapshotResponse
+	(*CreateSnapshotResponse)(nil),               // 127: howdah.hdfs.CreateSnapshotResponse
+	(*RenameSnapshotResponse)(nil),               // 128: howdah.hdfs.RenameSnapshotResponse
+	(*DeleteSnapshotResponse)(nil),               // 129: howdah.hdfs.DeleteSnapshotResponse
+	(*GetSnapshottableDirListingResponse)(nil),   // 130: howdah.hdfs.GetSnapshottableDirListingResponse
+	(*GetSnapshotListingResponse)(nil),           // 131: howdah.hdfs.GetSnapshotListingResponse
+	(*GetSnapshotDiffReportResponse)(nil),        // 132: howdah.hdfs.GetSnapshotDiffReportResponse
+	(*GetSnapshotDiffReportListingResponse)(nil), // 133: howdah.hdfs.GetSnapshotDiffReportListingResponse
+	(*GetCurrentEditLogTxidResponse)(nil),        // 134: howdah.hdfs.GetCurrentEditLogTxidResponse
+	(*GetEditsFromTxidResponse)(nil),             // 135: howdah.hdfs.GetEditsFromTxidResponse
+	(*GetServerDefaultsResponse)(nil),            // 136: howdah.hdfs.GetServerDefaultsResponse
+	(*GetFsStatsResponse)(nil),                   // 137: howdah.hdfs.GetFsStatsResponse
+	(*GetFsReplicatedBlockStatsResponse)(nil),    // 138: howdah.hdfs.GetFsReplicatedBlockStatsResponse
+	(*GetFsECBlockGroupStatsResponse)(nil),       // 139: howdah.hdfs.GetFsECBlockGroupStatsResponse
+	(*GetDatanodeReportResponse)(nil),            // 140: howdah.hdfs.GetDatanodeReportResponse
+	(*GetDatanodeStorageReportResponse)(nil),     // 141: howdah.hdfs.GetDatanodeStorageReportResponse
+	(*GetSlowDatanodeReportResponse)(nil),        // 142: howdah.hdfs.GetSlowDatanodeReportResponse
+	(*SetSafeModeResponse)(nil),                  // 143: howdah.hdfs.SetSafeModeResponse
+	(*SaveNamespaceResponse)(nil),                // 144: howdah.hdfs.SaveNamespaceResponse
+	(*RefreshNodesResponse)(nil),                 // 145: howdah.hdfs.RefreshNodesResponse
+	(*SetBalancerBandwidthResponse)(nil),         // 146: howdah.hdfs.SetBalancerBandwidthResponse
+	(*MsyncResponse)(nil),                        // 147: howdah.hdfs.MsyncResponse
+	(*ListCorruptFileBlocksResponse)(nil),        // 148: howdah.hdfs.ListCorruptFileBlocksResponse
+	(*ListOpenFilesResponse)(nil),                // 149: howdah.hdfs.ListOpenFilesResponse
+	(*GetEnclosingRootResponse)(nil),             // 150: howdah.hdfs.GetEnclosingRootResponse
+	(*GetStoragePolicyResponse)(nil),             // 151: howdah.hdfs.GetStoragePolicyResponse
+	(*GetStoragePoliciesResponse)(nil),           // 152: howdah.hdfs.GetStoragePoliciesResponse
+	(*ListCacheDirectivesResponse)(nil),          // 153: howdah.hdfs.ListCacheDirectivesResponse
+	(*ListCachePoolsResponse)(nil),               // 154: howdah.hdfs.ListCachePoolsResponse
+	(*ListEncryptionZonesResponse)(nil),          // 155: howdah.hdfs.ListEncryptionZonesResponse
+	(*ListReencryptionStatusResponse)(nil),       // 156: howdah.hdfs.ListReencryptionStatusResponse
+	(*GetEZForPathResponse)(nil),                 // 157: howdah.hdfs.GetEZForPathResponse
+	(*GetErasureCodingPolicyResponse)(nil),       // 158: howdah.hdfs.GetErasureCodingPolicyResponse
+	(*GetErasureCodingPoliciesResponse)(nil),     // 159: howdah.hdfs.GetErasureCodingPoliciesResponse
+	(*GetErasureCodingCodecsResponse)(nil),       // 160: howdah.hdfs.GetErasureCodingCodecsResponse
+	(*GetDataEncryptionKeyResponse)(nil),         // 161: howdah.hdfs.GetDataEncryptionKeyResponse
 }
 var file_hdfspb_namenode_proto_depIdxs = []int32{
 	0,   // 0: howdah.hdfs.ClientNamenodeProtocol.getFileInfo:input_type -> howdah.hdfs.GetFileInfoRequest
@@ -339,102 +345,106 @@ var file_hdfspb_namenode_proto_depIdxs = []int32{
 	61,  // 61: howdah.hdfs.ClientNamenodeProtocol.getSlowDatanodeReport:input_type -> howdah.hdfs.GetSlowDatanodeReportRequest
 	62,  // 62: howdah.hdfs.ClientNamenodeProtocol.setSafeMode:input_type -> howdah.hdfs.SetSafeModeRequest
 	63,  // 63: howdah.hdfs.ClientNamenodeProtocol.saveNamespace:input_type -> howdah.hdfs.SaveNamespaceRequest
-	64,  // 64: howdah.hdfs.ClientNamenodeProtocol.msync:input_type -> howdah.hdfs.MsyncRequest
-	65,  // 65: howdah.hdfs.ClientNamenodeProtocol.listCorruptFileBlocks:input_type -> howdah.hdfs.ListCorruptFileBlocksRequest
-	66,  // 66: howdah.hdfs.ClientNamenodeProtocol.listOpenFiles:input_type -> howdah.hdfs.ListOpenFilesRequest
-	67,  // 67: howdah.hdfs.ClientNamenodeProtocol.getEnclosingRoot:input_type -> howdah.hdfs.GetEnclosingRootRequest
-	68,  // 68: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicy:input_type -> howdah.hdfs.GetStoragePolicyRequest
-	69,  // 69: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicies:input_type -> howdah.hdfs.GetStoragePoliciesRequest
-	70,  // 70: howdah.hdfs.ClientNamenodeProtocol.listCacheDirectives:input_type -> howdah.hdfs.ListCacheDirectivesRequest
-	71,  // 71: howdah.hdfs.ClientNamenodeProtocol.listCachePools:input_type -> howdah.hdfs.ListCachePoolsRequest
-	72,  // 72: howdah.hdfs.ClientNamenodeProtocol.listEncryptionZones:input_type -> howdah.hdfs.ListEncryptionZonesRequest
-	73,  // 73: howdah.hdfs.ClientNamenodeProtocol.listReencryptionStatus:input_type -> howdah.hdfs.ListReencryptionStatusRequest
-	74,  // 74: howdah.hdfs.ClientNamenodeProtocol.getEZForPath:input_type -> howdah.hdfs.GetEZForPathRequest
-	75,  // 75: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicy:input_type -> howdah.hdfs.GetErasureCodingPolicyRequest
-	76,  // 76: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:input_type -> howdah.hdfs.GetErasureCodingPoliciesRequest
-	77,  // 77: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:input_type -> howdah.hdfs.GetErasureCodingCodecsRequest
-	78,  // 78: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:input_type -> howdah.hdfs.GetDataEncryptionKeyRequest
-	79,  // 79: howdah.hdfs.ClientNamenodeProtocol.getFileInfo:output_type -> howdah.hdfs.GetFileInfoResponse
-	80,  // 80: howdah.hdfs.ClientNamenodeProtocol.getFileLinkInfo:output_type -> howdah.hdfs.GetFileLinkInfoResponse
-	81,  // 81: howdah.hdfs.ClientNamenodeProtocol.getLocatedFileInfo:output_type -> howdah.hdfs.GetLocatedFileInfoResponse
-	82,  // 82: howdah.hdfs.ClientNamenodeProtocol.getBlockLocations:output_type -> howdah.hdfs.GetBlockLocationsResponse
-	83,  // 83: howdah.hdfs.ClientNamenodeProtocol.getListing:output_type -> howdah.hdfs.GetListingResponse
-	84,  // 84: howdah.hdfs.ClientNamenodeProtocol.getBatchedListing:output_type -> howdah.hdfs.GetBatchedListingResponse
-	85,  // 85: howdah.hdfs.ClientNamenodeProtocol.isFileClosed:output_type -> howdah.hdfs.IsFileClosedResponse
-	86,  // 86: howdah.hdfs.ClientNamenodeProtocol.getPreferredBlockSize:output_type -> howdah.hdfs.GetPreferredBlockSizeResponse
-	87,  // 87: howdah.hdfs.ClientNamenodeProtocol.getContentSummary:output_type -> howdah.hdfs.GetContentSummaryResponse
-	88,  // 88: howdah.hdfs.ClientNamenodeProtocol.getQuotaUsage:output_type -> howdah.hdfs.GetQuotaUsageResponse
-	89,  // 89: howdah.hdfs.ClientNamenodeProtocol.create:output_type -> howdah.hdfs.CreateResponse
-	90,  // 90: howdah.hdfs.ClientNamenodeProtocol.append:output_type -> howdah.hdfs.AppendResponse
-	91,  // 91: howdah.hdfs.ClientNamenodeProtocol.addBlock:output_type -> howdah.hdfs.AddBlockResponse
-	92,  // 92: howdah.hdfs.ClientNamenodeProtocol.abandonBlock:output_type -> howdah.hdfs.AbandonBlockResponse
-	93,  // 93: howdah.hdfs.ClientNamenodeProtocol.fsync:output_type -> howdah.hdfs.FsyncResponse
-	94,  // 94: howdah.hdfs.ClientNamenodeProtocol.complete:output_type -> howdah.hdfs.CompleteResponse
-	95,  // 95: howdah.hdfs.ClientNamenodeProtocol.renewLease:output_type -> howdah.hdfs.RenewLeaseResponse
-	96,  // 96: howdah.hdfs.ClientNamenodeProtocol.recoverLease:output_type -> howdah.hdfs.RecoverLeaseResponse
-	97,  // 97: howdah.hdfs.ClientNamenodeProtocol.getAdditionalDatanode:output_type -> howdah.hdfs.GetAdditionalDatanodeResponse
-	98,  // 98: howdah.hdfs.ClientNamenodeProtocol.updateBlockForPipeline:output_type -> howdah.hdfs.UpdateBlockForPipelineResponse
-	99,  // 99: howdah.hdfs.ClientNamenodeProtocol.updatePipeline:output_type -> howdah.hdfs.UpdatePipelineResponse
-	100, // 100: howdah.hdfs.ClientNamenodeProtocol.reportBadBlocks:output_type -> howdah.hdfs.ReportBadBlocksResponse
-	101, // 101: howdah.hdfs.ClientNamenodeProtocol.mkdirs:output_type -> howdah.hdfs.MkdirsResponse
-	102, // 102: howdah.hdfs.ClientNamenodeProtocol.rename:output_type -> howdah.hdfs.RenameResponse
-	103, // 103: howdah.hdfs.ClientNamenodeProtocol.rename2:output_type -> howdah.hdfs.Rename2Response
-	104, // 104: howdah.hdfs.ClientNamenodeProtocol.delete:output_type -> howdah.hdfs.DeleteResponse
-	105, // 105: howdah.hdfs.ClientNamenodeProtocol.concat:output_type -> howdah.hdfs.ConcatResponse
-	106, // 106: howdah.hdfs.ClientNamenodeProtocol.truncate:output_type -> howdah.hdfs.TruncateResponse
-	107, // 107: howdah.hdfs.ClientNamenodeProtocol.setPermission:output_type -> howdah.hdfs.SetPermissionResponse
-	108, // 108: howdah.hdfs.ClientNamenodeProtocol.setOwner:output_type -> howdah.hdfs.SetOwnerResponse
-	109, // 109: howdah.hdfs.ClientNamenodeProtocol.setTimes:output_type -> howdah.hdfs.SetTimesResponse
-	110, // 110: howdah.hdfs.ClientNamenodeProtocol.setReplication:output_type -> howdah.hdfs.SetReplicationResponse
-	111, // 111: howdah.hdfs.ClientNamenodeProtocol.setQuota:output_type -> howdah.hdfs.SetQuotaResponse
-	112, // 112: howdah.hdfs.ClientNamenodeProtocol.modifyAclEntries:output_type -> howdah.hdfs.ModifyAclEntriesResponse
-	113, // 113: howdah.hdfs.ClientNamenodeProtocol.removeAclEntries:output_type -> howdah.hdfs.RemoveAclEntriesResponse
-	114, // 114: howdah.hdfs.ClientNamenodeProtocol.removeDefaultAcl:output_type -> howdah.hdfs.RemoveDefaultAclResponse
-	115, // 115: howdah.hdfs.ClientNamenodeProtocol.removeAcl:output_type -> howdah.hdfs.RemoveAclResponse
-	116, // 116: howdah.hdfs.ClientNamenodeProtocol.setAcl:output_type -> howdah.hdfs.SetAclResponse
-	117, // 117: howdah.hdfs.ClientNamenodeProtocol.getAclStatus:output_type -> howdah.hdfs.GetAclStatusResponse
-	118, // 118: howdah.hdfs.ClientNamenodeProtocol.checkAccess:output_type -> howdah.hdfs.CheckAccessResponse
-	119, // 119: howdah.hdfs.ClientNamenodeProtocol.setXAttr:output_type -> howdah.hdfs.SetXAttrResponse
-	120, // 120: howdah.hdfs.ClientNamenodeProtocol.getXAttrs:output_type -> howdah.hdfs.GetXAttrsResponse
-	121, // 121: howdah.hdfs.ClientNamenodeProtocol.listXAttrs:output_type -> howdah.hdfs.ListXAttrsResponse
-	122, // 122: howdah.hdfs.ClientNamenodeProtocol.removeXAttr:output_type -> howdah.hdfs.RemoveXAttrResponse
-	123, // 123: howdah.hdfs.ClientNamenodeProtocol.allowSnapshot:output_type -> howdah.hdfs.AllowSnapshotResponse
-	124, // 124: howdah.hdfs.ClientNamenodeProtocol.disallowSnapshot:output_type -> howdah.hdfs.DisallowSnapshotResponse
-	125, // 125: howdah.hdfs.ClientNamenodeProtocol.createSnapshot:output_type -> howdah.hdfs.CreateSnapshotResponse
-	126, // 126: howdah.hdfs.ClientNamenodeProtocol.renameSnapshot:output_type -> howdah.hdfs.RenameSnapshotResponse
-	127, // 127: howdah.hdfs.ClientNamenodeProtocol.deleteSnapshot:output_type -> howdah.hdfs.DeleteSnapshotResponse
-	128, // 128: howdah.hdfs.ClientNamenodeProtocol.getSnapshottableDirListing:output_type -> howdah.hdfs.GetSnapshottableDirListingResponse
-	129, // 129: howdah.hdfs.ClientNamenodeProtocol.getSnapshotListing:output_type -> howdah.hdfs.GetSnapshotListingResponse
-	130, // 130: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReport:output_type -> howdah.hdfs.GetSnapshotDiffReportResponse
-	131, // 131: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReportListing:output_type -> howdah.hdfs.GetSnapshotDiffReportListingResponse
-	132, // 132: howdah.hdfs.ClientNamenodeProtocol.getCurrentEditLogTxid:output_type -> howdah.hdfs.GetCurrentEditLogTxidResponse
-	133, // 133: howdah.hdfs.ClientNamenodeProtocol.getEditsFromTxid:output_type -> howdah.hdfs.GetEditsFromTxidResponse
-	134, // 134: howdah.hdfs.ClientNamenodeProtocol.getServerDefaults:output_type -> howdah.hdfs.GetServerDefaultsResponse
-	135, // 135: howdah.hdfs.ClientNamenodeProtocol.getFsStats:output_type -> howdah.hdfs.GetFsStatsResponse
-	136, // 136: howdah.hdfs.ClientNamenodeProtocol.getFsReplicatedBlockStats:output_type -> howdah.hdfs.GetFsReplicatedBlockStatsResponse
-	137, // 137: howdah.hdfs.ClientNamenodeProtocol.getFsECBlockGroupStats:output_type -> howdah.hdfs.GetFsECBlockGroupStatsResponse
-	138, // 138: howdah.hdfs.ClientNamenodeProtocol.getDatanodeReport:output_type -> howdah.hdfs.GetDatanodeReportResponse
-	139, // 139: howdah.hdfs.ClientNamenodeProtocol.getDatanodeStorageReport:output_type -> howdah.hdfs.GetDatanodeStorageReportResponse
-	140, // 140: howdah.hdfs.ClientNamenodeProtocol.getSlowDatanodeReport:output_type -> howdah.hdfs.GetSlowDatanodeReportResponse
-	141, // 141: howdah.hdfs.ClientNamenodeProtocol.setSafeMode:output_type -> howdah.hdfs.SetSafeModeResponse
-	142, // 142: howdah.hdfs.ClientNamenodeProtocol.saveNamespace:output_type -> howdah.hdfs.SaveNamespaceResponse
-	143, // 143: howdah.hdfs.ClientNamenodeProtocol.msync:output_type -> howdah.hdfs.MsyncResponse
-	144, // 144: howdah.hdfs.ClientNamenodeProtocol.listCorruptFileBlocks:output_type -> howdah.hdfs.ListCorruptFileBlocksResponse
-	145, // 145: howdah.hdfs.ClientNamenodeProtocol.listOpenFiles:output_type -> howdah.hdfs.ListOpenFilesResponse
-	146, // 146: howdah.hdfs.ClientNamenodeProtocol.getEnclosingRoot:output_type -> howdah.hdfs.GetEnclosingRootResponse
-	147, // 147: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicy:output_type -> howdah.hdfs.GetStoragePolicyResponse
-	148, // 148: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicies:output_type -> howdah.hdfs.GetStoragePoliciesResponse
-	149, // 149: howdah.hdfs.ClientNamenodeProtocol.listCacheDirectives:output_type -> howdah.hdfs.ListCacheDirectivesResponse
-	150, // 150: howdah.hdfs.ClientNamenodeProtocol.listCachePools:output_type -> howdah.hdfs.ListCachePoolsResponse
-	151, // 151: howdah.hdfs.ClientNamenodeProtocol.listEncryptionZones:output_type -> howdah.hdfs.ListEncryptionZonesResponse
-	152, // 152: howdah.hdfs.ClientNamenodeProtocol.listReencryptionStatus:output_type -> howdah.hdfs.ListReencryptionStatusResponse
-	153, // 153: howdah.hdfs.ClientNamenodeProtocol.getEZForPath:output_type -> howdah.hdfs.GetEZForPathResponse
-	154, // 154: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicy:output_type -> howdah.hdfs.GetErasureCodingPolicyResponse
-	155, // 155: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:output_type -> howdah.hdfs.GetErasureCodingPoliciesResponse
-	156, // 156: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:output_type -> howdah.hdfs.GetErasureCodingCodecsResponse
-	157, // 157: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:output_type -> howdah.hdfs.GetDataEncryptionKeyResponse
-	79,  // [79:158] is the sub-list for method output_type
-	0,   // [0:79] is the sub-list for method input_type
+	64,  // 64: howdah.hdfs.ClientNamenodeProtocol.refreshNodes:input_type -> howdah.hdfs.RefreshNodesRequest
+	65,  // 65: howdah.hdfs.ClientNamenodeProtocol.setBalancerBandwidth:input_type -> howdah.hdfs.SetBalancerBandwidthRequest
+	66,  // 66: howdah.hdfs.ClientNamenodeProtocol.msync:input_type -> howdah.hdfs.MsyncRequest
+	67,  // 67: howdah.hdfs.ClientNamenodeProtocol.listCorruptFileBlocks:input_type -> howdah.hdfs.ListCorruptFileBlocksRequest
+	68,  // 68: howdah.hdfs.ClientNamenodeProtocol.listOpenFiles:input_type -> howdah.hdfs.ListOpenFilesRequest
+	69,  // 69: howdah.hdfs.ClientNamenodeProtocol.getEnclosingRoot:input_type -> howdah.hdfs.GetEnclosingRootRequest
+	70,  // 70: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicy:input_type -> howdah.hdfs.GetStoragePolicyRequest
+	71,  // 71: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicies:input_type -> howdah.hdfs.GetStoragePoliciesRequest
+	72,  // 72: howdah.hdfs.ClientNamenodeProtocol.listCacheDirectives:input_type -> howdah.hdfs.ListCacheDirectivesRequest
+	73,  // 73: howdah.hdfs.ClientNamenodeProtocol.listCachePools:input_type -> howdah.hdfs.ListCachePoolsRequest
+	74,  // 74: howdah.hdfs.ClientNamenodeProtocol.listEncryptionZones:input_type -> howdah.hdfs.ListEncryptionZonesRequest
+	75,  // 75: howdah.hdfs.ClientNamenodeProtocol.listReencryptionStatus:input_type -> howdah.hdfs.ListReencryptionStatusRequest
+	76,  // 76: howdah.hdfs.ClientNamenodeProtocol.getEZForPath:input_type -> howdah.hdfs.GetEZForPathRequest
+	77,  // 77: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicy:input_type -> howdah.hdfs.GetErasureCodingPolicyRequest
+	78,  // 78: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:input_type -> howdah.hdfs.GetErasureCodingPoliciesRequest
+	79,  // 79: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:input_type -> howdah.hdfs.GetErasureCodingCodecsRequest
+	80,  // 80: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:input_type -> howdah.hdfs.GetDataEncryptionKeyRequest
+	81,  // 81: howdah.hdfs.ClientNamenodeProtocol.getFileInfo:output_type -> howdah.hdfs.GetFileInfoResponse
+	82,  // 82: howdah.hdfs.ClientNamenodeProtocol.getFileLinkInfo:output_type -> howdah.hdfs.GetFileLinkInfoResponse
+	83,  // 83: howdah.hdfs.ClientNamenodeProtocol.getLocatedFileInfo:output_type -> howdah.hdfs.GetLocatedFileInfoResponse
+	84,  // 84: howdah.hdfs.ClientNamenodeProtocol.getBlockLocations:output_type -> howdah.hdfs.GetBlockLocationsResponse
+	85,  // 85: howdah.hdfs.ClientNamenodeProtocol.getListing:output_type -> howdah.hdfs.GetListingResponse
+	86,  // 86: howdah.hdfs.ClientNamenodeProtocol.getBatchedListing:output_type -> howdah.hdfs.GetBatchedListingResponse
+	87,  // 87: howdah.hdfs.ClientNamenodeProtocol.isFileClosed:output_type -> howdah.hdfs.IsFileClosedResponse
+	88,  // 88: howdah.hdfs.ClientNamenodeProtocol.getPreferredBlockSize:output_type -> howdah.hdfs.GetPreferredBlockSizeResponse
+	89,  // 89: howdah.hdfs.ClientNamenodeProtocol.getContentSummary:output_type -> howdah.hdfs.GetContentSummaryResponse
+	90,  // 90: howdah.hdfs.ClientNamenodeProtocol.getQuotaUsage:output_type -> howdah.hdfs.GetQuotaUsageResponse
+	91,  // 91: howdah.hdfs.ClientNamenodeProtocol.create:output_type -> howdah.hdfs.CreateResponse
+	92,  // 92: howdah.hdfs.ClientNamenodeProtocol.append:output_type -> howdah.hdfs.AppendResponse
+	93,  // 93: howdah.hdfs.ClientNamenodeProtocol.addBlock:output_type -> howdah.hdfs.AddBlockResponse
+	94,  // 94: howdah.hdfs.ClientNamenodeProtocol.abandonBlock:output_type -> howdah.hdfs.AbandonBlockResponse
+	95,  // 95: howdah.hdfs.ClientNamenodeProtocol.fsync:output_type -> howdah.hdfs.FsyncResponse
+	96,  // 96: howdah.hdfs.ClientNamenodeProtocol.complete:output_type -> howdah.hdfs.CompleteResponse
+	97,  // 97: howdah.hdfs.ClientNamenodeProtocol.renewLease:output_type -> howdah.hdfs.RenewLeaseResponse
+	98,  // 98: howdah.hdfs.ClientNamenodeProtocol.recoverLease:output_type -> howdah.hdfs.RecoverLeaseResponse
+	99,  // 99: howdah.hdfs.ClientNamenodeProtocol.getAdditionalDatanode:output_type -> howdah.hdfs.GetAdditionalDatanodeResponse
+	100, // 100: howdah.hdfs.ClientNamenodeProtocol.updateBlockForPipeline:output_type -> howdah.hdfs.UpdateBlockForPipelineResponse
+	101, // 101: howdah.hdfs.ClientNamenodeProtocol.updatePipeline:output_type -> howdah.hdfs.UpdatePipelineResponse
+	102, // 102: howdah.hdfs.ClientNamenodeProtocol.reportBadBlocks:output_type -> howdah.hdfs.ReportBadBlocksResponse
+	103, // 103: howdah.hdfs.ClientNamenodeProtocol.mkdirs:output_type -> howdah.hdfs.MkdirsResponse
+	104, // 104: howdah.hdfs.ClientNamenodeProtocol.rename:output_type -> howdah.hdfs.RenameResponse
+	105, // 105: howdah.hdfs.ClientNamenodeProtocol.rename2:output_type -> howdah.hdfs.Rename2Response
+	106, // 106: howdah.hdfs.ClientNamenodeProtocol.delete:output_type -> howdah.hdfs.DeleteResponse
+	107, // 107: howdah.hdfs.ClientNamenodeProtocol.concat:output_type -> howdah.hdfs.ConcatResponse
+	108, // 108: howdah.hdfs.ClientNamenodeProtocol.truncate:output_type -> howdah.hdfs.TruncateResponse
+	109, // 109: howdah.hdfs.ClientNamenodeProtocol.setPermission:output_type -> howdah.hdfs.SetPermissionResponse
+	110, // 110: howdah.hdfs.ClientNamenodeProtocol.setOwner:output_type -> howdah.hdfs.SetOwnerResponse
+	111, // 111: howdah.hdfs.ClientNamenodeProtocol.setTimes:output_type -> howdah.hdfs.SetTimesResponse
+	112, // 112: howdah.hdfs.ClientNamenodeProtocol.setReplication:output_type -> howdah.hdfs.SetReplicationResponse
+	113, // 113: howdah.hdfs.ClientNamenodeProtocol.setQuota:output_type -> howdah.hdfs.SetQuotaResponse
+	114, // 114: howdah.hdfs.ClientNamenodeProtocol.modifyAclEntries:output_type -> howdah.hdfs.ModifyAclEntriesResponse
+	115, // 115: howdah.hdfs.ClientNamenodeProtocol.removeAclEntries:output_type -> howdah.hdfs.RemoveAclEntriesResponse
+	116, // 116: howdah.hdfs.ClientNamenodeProtocol.removeDefaultAcl:output_type -> howdah.hdfs.RemoveDefaultAclResponse
+	117, // 117: howdah.hdfs.ClientNamenodeProtocol.removeAcl:output_type -> howdah.hdfs.RemoveAclResponse
+	118, // 118: howdah.hdfs.ClientNamenodeProtocol.setAcl:output_type -> howdah.hdfs.SetAclResponse
+	119, // 119: howdah.hdfs.ClientNamenodeProtocol.getAclStatus:output_type -> howdah.hdfs.GetAclStatusResponse
+	120, // 120: howdah.hdfs.ClientNamenodeProtocol.checkAccess:output_type -> howdah.hdfs.CheckAccessResponse
+	121, // 121: howdah.hdfs.ClientNamenodeProtocol.setXAttr:output_type -> howdah.hdfs.SetXAttrResponse
+	122, // 122: howdah.hdfs.ClientNamenodeProtocol.getXAttrs:output_type -> howdah.hdfs.GetXAttrsResponse
+	123, // 123: howdah.hdfs.ClientNamenodeProtocol.listXAttrs:output_type -> howdah.hdfs.ListXAttrsResponse
+	124, // 124: howdah.hdfs.ClientNamenodeProtocol.removeXAttr:output_type -> howdah.hdfs.RemoveXAttrResponse
+	125, // 125: howdah.hdfs.ClientNamenodeProtocol.allowSnapshot:output_type -> howdah.hdfs.AllowSnapshotResponse
+	126, // 126: howdah.hdfs.ClientNamenodeProtocol.disallowSnapshot:output_type -> howdah.hdfs.DisallowSnapshotResponse
+	127, // 127: howdah.hdfs.ClientNamenodeProtocol.createSnapshot:output_type -> howdah.hdfs.CreateSnapshotResponse
+	128, // 128: howdah.hdfs.ClientNamenodeProtocol.renameSnapshot:output_type -> howdah.hdfs.RenameSnapshotResponse
+	129, // 129: howdah.hdfs.ClientNamenodeProtocol.deleteSnapshot:output_type -> howdah.hdfs.DeleteSnapshotResponse
+	130, // 130: howdah.hdfs.ClientNamenodeProtocol.getSnapshottableDirListing:output_type -> howdah.hdfs.GetSnapshottableDirListingResponse
+	131, // 131: howdah.hdfs.ClientNamenodeProtocol.getSnapshotListing:output_type -> howdah.hdfs.GetSnapshotListingResponse
+	132, // 132: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReport:output_type -> howdah.hdfs.GetSnapshotDiffReportResponse
+	133, // 133: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReportListing:output_type -> howdah.hdfs.GetSnapshotDiffReportListingResponse
+	134, // 134: howdah.hdfs.ClientNamenodeProtocol.getCurrentEditLogTxid:output_type -> howdah.hdfs.GetCurrentEditLogTxidResponse
+	135, // 135: howdah.hdfs.ClientNamenodeProtocol.getEditsFromTxid:output_type -> howdah.hdfs.GetEditsFromTxidResponse
+	136, // 136: howdah.hdfs.ClientNamenodeProtocol.getServerDefaults:output_type -> howdah.hdfs.GetServerDefaultsResponse
+	137, // 137: howdah.hdfs.ClientNamenodeProtocol.getFsStats:output_type -> howdah.hdfs.GetFsStatsResponse
+	138, // 138: howdah.hdfs.ClientNamenodeProtocol.getFsReplicatedBlockStats:output_type -> howdah.hdfs.GetFsReplicatedBlockStatsResponse
+	139, // 139: howdah.hdfs.ClientNamenodeProtocol.getFsECBlockGroupStats:output_type -> howdah.hdfs.GetFsECBlockGroupStatsResponse
+	140, // 140: howdah.hdfs.ClientNamenodeProtocol.getDatanodeReport:output_type -> howdah.hdfs.GetDatanodeReportResponse
+	141, // 141: howdah.hdfs.ClientNamenodeProtocol.getDatanodeStorageReport:output_type -> howdah.hdfs.GetDatanodeStorageReportResponse
+	142, // 142: howdah.hdfs.ClientNamenodeProtocol.getSlowDatanodeReport:output_type -> howdah.hdfs.GetSlowDatanodeReportResponse
+	143, // 143: howdah.hdfs.ClientNamenodeProtocol.setSafeMode:output_type -> howdah.hdfs.SetSafeModeResponse
+	144, // 144: howdah.hdfs.ClientNamenodeProtocol.saveNamespace:output_type -> howdah.hdfs.SaveNamespaceResponse
+	145, // 145: howdah.hdfs.ClientNamenodeProtocol.refreshNodes:output_type -> howdah.hdfs.RefreshNodesResponse
+	146, // 146: howdah.hdfs.ClientNamenodeProtocol.setBalancerBandwidth:output_type -> howdah.hdfs.SetBalancerBandwidthResponse
+	147, // 147: howdah.hdfs.ClientNamenodeProtocol.msync:output_type -> howdah.hdfs.MsyncResponse
+	148, // 148: howdah.hdfs.ClientNamenodeProtocol.listCorruptFileBlocks:output_type -> howdah.hdfs.ListCorruptFileBlocksResponse
+	149, // 149: howdah.hdfs.ClientNamenodeProtocol.listOpenFiles:output_type -> howdah.hdfs.ListOpenFilesResponse
+	150, // 150: howdah.hdfs.ClientNamenodeProtocol.getEnclosingRoot:output_type -> howdah.hdfs.GetEnclosingRootResponse
+	151, // 151: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicy:output_type -> howdah.hdfs.GetStoragePolicyResponse
+	152, // 152: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicies:output_type -> howdah.hdfs.GetStoragePoliciesResponse
+	153, // 153: howdah.hdfs.ClientNamenodeProtocol.listCacheDirectives:output_type -> howdah.hdfs.ListCacheDirectivesResponse
+	154, // 154: howdah.hdfs.ClientNamenodeProtocol.listCachePools:output_type -> howdah.hdfs.ListCachePoolsResponse
+	155, // 155: howdah.hdfs.ClientNamenodeProtocol.listEncryptionZones:output_type -> howdah.hdfs.ListEncryptionZonesResponse
+	156, // 156: howdah.hdfs.ClientNamenodeProtocol.listReencryptionStatus:output_type -> howdah.hdfs.ListReencryptionStatusResponse
+	157, // 157: howdah.hdfs.ClientNamenodeProtocol.getEZForPath:output_type -> howdah.hdfs.GetEZForPathResponse
+	158, // 158: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicy:output_type -> howdah.hdfs.GetErasureCodingPolicyResponse
+	159, // 159: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:output_type -> howdah.hdfs.GetErasureCodingPoliciesResponse
+	160, // 160: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:output_type -> howdah.hdfs.GetErasureCodingCodecsResponse
+	161, // 161: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:output_type -> howdah.hdfs.GetDataEncryptionKeyResponse
+	81,  // [81:162] is the sub-list for method output_type
+	0,   // [0:81] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -727,6 +737,14 @@ func (c ClientNamenodeProtocolClient) SaveNamespace(ctx context.Context, request
 	return proto.Call[SaveNamespaceResponse](ctx, c.Invoker, "saveNamespace", request)
 }
 
+func (c ClientNamenodeProtocolClient) RefreshNodes(ctx context.Context, request *RefreshNodesRequest) (*RefreshNodesResponse, error) {
+	return proto.Call[RefreshNodesResponse](ctx, c.Invoker, "refreshNodes", request)
+}
+
+func (c ClientNamenodeProtocolClient) SetBalancerBandwidth(ctx context.Context, request *SetBalancerBandwidthRequest) (*SetBalancerBandwidthResponse, error) {
+	return proto.Call[SetBalancerBandwidthResponse](ctx, c.Invoker, "setBalancerBandwidth", request)
+}
+
 func (c ClientNamenodeProtocolClient) Msync(ctx context.Context, request *MsyncRequest) (*MsyncResponse, error) {
 	return proto.Call[MsyncResponse](ctx, c.Invoker, "msync", request)
 }
@@ -853,6 +871,8 @@ type ClientNamenodeProtocolServer interface {
 	GetSlowDatanodeReport(context.Context, *GetSlowDatanodeReportRequest) (*GetSlowDatanodeReportResponse, error)
 	SetSafeMode(context.Context, *SetSafeModeRequest) (*SetSafeModeResponse, error)
 	SaveNamespace(context.Context, *SaveNamespaceRequest) (*SaveNamespaceResponse, error)
+	RefreshNodes(context.Context, *RefreshNodesRequest) (*RefreshNodesResponse, error)
+	SetBalancerBandwidth(context.Context, *SetBalancerBandwidthRequest) (*SetBalancerBandwidthResponse, error)
 	Msync(context.Context, *MsyncRequest) (*MsyncResponse, error)
 	ListCorruptFileBlocks(context.Context, *ListCorruptFileBlocksRequest) (*ListCorruptFileBlocksResponse, error)
 	ListOpenFiles(context.Context, *ListOpenFilesRequest) (*ListOpenFilesResponse, error)
@@ -937,6 +957,8 @@ func ClientNamenodeProtocolMethods(server ClientNamenodeProtocolServer) []proto.
 		proto.NewMethod("getSlowDatanodeReport", server.GetSlowDatanodeReport),
 		proto.NewMethod("setSafeMode", server.SetSafeMode),
 		proto.NewMethod("saveNamespace", server.SaveNamespace),
+		proto.NewMethod("refreshNodes", server.RefreshNodes),
+		proto.NewMethod("setBalancerBandwidth", server.SetBalancerBandwidth),
 		proto.NewMethod("msync", server.Msync),
 		proto.NewMethod("listCorruptFileBlocks", server.ListCorruptFileBlocks),
 		proto.NewMethod("listOpenFiles", server.ListOpenFiles),

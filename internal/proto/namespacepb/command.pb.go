@@ -26,12 +26,69 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// The numbers are those of Hadoop's DatanodeInfo.AdminState.
+type Worker_Service int32
+
+const (
+	Worker_IN_SERVICE           Worker_Service = 0
+	Worker_DECOMMISSIONING      Worker_Service = 1
+	Worker_DECOMMISSIONED       Worker_Service = 2
+	Worker_ENTERING_MAINTENANCE Worker_Service = 3
+	Worker_IN_MAINTENANCE       Worker_Service = 4
+)
+
+// Enum value maps for Worker_Service.
+var (
+	Worker_Service_name = map[int32]string{
+		0: "IN_SERVICE",
+		1: "DECOMMISSIONING",
+		2: "DECOMMISSIONED",
+		3: "ENTERING_MAINTENANCE",
+		4: "IN_MAINTENANCE",
+	}
+	Worker_Service_value = map[string]int32{
+		"IN_SERVICE":           0,
+		"DECOMMISSIONING":      1,
+		"DECOMMISSIONED":       2,
+		"ENTERING_MAINTENANCE": 3,
+		"IN_MAINTENANCE":       4,
+	}
+)
+
+func (x Worker_Service) Enum() *Worker_Service {
+	p := new(Worker_Service)
+	*p = x
+	return p
+}
+
+func (x Worker_Service) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Worker_Service) Descriptor() protoreflect.EnumDescriptor {
+	return file_namespacepb_command_proto_enumTypes[0].Descriptor()
+}
+
+func (Worker_Service) Type() protoreflect.EnumType {
+	return &file_namespacepb_command_proto_enumTypes[0]
+}
+
+func (x Worker_Service) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Worker_Service.Descriptor instead.
+func (Worker_Service) EnumDescriptor() ([]byte, []int) {
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{5, 0}
+}
+
 type ReplicaChange_Kind int32
 
 const (
 	ReplicaChange_ADD          ReplicaChange_Kind = 0
 	ReplicaChange_REMOVE       ReplicaChange_Kind = 1 // leaves a tombstone
 	ReplicaChange_MARK_CORRUPT ReplicaChange_Kind = 2
+	ReplicaChange_FORGET       ReplicaChange_Kind = 3 // a replica that is out of reach: no tombstone, so it counts again if it comes back
 )
 
 // Enum value maps for ReplicaChange_Kind.
@@ -40,11 +97,13 @@ var (
 		0: "ADD",
 		1: "REMOVE",
 		2: "MARK_CORRUPT",
+		3: "FORGET",
 	}
 	ReplicaChange_Kind_value = map[string]int32{
 		"ADD":          0,
 		"REMOVE":       1,
 		"MARK_CORRUPT": 2,
+		"FORGET":       3,
 	}
 )
 
@@ -59,11 +118,11 @@ func (x ReplicaChange_Kind) String() string {
 }
 
 func (ReplicaChange_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_namespacepb_command_proto_enumTypes[0].Descriptor()
+	return file_namespacepb_command_proto_enumTypes[1].Descriptor()
 }
 
 func (ReplicaChange_Kind) Type() protoreflect.EnumType {
-	return &file_namespacepb_command_proto_enumTypes[0]
+	return &file_namespacepb_command_proto_enumTypes[1]
 }
 
 func (x ReplicaChange_Kind) Number() protoreflect.EnumNumber {
@@ -111,11 +170,11 @@ func (x Sweep_Queue) String() string {
 }
 
 func (Sweep_Queue) Descriptor() protoreflect.EnumDescriptor {
-	return file_namespacepb_command_proto_enumTypes[1].Descriptor()
+	return file_namespacepb_command_proto_enumTypes[2].Descriptor()
 }
 
 func (Sweep_Queue) Type() protoreflect.EnumType {
-	return &file_namespacepb_command_proto_enumTypes[1]
+	return &file_namespacepb_command_proto_enumTypes[2]
 }
 
 func (x Sweep_Queue) Number() protoreflect.EnumNumber {
@@ -1161,13 +1220,17 @@ func (x *Cluster) GetSupergroup() string {
 
 // Also the value of a "W" row.
 type Worker struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Number        uint32                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	Id            *hdfspb.DatanodeID     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	Rack          string                 `protobuf:"bytes,3,opt,name=rack,proto3" json:"rack,omitempty"`
-	Disks         []string               `protobuf:"bytes,4,rep,name=disks,proto3" json:"disks,omitempty"` // every disk that it has had, in the order of their numbers
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	Number             uint32                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Id                 *hdfspb.DatanodeID     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Rack               string                 `protobuf:"bytes,3,opt,name=rack,proto3" json:"rack,omitempty"`
+	Disks              []string               `protobuf:"bytes,4,rep,name=disks,proto3" json:"disks,omitempty"` // every disk that it has had, in the order of their numbers
+	Service            Worker_Service         `protobuf:"varint,10,opt,name=service,proto3,enum=howdah.namespace.Worker_Service" json:"service,omitempty"`
+	MaintenanceUntilMs int64                  `protobuf:"varint,11,opt,name=maintenance_until_ms,json=maintenanceUntilMs,proto3" json:"maintenance_until_ms,omitempty"` // 0 is for ever
+	ByHostsFile        bool                   `protobuf:"varint,12,opt,name=by_hosts_file,json=byHostsFile,proto3" json:"by_hosts_file,omitempty"`                      // a hosts file took it out of service, and so may bring it back
+	DeadSinceMs        int64                  `protobuf:"varint,13,opt,name=dead_since_ms,json=deadSinceMs,proto3" json:"dead_since_ms,omitempty"`                      // when it was last heard from, if it has been declared dead
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Worker) Reset() {
@@ -1226,6 +1289,34 @@ func (x *Worker) GetDisks() []string {
 		return x.Disks
 	}
 	return nil
+}
+
+func (x *Worker) GetService() Worker_Service {
+	if x != nil {
+		return x.Service
+	}
+	return Worker_IN_SERVICE
+}
+
+func (x *Worker) GetMaintenanceUntilMs() int64 {
+	if x != nil {
+		return x.MaintenanceUntilMs
+	}
+	return 0
+}
+
+func (x *Worker) GetByHostsFile() bool {
+	if x != nil {
+		return x.ByHostsFile
+	}
+	return false
+}
+
+func (x *Worker) GetDeadSinceMs() int64 {
+	if x != nil {
+		return x.DeadSinceMs
+	}
+	return 0
 }
 
 type Truncate struct {
@@ -1805,12 +1896,24 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\vincarnation\x18\x03 \x01(\rR\vincarnation\x12\x1e\n" +
 	"\n" +
 	"supergroup\x18\x04 \x01(\tR\n" +
-	"supergroup\"s\n" +
+	"supergroup\"\x9b\x03\n" +
 	"\x06Worker\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12'\n" +
 	"\x02id\x18\x02 \x01(\v2\x17.howdah.hdfs.DatanodeIDR\x02id\x12\x12\n" +
 	"\x04rack\x18\x03 \x01(\tR\x04rack\x12\x14\n" +
-	"\x05disks\x18\x04 \x03(\tR\x05disks\"\x93\x01\n" +
+	"\x05disks\x18\x04 \x03(\tR\x05disks\x12:\n" +
+	"\aservice\x18\n" +
+	" \x01(\x0e2 .howdah.namespace.Worker.ServiceR\aservice\x120\n" +
+	"\x14maintenance_until_ms\x18\v \x01(\x03R\x12maintenanceUntilMs\x12\"\n" +
+	"\rby_hosts_file\x18\f \x01(\bR\vbyHostsFile\x12\"\n" +
+	"\rdead_since_ms\x18\r \x01(\x03R\vdeadSinceMs\"p\n" +
+	"\aService\x12\x0e\n" +
+	"\n" +
+	"IN_SERVICE\x10\x00\x12\x13\n" +
+	"\x0fDECOMMISSIONING\x10\x01\x12\x12\n" +
+	"\x0eDECOMMISSIONED\x10\x02\x12\x18\n" +
+	"\x14ENTERING_MAINTENANCE\x10\x03\x12\x12\n" +
+	"\x0eIN_MAINTENANCE\x10\x04\"\x93\x01\n" +
 	"\bTruncate\x126\n" +
 	"\arequest\x18\x01 \x01(\v2\x1c.howdah.hdfs.TruncateRequestR\arequest\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\x04R\x06source\x12!\n" +
@@ -1823,18 +1926,20 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x16\n" +
 	"\x06length\x18\x03 \x01(\x03R\x06length\"\x0e\n" +
-	"\fReserveBlock\"\xf1\x01\n" +
+	"\fReserveBlock\"\xfd\x01\n" +
 	"\rReplicaChange\x128\n" +
 	"\x04kind\x18\x01 \x01(\x0e2$.howdah.namespace.ReplicaChange.KindR\x04kind\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x04R\x05block\x12\x14\n" +
 	"\x05stamp\x18\x03 \x01(\x04R\x05stamp\x123\n" +
 	"\areplica\x18\x04 \x01(\v2\x19.howdah.namespace.ReplicaR\areplica\x12\x16\n" +
-	"\x06length\x18\x05 \x01(\x03R\x06length\"-\n" +
+	"\x06length\x18\x05 \x01(\x03R\x06length\"9\n" +
 	"\x04Kind\x12\a\n" +
 	"\x03ADD\x10\x00\x12\n" +
 	"\n" +
 	"\x06REMOVE\x10\x01\x12\x10\n" +
-	"\fMARK_CORRUPT\x10\x02\"K\n" +
+	"\fMARK_CORRUPT\x10\x02\x12\n" +
+	"\n" +
+	"\x06FORGET\x10\x03\"K\n" +
 	"\x0eReplicaChanges\x129\n" +
 	"\achanges\x18\x01 \x03(\v2\x1f.howdah.namespace.ReplicaChangeR\achanges\"B\n" +
 	"\x10ForgetTombstones\x12\x16\n" +
@@ -1865,118 +1970,120 @@ func file_namespacepb_command_proto_rawDescGZIP() []byte {
 	return file_namespacepb_command_proto_rawDescData
 }
 
-var file_namespacepb_command_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_namespacepb_command_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_namespacepb_command_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_namespacepb_command_proto_goTypes = []any{
-	(ReplicaChange_Kind)(0),                      // 0: howdah.namespace.ReplicaChange.Kind
-	(Sweep_Queue)(0),                             // 1: howdah.namespace.Sweep.Queue
-	(*Command)(nil),                              // 2: howdah.namespace.Command
-	(*Call)(nil),                                 // 3: howdah.namespace.Call
-	(*User)(nil),                                 // 4: howdah.namespace.User
-	(*Replica)(nil),                              // 5: howdah.namespace.Replica
-	(*Cluster)(nil),                              // 6: howdah.namespace.Cluster
-	(*Worker)(nil),                               // 7: howdah.namespace.Worker
-	(*Truncate)(nil),                             // 8: howdah.namespace.Truncate
-	(*BeginRecovery)(nil),                        // 9: howdah.namespace.BeginRecovery
-	(*FinishRecovery)(nil),                       // 10: howdah.namespace.FinishRecovery
-	(*ReserveBlock)(nil),                         // 11: howdah.namespace.ReserveBlock
-	(*ReplicaChange)(nil),                        // 12: howdah.namespace.ReplicaChange
-	(*ReplicaChanges)(nil),                       // 13: howdah.namespace.ReplicaChanges
-	(*ForgetTombstones)(nil),                     // 14: howdah.namespace.ForgetTombstones
-	(*MarkRead)(nil),                             // 15: howdah.namespace.MarkRead
-	(*Sweep)(nil),                                // 16: howdah.namespace.Sweep
-	(*hdfspb.CreateRequest)(nil),                 // 17: howdah.hdfs.CreateRequest
-	(*hdfspb.AddBlockRequest)(nil),               // 18: howdah.hdfs.AddBlockRequest
-	(*hdfspb.CompleteRequest)(nil),               // 19: howdah.hdfs.CompleteRequest
-	(*hdfspb.MkdirsRequest)(nil),                 // 20: howdah.hdfs.MkdirsRequest
-	(*hdfspb.RenameRequest)(nil),                 // 21: howdah.hdfs.RenameRequest
-	(*hdfspb.DeleteRequest)(nil),                 // 22: howdah.hdfs.DeleteRequest
-	(*hdfspb.Rename2Request)(nil),                // 23: howdah.hdfs.Rename2Request
-	(*hdfspb.AppendRequest)(nil),                 // 24: howdah.hdfs.AppendRequest
-	(*hdfspb.AbandonBlockRequest)(nil),           // 25: howdah.hdfs.AbandonBlockRequest
-	(*hdfspb.FsyncRequest)(nil),                  // 26: howdah.hdfs.FsyncRequest
-	(*hdfspb.UpdateBlockForPipelineRequest)(nil), // 27: howdah.hdfs.UpdateBlockForPipelineRequest
-	(*hdfspb.UpdatePipelineRequest)(nil),         // 28: howdah.hdfs.UpdatePipelineRequest
-	(*hdfspb.ConcatRequest)(nil),                 // 29: howdah.hdfs.ConcatRequest
-	(*hdfspb.SetPermissionRequest)(nil),          // 30: howdah.hdfs.SetPermissionRequest
-	(*hdfspb.SetOwnerRequest)(nil),               // 31: howdah.hdfs.SetOwnerRequest
-	(*hdfspb.SetTimesRequest)(nil),               // 32: howdah.hdfs.SetTimesRequest
-	(*hdfspb.SetReplicationRequest)(nil),         // 33: howdah.hdfs.SetReplicationRequest
-	(*hdfspb.SetQuotaRequest)(nil),               // 34: howdah.hdfs.SetQuotaRequest
-	(*hdfspb.ModifyAclEntriesRequest)(nil),       // 35: howdah.hdfs.ModifyAclEntriesRequest
-	(*hdfspb.RemoveAclEntriesRequest)(nil),       // 36: howdah.hdfs.RemoveAclEntriesRequest
-	(*hdfspb.RemoveDefaultAclRequest)(nil),       // 37: howdah.hdfs.RemoveDefaultAclRequest
-	(*hdfspb.RemoveAclRequest)(nil),              // 38: howdah.hdfs.RemoveAclRequest
-	(*hdfspb.SetAclRequest)(nil),                 // 39: howdah.hdfs.SetAclRequest
-	(*hdfspb.SetXAttrRequest)(nil),               // 40: howdah.hdfs.SetXAttrRequest
-	(*hdfspb.RemoveXAttrRequest)(nil),            // 41: howdah.hdfs.RemoveXAttrRequest
-	(*hdfspb.AllowSnapshotRequest)(nil),          // 42: howdah.hdfs.AllowSnapshotRequest
-	(*hdfspb.DisallowSnapshotRequest)(nil),       // 43: howdah.hdfs.DisallowSnapshotRequest
-	(*hdfspb.CreateSnapshotRequest)(nil),         // 44: howdah.hdfs.CreateSnapshotRequest
-	(*hdfspb.RenameSnapshotRequest)(nil),         // 45: howdah.hdfs.RenameSnapshotRequest
-	(*hdfspb.DeleteSnapshotRequest)(nil),         // 46: howdah.hdfs.DeleteSnapshotRequest
-	(*undeletepb.RestoreRequest)(nil),            // 47: howdah.undelete.RestoreRequest
-	(*undeletepb.PurgeRequest)(nil),              // 48: howdah.undelete.PurgeRequest
-	(*hdfspb.DatanodeID)(nil),                    // 49: howdah.hdfs.DatanodeID
-	(*hdfspb.TruncateRequest)(nil),               // 50: howdah.hdfs.TruncateRequest
+	(Worker_Service)(0),                          // 0: howdah.namespace.Worker.Service
+	(ReplicaChange_Kind)(0),                      // 1: howdah.namespace.ReplicaChange.Kind
+	(Sweep_Queue)(0),                             // 2: howdah.namespace.Sweep.Queue
+	(*Command)(nil),                              // 3: howdah.namespace.Command
+	(*Call)(nil),                                 // 4: howdah.namespace.Call
+	(*User)(nil),                                 // 5: howdah.namespace.User
+	(*Replica)(nil),                              // 6: howdah.namespace.Replica
+	(*Cluster)(nil),                              // 7: howdah.namespace.Cluster
+	(*Worker)(nil),                               // 8: howdah.namespace.Worker
+	(*Truncate)(nil),                             // 9: howdah.namespace.Truncate
+	(*BeginRecovery)(nil),                        // 10: howdah.namespace.BeginRecovery
+	(*FinishRecovery)(nil),                       // 11: howdah.namespace.FinishRecovery
+	(*ReserveBlock)(nil),                         // 12: howdah.namespace.ReserveBlock
+	(*ReplicaChange)(nil),                        // 13: howdah.namespace.ReplicaChange
+	(*ReplicaChanges)(nil),                       // 14: howdah.namespace.ReplicaChanges
+	(*ForgetTombstones)(nil),                     // 15: howdah.namespace.ForgetTombstones
+	(*MarkRead)(nil),                             // 16: howdah.namespace.MarkRead
+	(*Sweep)(nil),                                // 17: howdah.namespace.Sweep
+	(*hdfspb.CreateRequest)(nil),                 // 18: howdah.hdfs.CreateRequest
+	(*hdfspb.AddBlockRequest)(nil),               // 19: howdah.hdfs.AddBlockRequest
+	(*hdfspb.CompleteRequest)(nil),               // 20: howdah.hdfs.CompleteRequest
+	(*hdfspb.MkdirsRequest)(nil),                 // 21: howdah.hdfs.MkdirsRequest
+	(*hdfspb.RenameRequest)(nil),                 // 22: howdah.hdfs.RenameRequest
+	(*hdfspb.DeleteRequest)(nil),                 // 23: howdah.hdfs.DeleteRequest
+	(*hdfspb.Rename2Request)(nil),                // 24: howdah.hdfs.Rename2Request
+	(*hdfspb.AppendRequest)(nil),                 // 25: howdah.hdfs.AppendRequest
+	(*hdfspb.AbandonBlockRequest)(nil),           // 26: howdah.hdfs.AbandonBlockRequest
+	(*hdfspb.FsyncRequest)(nil),                  // 27: howdah.hdfs.FsyncRequest
+	(*hdfspb.UpdateBlockForPipelineRequest)(nil), // 28: howdah.hdfs.UpdateBlockForPipelineRequest
+	(*hdfspb.UpdatePipelineRequest)(nil),         // 29: howdah.hdfs.UpdatePipelineRequest
+	(*hdfspb.ConcatRequest)(nil),                 // 30: howdah.hdfs.ConcatRequest
+	(*hdfspb.SetPermissionRequest)(nil),          // 31: howdah.hdfs.SetPermissionRequest
+	(*hdfspb.SetOwnerRequest)(nil),               // 32: howdah.hdfs.SetOwnerRequest
+	(*hdfspb.SetTimesRequest)(nil),               // 33: howdah.hdfs.SetTimesRequest
+	(*hdfspb.SetReplicationRequest)(nil),         // 34: howdah.hdfs.SetReplicationRequest
+	(*hdfspb.SetQuotaRequest)(nil),               // 35: howdah.hdfs.SetQuotaRequest
+	(*hdfspb.ModifyAclEntriesRequest)(nil),       // 36: howdah.hdfs.ModifyAclEntriesRequest
+	(*hdfspb.RemoveAclEntriesRequest)(nil),       // 37: howdah.hdfs.RemoveAclEntriesRequest
+	(*hdfspb.RemoveDefaultAclRequest)(nil),       // 38: howdah.hdfs.RemoveDefaultAclRequest
+	(*hdfspb.RemoveAclRequest)(nil),              // 39: howdah.hdfs.RemoveAclRequest
+	(*hdfspb.SetAclRequest)(nil),                 // 40: howdah.hdfs.SetAclRequest
+	(*hdfspb.SetXAttrRequest)(nil),               // 41: howdah.hdfs.SetXAttrRequest
+	(*hdfspb.RemoveXAttrRequest)(nil),            // 42: howdah.hdfs.RemoveXAttrRequest
+	(*hdfspb.AllowSnapshotRequest)(nil),          // 43: howdah.hdfs.AllowSnapshotRequest
+	(*hdfspb.DisallowSnapshotRequest)(nil),       // 44: howdah.hdfs.DisallowSnapshotRequest
+	(*hdfspb.CreateSnapshotRequest)(nil),         // 45: howdah.hdfs.CreateSnapshotRequest
+	(*hdfspb.RenameSnapshotRequest)(nil),         // 46: howdah.hdfs.RenameSnapshotRequest
+	(*hdfspb.DeleteSnapshotRequest)(nil),         // 47: howdah.hdfs.DeleteSnapshotRequest
+	(*undeletepb.RestoreRequest)(nil),            // 48: howdah.undelete.RestoreRequest
+	(*undeletepb.PurgeRequest)(nil),              // 49: howdah.undelete.PurgeRequest
+	(*hdfspb.DatanodeID)(nil),                    // 50: howdah.hdfs.DatanodeID
+	(*hdfspb.TruncateRequest)(nil),               // 51: howdah.hdfs.TruncateRequest
 }
 var file_namespacepb_command_proto_depIdxs = []int32{
-	4,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
-	3,  // 1: howdah.namespace.Command.call:type_name -> howdah.namespace.Call
-	5,  // 2: howdah.namespace.Command.replicas:type_name -> howdah.namespace.Replica
-	17, // 3: howdah.namespace.Command.create:type_name -> howdah.hdfs.CreateRequest
-	18, // 4: howdah.namespace.Command.add_block:type_name -> howdah.hdfs.AddBlockRequest
-	19, // 5: howdah.namespace.Command.complete:type_name -> howdah.hdfs.CompleteRequest
-	20, // 6: howdah.namespace.Command.mkdirs:type_name -> howdah.hdfs.MkdirsRequest
-	21, // 7: howdah.namespace.Command.rename:type_name -> howdah.hdfs.RenameRequest
-	22, // 8: howdah.namespace.Command.delete:type_name -> howdah.hdfs.DeleteRequest
-	23, // 9: howdah.namespace.Command.rename2:type_name -> howdah.hdfs.Rename2Request
-	24, // 10: howdah.namespace.Command.append:type_name -> howdah.hdfs.AppendRequest
-	25, // 11: howdah.namespace.Command.abandon_block:type_name -> howdah.hdfs.AbandonBlockRequest
-	26, // 12: howdah.namespace.Command.fsync:type_name -> howdah.hdfs.FsyncRequest
-	27, // 13: howdah.namespace.Command.issue_stamp:type_name -> howdah.hdfs.UpdateBlockForPipelineRequest
-	28, // 14: howdah.namespace.Command.update_pipeline:type_name -> howdah.hdfs.UpdatePipelineRequest
-	29, // 15: howdah.namespace.Command.concat:type_name -> howdah.hdfs.ConcatRequest
-	8,  // 16: howdah.namespace.Command.truncate:type_name -> howdah.namespace.Truncate
-	30, // 17: howdah.namespace.Command.set_permission:type_name -> howdah.hdfs.SetPermissionRequest
-	31, // 18: howdah.namespace.Command.set_owner:type_name -> howdah.hdfs.SetOwnerRequest
-	32, // 19: howdah.namespace.Command.set_times:type_name -> howdah.hdfs.SetTimesRequest
-	33, // 20: howdah.namespace.Command.set_replication:type_name -> howdah.hdfs.SetReplicationRequest
-	34, // 21: howdah.namespace.Command.set_quota:type_name -> howdah.hdfs.SetQuotaRequest
-	35, // 22: howdah.namespace.Command.modify_acl:type_name -> howdah.hdfs.ModifyAclEntriesRequest
-	36, // 23: howdah.namespace.Command.remove_acl_entries:type_name -> howdah.hdfs.RemoveAclEntriesRequest
-	37, // 24: howdah.namespace.Command.remove_default_acl:type_name -> howdah.hdfs.RemoveDefaultAclRequest
-	38, // 25: howdah.namespace.Command.remove_acl:type_name -> howdah.hdfs.RemoveAclRequest
-	39, // 26: howdah.namespace.Command.set_acl:type_name -> howdah.hdfs.SetAclRequest
-	40, // 27: howdah.namespace.Command.set_xattr:type_name -> howdah.hdfs.SetXAttrRequest
-	41, // 28: howdah.namespace.Command.remove_xattr:type_name -> howdah.hdfs.RemoveXAttrRequest
-	42, // 29: howdah.namespace.Command.allow_snapshot:type_name -> howdah.hdfs.AllowSnapshotRequest
-	43, // 30: howdah.namespace.Command.disallow_snapshot:type_name -> howdah.hdfs.DisallowSnapshotRequest
-	44, // 31: howdah.namespace.Command.create_snapshot:type_name -> howdah.hdfs.CreateSnapshotRequest
-	45, // 32: howdah.namespace.Command.rename_snapshot:type_name -> howdah.hdfs.RenameSnapshotRequest
-	46, // 33: howdah.namespace.Command.delete_snapshot:type_name -> howdah.hdfs.DeleteSnapshotRequest
-	47, // 34: howdah.namespace.Command.restore:type_name -> howdah.undelete.RestoreRequest
-	48, // 35: howdah.namespace.Command.purge:type_name -> howdah.undelete.PurgeRequest
-	6,  // 36: howdah.namespace.Command.format:type_name -> howdah.namespace.Cluster
-	7,  // 37: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
-	9,  // 38: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
-	10, // 39: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
-	11, // 40: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
-	13, // 41: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
-	14, // 42: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
-	15, // 43: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
-	16, // 44: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
-	49, // 45: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
-	50, // 46: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
-	0,  // 47: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
-	5,  // 48: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
-	12, // 49: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
-	1,  // 50: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
-	51, // [51:51] is the sub-list for method output_type
-	51, // [51:51] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	5,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
+	4,  // 1: howdah.namespace.Command.call:type_name -> howdah.namespace.Call
+	6,  // 2: howdah.namespace.Command.replicas:type_name -> howdah.namespace.Replica
+	18, // 3: howdah.namespace.Command.create:type_name -> howdah.hdfs.CreateRequest
+	19, // 4: howdah.namespace.Command.add_block:type_name -> howdah.hdfs.AddBlockRequest
+	20, // 5: howdah.namespace.Command.complete:type_name -> howdah.hdfs.CompleteRequest
+	21, // 6: howdah.namespace.Command.mkdirs:type_name -> howdah.hdfs.MkdirsRequest
+	22, // 7: howdah.namespace.Command.rename:type_name -> howdah.hdfs.RenameRequest
+	23, // 8: howdah.namespace.Command.delete:type_name -> howdah.hdfs.DeleteRequest
+	24, // 9: howdah.namespace.Command.rename2:type_name -> howdah.hdfs.Rename2Request
+	25, // 10: howdah.namespace.Command.append:type_name -> howdah.hdfs.AppendRequest
+	26, // 11: howdah.namespace.Command.abandon_block:type_name -> howdah.hdfs.AbandonBlockRequest
+	27, // 12: howdah.namespace.Command.fsync:type_name -> howdah.hdfs.FsyncRequest
+	28, // 13: howdah.namespace.Command.issue_stamp:type_name -> howdah.hdfs.UpdateBlockForPipelineRequest
+	29, // 14: howdah.namespace.Command.update_pipeline:type_name -> howdah.hdfs.UpdatePipelineRequest
+	30, // 15: howdah.namespace.Command.concat:type_name -> howdah.hdfs.ConcatRequest
+	9,  // 16: howdah.namespace.Command.truncate:type_name -> howdah.namespace.Truncate
+	31, // 17: howdah.namespace.Command.set_permission:type_name -> howdah.hdfs.SetPermissionRequest
+	32, // 18: howdah.namespace.Command.set_owner:type_name -> howdah.hdfs.SetOwnerRequest
+	33, // 19: howdah.namespace.Command.set_times:type_name -> howdah.hdfs.SetTimesRequest
+	34, // 20: howdah.namespace.Command.set_replication:type_name -> howdah.hdfs.SetReplicationRequest
+	35, // 21: howdah.namespace.Command.set_quota:type_name -> howdah.hdfs.SetQuotaRequest
+	36, // 22: howdah.namespace.Command.modify_acl:type_name -> howdah.hdfs.ModifyAclEntriesRequest
+	37, // 23: howdah.namespace.Command.remove_acl_entries:type_name -> howdah.hdfs.RemoveAclEntriesRequest
+	38, // 24: howdah.namespace.Command.remove_default_acl:type_name -> howdah.hdfs.RemoveDefaultAclRequest
+	39, // 25: howdah.namespace.Command.remove_acl:type_name -> howdah.hdfs.RemoveAclRequest
+	40, // 26: howdah.namespace.Command.set_acl:type_name -> howdah.hdfs.SetAclRequest
+	41, // 27: howdah.namespace.Command.set_xattr:type_name -> howdah.hdfs.SetXAttrRequest
+	42, // 28: howdah.namespace.Command.remove_xattr:type_name -> howdah.hdfs.RemoveXAttrRequest
+	43, // 29: howdah.namespace.Command.allow_snapshot:type_name -> howdah.hdfs.AllowSnapshotRequest
+	44, // 30: howdah.namespace.Command.disallow_snapshot:type_name -> howdah.hdfs.DisallowSnapshotRequest
+	45, // 31: howdah.namespace.Command.create_snapshot:type_name -> howdah.hdfs.CreateSnapshotRequest
+	46, // 32: howdah.namespace.Command.rename_snapshot:type_name -> howdah.hdfs.RenameSnapshotRequest
+	47, // 33: howdah.namespace.Command.delete_snapshot:type_name -> howdah.hdfs.DeleteSnapshotRequest
+	48, // 34: howdah.namespace.Command.restore:type_name -> howdah.undelete.RestoreRequest
+	49, // 35: howdah.namespace.Command.purge:type_name -> howdah.undelete.PurgeRequest
+	7,  // 36: howdah.namespace.Command.format:type_name -> howdah.namespace.Cluster
+	8,  // 37: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
+	10, // 38: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
+	11, // 39: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
+	12, // 40: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
+	14, // 41: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
+	15, // 42: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
+	16, // 43: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
+	17, // 44: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
+	50, // 45: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
+	0,  // 46: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
+	51, // 47: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
+	1,  // 48: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
+	6,  // 49: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
+	13, // 50: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
+	2,  // 51: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_namespacepb_command_proto_init() }
@@ -2033,7 +2140,7 @@ func file_namespacepb_command_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_namespacepb_command_proto_rawDesc), len(file_namespacepb_command_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,

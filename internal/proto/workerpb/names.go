@@ -14,6 +14,15 @@ const MasterProtocol = "dev.howdah.NameNode"
 // so that another that has taken over the address cannot answer in its place.
 func WorkerProtocol(worker string) string { return "dev.howdah.DataNode/" + worker }
 
+// PeerProtocol is the name of the service that one worker gives the others.
+func PeerProtocol(worker string) string { return "dev.howdah.Peer/" + worker }
+
+// AdminProtocol is the name under which operators drain and balance workers.
+const AdminProtocol = "dev.howdah.WorkerAdmin"
+
+// BalancerRunningException refuses a second balancer.
+const BalancerRunningException = "dev.howdah.BalancerRunningException"
+
 // ForeignWorkerException refuses a worker whose disks belong to another cluster.
 // Asking again cannot help.
 const ForeignWorkerException = "dev.howdah.ForeignWorkerException"

@@ -313,6 +313,7 @@ type RegisterResponse struct {
 	PoolId        string                 `protobuf:"bytes,2,opt,name=pool_id,json=poolId,proto3" json:"pool_id,omitempty"`
 	BlockKey      []byte                 `protobuf:"bytes,3,opt,name=block_key,json=blockKey,proto3" json:"block_key,omitempty"` // signs block tokens
 	HeartbeatMs   int64                  `protobuf:"varint,4,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
+	Draining      bool                   `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"` // as in a heartbeat's answer
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +374,13 @@ func (x *RegisterResponse) GetHeartbeatMs() int64 {
 		return x.HeartbeatMs
 	}
 	return 0
+}
+
+func (x *RegisterResponse) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
 }
 
 type HeartbeatRequest struct {
@@ -444,10 +452,12 @@ func (x *HeartbeatRequest) GetLeaving() bool {
 }
 
 type HeartbeatResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RegisterAgain bool                   `protobuf:"varint,1,opt,name=register_again,json=registerAgain,proto3" json:"register_again,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state                  protoimpl.MessageState `protogen:"open.v1"`
+	RegisterAgain          bool                   `protobuf:"varint,1,opt,name=register_again,json=registerAgain,proto3" json:"register_again,omitempty"`
+	Draining               bool                   `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`                                                               // the worker is being taken out of service, or has been
+	BalancerBytesPerSecond int64                  `protobuf:"varint,11,opt,name=balancer_bytes_per_second,json=balancerBytesPerSecond,proto3" json:"balancer_bytes_per_second,omitempty"` // if an operator has set it
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *HeartbeatResponse) Reset() {
@@ -485,6 +495,20 @@ func (x *HeartbeatResponse) GetRegisterAgain() bool {
 		return x.RegisterAgain
 	}
 	return false
+}
+
+func (x *HeartbeatResponse) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *HeartbeatResponse) GetBalancerBytesPerSecond() int64 {
+	if x != nil {
+		return x.BalancerBytesPerSecond
+	}
+	return 0
 }
 
 type ReportReplicasRequest struct {
@@ -731,9 +755,13 @@ func (x *Tombstone) GetStamp() uint64 {
 	return 0
 }
 
+// A request that was long on its way could delete a replica that has since been
+// made anew. So each needs the worker's ticket, which changes when it is used,
+// and the master reads its tombstones only after it has learnt the ticket.
 type DeleteReplicasRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tombstones    []*Tombstone           `protobuf:"bytes,1,rep,name=tombstones,proto3" json:"tombstones,omitempty"`
+	Ticket        uint64                 `protobuf:"varint,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -775,8 +803,17 @@ func (x *DeleteReplicasRequest) GetTombstones() []*Tombstone {
 	return nil
 }
 
+func (x *DeleteReplicasRequest) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
 type DeleteReplicasResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Refused       bool                   `protobuf:"varint,1,opt,name=refused,proto3" json:"refused,omitempty"` // the ticket was wrong, and nothing was deleted
+	Ticket        uint64                 `protobuf:"varint,2,opt,name=ticket,proto3" json:"ticket,omitempty"`   // for the next request
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -809,6 +846,20 @@ func (x *DeleteReplicasResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use DeleteReplicasResponse.ProtoReflect.Descriptor instead.
 func (*DeleteReplicasResponse) Descriptor() ([]byte, []int) {
 	return file_workerpb_worker_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *DeleteReplicasResponse) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+func (x *DeleteReplicasResponse) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
 }
 
 type BeginRecoveryRequest struct {
@@ -1131,27 +1182,29 @@ func (x *CloneReplicaResponse) GetReplica() *Replica {
 	return nil
 }
 
-type CopyReplicaRequest struct {
+type CopyReplicasRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Block         *hdfspb.LocatedBlock   `protobuf:"bytes,1,opt,name=block,proto3" json:"block,omitempty"` // locs holds the target; the token may write
+	Target        *hdfspb.DatanodeID     `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Replicas      []*Replica             `protobuf:"bytes,2,rep,name=replicas,proto3" json:"replicas,omitempty"`    // the block, stamp and length that each must have
+	Balancing     bool                   `protobuf:"varint,3,opt,name=balancing,proto3" json:"balancing,omitempty"` // keep to the balancer's bandwidth
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CopyReplicaRequest) Reset() {
-	*x = CopyReplicaRequest{}
+func (x *CopyReplicasRequest) Reset() {
+	*x = CopyReplicasRequest{}
 	mi := &file_workerpb_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CopyReplicaRequest) String() string {
+func (x *CopyReplicasRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CopyReplicaRequest) ProtoMessage() {}
+func (*CopyReplicasRequest) ProtoMessage() {}
 
-func (x *CopyReplicaRequest) ProtoReflect() protoreflect.Message {
+func (x *CopyReplicasRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_workerpb_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1163,38 +1216,52 @@ func (x *CopyReplicaRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CopyReplicaRequest.ProtoReflect.Descriptor instead.
-func (*CopyReplicaRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use CopyReplicasRequest.ProtoReflect.Descriptor instead.
+func (*CopyReplicasRequest) Descriptor() ([]byte, []int) {
 	return file_workerpb_worker_proto_rawDescGZIP(), []int{19}
 }
 
-func (x *CopyReplicaRequest) GetBlock() *hdfspb.LocatedBlock {
+func (x *CopyReplicasRequest) GetTarget() *hdfspb.DatanodeID {
 	if x != nil {
-		return x.Block
+		return x.Target
 	}
 	return nil
 }
 
-type CopyReplicaResponse struct {
+func (x *CopyReplicasRequest) GetReplicas() []*Replica {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
+func (x *CopyReplicasRequest) GetBalancing() bool {
+	if x != nil {
+		return x.Balancing
+	}
+	return false
+}
+
+type CopyReplicasResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CopyReplicaResponse) Reset() {
-	*x = CopyReplicaResponse{}
+func (x *CopyReplicasResponse) Reset() {
+	*x = CopyReplicasResponse{}
 	mi := &file_workerpb_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CopyReplicaResponse) String() string {
+func (x *CopyReplicasResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CopyReplicaResponse) ProtoMessage() {}
+func (*CopyReplicasResponse) ProtoMessage() {}
 
-func (x *CopyReplicaResponse) ProtoReflect() protoreflect.Message {
+func (x *CopyReplicasResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_workerpb_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1206,9 +1273,89 @@ func (x *CopyReplicaResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CopyReplicaResponse.ProtoReflect.Descriptor instead.
-func (*CopyReplicaResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use CopyReplicasResponse.ProtoReflect.Descriptor instead.
+func (*CopyReplicasResponse) Descriptor() ([]byte, []int) {
 	return file_workerpb_worker_proto_rawDescGZIP(), []int{20}
+}
+
+type StoreReplicasRequest struct {
+	state         protoimpl.MessageState       `protogen:"open.v1"`
+	Copies        []*StoreReplicasRequest_Copy `protobuf:"bytes,1,rep,name=copies,proto3" json:"copies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoreReplicasRequest) Reset() {
+	*x = StoreReplicasRequest{}
+	mi := &file_workerpb_worker_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoreReplicasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoreReplicasRequest) ProtoMessage() {}
+
+func (x *StoreReplicasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_workerpb_worker_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoreReplicasRequest.ProtoReflect.Descriptor instead.
+func (*StoreReplicasRequest) Descriptor() ([]byte, []int) {
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *StoreReplicasRequest) GetCopies() []*StoreReplicasRequest_Copy {
+	if x != nil {
+		return x.Copies
+	}
+	return nil
+}
+
+type StoreReplicasResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoreReplicasResponse) Reset() {
+	*x = StoreReplicasResponse{}
+	mi := &file_workerpb_worker_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoreReplicasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoreReplicasResponse) ProtoMessage() {}
+
+func (x *StoreReplicasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_workerpb_worker_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoreReplicasResponse.ProtoReflect.Descriptor instead.
+func (*StoreReplicasResponse) Descriptor() ([]byte, []int) {
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{22}
 }
 
 type ListReplicasRequest struct {
@@ -1226,7 +1373,7 @@ type ListReplicasRequest struct {
 
 func (x *ListReplicasRequest) Reset() {
 	*x = ListReplicasRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[21]
+	mi := &file_workerpb_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1385,7 @@ func (x *ListReplicasRequest) String() string {
 func (*ListReplicasRequest) ProtoMessage() {}
 
 func (x *ListReplicasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[21]
+	mi := &file_workerpb_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1398,7 @@ func (x *ListReplicasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReplicasRequest.ProtoReflect.Descriptor instead.
 func (*ListReplicasRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{21}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListReplicasRequest) GetDisk() string {
@@ -1299,7 +1446,7 @@ type ListReplicasResponse struct {
 
 func (x *ListReplicasResponse) Reset() {
 	*x = ListReplicasResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[22]
+	mi := &file_workerpb_worker_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1311,7 +1458,7 @@ func (x *ListReplicasResponse) String() string {
 func (*ListReplicasResponse) ProtoMessage() {}
 
 func (x *ListReplicasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[22]
+	mi := &file_workerpb_worker_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1324,7 +1471,7 @@ func (x *ListReplicasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReplicasResponse.ProtoReflect.Descriptor instead.
 func (*ListReplicasResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{22}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListReplicasResponse) GetSame() bool {
@@ -1341,11 +1488,87 @@ func (x *ListReplicasResponse) GetReplicas() []*Replica {
 	return nil
 }
 
+type StoreReplicasRequest_Copy struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         uint64                 `protobuf:"varint,1,opt,name=block,proto3" json:"block,omitempty"`
+	Stamp         uint64                 `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Checksum      *hdfspb.Checksum       `protobuf:"bytes,3,opt,name=checksum,proto3" json:"checksum,omitempty"`
+	Data          []byte                 `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	Sums          []byte                 `protobuf:"bytes,5,opt,name=sums,proto3" json:"sums,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoreReplicasRequest_Copy) Reset() {
+	*x = StoreReplicasRequest_Copy{}
+	mi := &file_workerpb_worker_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoreReplicasRequest_Copy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoreReplicasRequest_Copy) ProtoMessage() {}
+
+func (x *StoreReplicasRequest_Copy) ProtoReflect() protoreflect.Message {
+	mi := &file_workerpb_worker_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoreReplicasRequest_Copy.ProtoReflect.Descriptor instead.
+func (*StoreReplicasRequest_Copy) Descriptor() ([]byte, []int) {
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{21, 0}
+}
+
+func (x *StoreReplicasRequest_Copy) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *StoreReplicasRequest_Copy) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *StoreReplicasRequest_Copy) GetChecksum() *hdfspb.Checksum {
+	if x != nil {
+		return x.Checksum
+	}
+	return nil
+}
+
+func (x *StoreReplicasRequest_Copy) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *StoreReplicasRequest_Copy) GetSums() []byte {
+	if x != nil {
+		return x.Sums
+	}
+	return nil
+}
+
 var File_workerpb_worker_proto protoreflect.FileDescriptor
 
 const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15workerpb/worker.proto\x12\rhowdah.worker\x1a\x11hdfspb/hdfs.proto\"\xaf\x01\n" +
+	"\x15workerpb/worker.proto\x12\rhowdah.worker\x1a\x11hdfspb/hdfs.proto\x1a\x15hdfspb/transfer.proto\"\xaf\x01\n" +
 	"\x04Disk\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x0ecapacity_bytes\x18\x02 \x01(\x03R\rcapacityBytes\x12\x1d\n" +
@@ -1371,20 +1594,25 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12'\n" +
 	"\x02id\x18\x02 \x01(\v2\x17.howdah.hdfs.DatanodeIDR\x02id\x12\x12\n" +
 	"\x04rack\x18\x03 \x01(\tR\x04rack\x12)\n" +
-	"\x05disks\x18\x04 \x03(\v2\x13.howdah.worker.DiskR\x05disks\"\x8a\x01\n" +
+	"\x05disks\x18\x04 \x03(\v2\x13.howdah.worker.DiskR\x05disks\"\xa6\x01\n" +
 	"\x10RegisterResponse\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x17\n" +
 	"\apool_id\x18\x02 \x01(\tR\x06poolId\x12\x1b\n" +
 	"\tblock_key\x18\x03 \x01(\fR\bblockKey\x12!\n" +
-	"\fheartbeat_ms\x18\x04 \x01(\x03R\vheartbeatMs\"\x8d\x01\n" +
+	"\fheartbeat_ms\x18\x04 \x01(\x03R\vheartbeatMs\x12\x1a\n" +
+	"\bdraining\x18\n" +
+	" \x01(\bR\bdraining\"\x8d\x01\n" +
 	"\x10HeartbeatRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12)\n" +
 	"\x05disks\x18\x02 \x03(\v2\x13.howdah.worker.DiskR\x05disks\x12\x1c\n" +
 	"\ttransfers\x18\x03 \x01(\x05R\ttransfers\x12\x18\n" +
-	"\aleaving\x18\x04 \x01(\bR\aleaving\":\n" +
+	"\aleaving\x18\x04 \x01(\bR\aleaving\"\x91\x01\n" +
 	"\x11HeartbeatResponse\x12%\n" +
-	"\x0eregister_again\x18\x01 \x01(\bR\rregisterAgain\"\x8e\x01\n" +
+	"\x0eregister_again\x18\x01 \x01(\bR\rregisterAgain\x12\x1a\n" +
+	"\bdraining\x18\n" +
+	" \x01(\bR\bdraining\x129\n" +
+	"\x19balancer_bytes_per_second\x18\v \x01(\x03R\x16balancerBytesPerSecond\"\x8e\x01\n" +
 	"\x15ReportReplicasRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x122\n" +
 	"\breplicas\x18\x02 \x03(\v2\x16.howdah.worker.ReplicaR\breplicas\x12)\n" +
@@ -1397,12 +1625,15 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\breplicas\x18\x01 \x03(\v2\x16.howdah.worker.ReplicaR\breplicas\"7\n" +
 	"\tTombstone\x12\x14\n" +
 	"\x05block\x18\x01 \x01(\x04R\x05block\x12\x14\n" +
-	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\"Q\n" +
+	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\"i\n" +
 	"\x15DeleteReplicasRequest\x128\n" +
 	"\n" +
 	"tombstones\x18\x01 \x03(\v2\x18.howdah.worker.TombstoneR\n" +
-	"tombstones\"\x18\n" +
-	"\x16DeleteReplicasResponse\"S\n" +
+	"tombstones\x12\x16\n" +
+	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\"J\n" +
+	"\x16DeleteReplicasResponse\x12\x18\n" +
+	"\arefused\x18\x01 \x01(\bR\arefused\x12\x16\n" +
+	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\"S\n" +
 	"\x14BeginRecoveryRequest\x12\x14\n" +
 	"\x05block\x18\x01 \x01(\x04R\x05block\x12%\n" +
 	"\x0erecovery_stamp\x18\x02 \x01(\x04R\rrecoveryStamp\"I\n" +
@@ -1421,10 +1652,21 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x05stamp\x18\x04 \x01(\x04R\x05stamp\x12\x16\n" +
 	"\x06length\x18\x05 \x01(\x03R\x06length\"H\n" +
 	"\x14CloneReplicaResponse\x120\n" +
-	"\areplica\x18\x01 \x01(\v2\x16.howdah.worker.ReplicaR\areplica\"E\n" +
-	"\x12CopyReplicaRequest\x12/\n" +
-	"\x05block\x18\x01 \x01(\v2\x19.howdah.hdfs.LocatedBlockR\x05block\"\x15\n" +
-	"\x13CopyReplicaResponse\"\x87\x01\n" +
+	"\areplica\x18\x01 \x01(\v2\x16.howdah.worker.ReplicaR\areplica\"\x98\x01\n" +
+	"\x13CopyReplicasRequest\x12/\n" +
+	"\x06target\x18\x01 \x01(\v2\x17.howdah.hdfs.DatanodeIDR\x06target\x122\n" +
+	"\breplicas\x18\x02 \x03(\v2\x16.howdah.worker.ReplicaR\breplicas\x12\x1c\n" +
+	"\tbalancing\x18\x03 \x01(\bR\tbalancing\"\x16\n" +
+	"\x14CopyReplicasResponse\"\xe8\x01\n" +
+	"\x14StoreReplicasRequest\x12@\n" +
+	"\x06copies\x18\x01 \x03(\v2(.howdah.worker.StoreReplicasRequest.CopyR\x06copies\x1a\x8d\x01\n" +
+	"\x04Copy\x12\x14\n" +
+	"\x05block\x18\x01 \x01(\x04R\x05block\x12\x14\n" +
+	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x121\n" +
+	"\bchecksum\x18\x03 \x01(\v2\x15.howdah.hdfs.ChecksumR\bchecksum\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\x12\x12\n" +
+	"\x04sums\x18\x05 \x01(\fR\x04sums\"\x17\n" +
+	"\x15StoreReplicasResponse\"\x87\x01\n" +
 	"\x13ListReplicasRequest\x12\x12\n" +
 	"\x04disk\x18\x01 \x01(\tR\x04disk\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x18\n" +
@@ -1437,15 +1679,17 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x06Master\x12K\n" +
 	"\bregister\x12\x1e.howdah.worker.RegisterRequest\x1a\x1f.howdah.worker.RegisterResponse\x12N\n" +
 	"\theartbeat\x12\x1f.howdah.worker.HeartbeatRequest\x1a .howdah.worker.HeartbeatResponse\x12]\n" +
-	"\x0ereportReplicas\x12$.howdah.worker.ReportReplicasRequest\x1a%.howdah.worker.ReportReplicasResponse2\x8c\x05\n" +
+	"\x0ereportReplicas\x12$.howdah.worker.ReportReplicasRequest\x1a%.howdah.worker.ReportReplicasResponse2\x8f\x05\n" +
 	"\x06Worker\x12`\n" +
 	"\x0finspectReplicas\x12%.howdah.worker.InspectReplicasRequest\x1a&.howdah.worker.InspectReplicasResponse\x12]\n" +
 	"\x0edeleteReplicas\x12$.howdah.worker.DeleteReplicasRequest\x1a%.howdah.worker.DeleteReplicasResponse\x12Z\n" +
 	"\rbeginRecovery\x12#.howdah.worker.BeginRecoveryRequest\x1a$.howdah.worker.BeginRecoveryResponse\x12]\n" +
 	"\x0efinishRecovery\x12$.howdah.worker.FinishRecoveryRequest\x1a%.howdah.worker.FinishRecoveryResponse\x12W\n" +
-	"\fcloneReplica\x12\".howdah.worker.CloneReplicaRequest\x1a#.howdah.worker.CloneReplicaResponse\x12T\n" +
-	"\vcopyReplica\x12!.howdah.worker.CopyReplicaRequest\x1a\".howdah.worker.CopyReplicaResponse\x12W\n" +
-	"\flistReplicas\x12\".howdah.worker.ListReplicasRequest\x1a#.howdah.worker.ListReplicasResponseb\x06proto3"
+	"\fcloneReplica\x12\".howdah.worker.CloneReplicaRequest\x1a#.howdah.worker.CloneReplicaResponse\x12W\n" +
+	"\fcopyReplicas\x12\".howdah.worker.CopyReplicasRequest\x1a#.howdah.worker.CopyReplicasResponse\x12W\n" +
+	"\flistReplicas\x12\".howdah.worker.ListReplicasRequest\x1a#.howdah.worker.ListReplicasResponse2b\n" +
+	"\x04Peer\x12Z\n" +
+	"\rstoreReplicas\x12#.howdah.worker.StoreReplicasRequest\x1a$.howdah.worker.StoreReplicasResponseb\x06proto3"
 
 var (
 	file_workerpb_worker_proto_rawDescOnce sync.Once
@@ -1460,38 +1704,41 @@ func file_workerpb_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_workerpb_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_workerpb_worker_proto_goTypes = []any{
-	(Replica_State)(0),              // 0: howdah.worker.Replica.State
-	(*Disk)(nil),                    // 1: howdah.worker.Disk
-	(*Replica)(nil),                 // 2: howdah.worker.Replica
-	(*RegisterRequest)(nil),         // 3: howdah.worker.RegisterRequest
-	(*RegisterResponse)(nil),        // 4: howdah.worker.RegisterResponse
-	(*HeartbeatRequest)(nil),        // 5: howdah.worker.HeartbeatRequest
-	(*HeartbeatResponse)(nil),       // 6: howdah.worker.HeartbeatResponse
-	(*ReportReplicasRequest)(nil),   // 7: howdah.worker.ReportReplicasRequest
-	(*ReportReplicasResponse)(nil),  // 8: howdah.worker.ReportReplicasResponse
-	(*InspectReplicasRequest)(nil),  // 9: howdah.worker.InspectReplicasRequest
-	(*InspectReplicasResponse)(nil), // 10: howdah.worker.InspectReplicasResponse
-	(*Tombstone)(nil),               // 11: howdah.worker.Tombstone
-	(*DeleteReplicasRequest)(nil),   // 12: howdah.worker.DeleteReplicasRequest
-	(*DeleteReplicasResponse)(nil),  // 13: howdah.worker.DeleteReplicasResponse
-	(*BeginRecoveryRequest)(nil),    // 14: howdah.worker.BeginRecoveryRequest
-	(*BeginRecoveryResponse)(nil),   // 15: howdah.worker.BeginRecoveryResponse
-	(*FinishRecoveryRequest)(nil),   // 16: howdah.worker.FinishRecoveryRequest
-	(*FinishRecoveryResponse)(nil),  // 17: howdah.worker.FinishRecoveryResponse
-	(*CloneReplicaRequest)(nil),     // 18: howdah.worker.CloneReplicaRequest
-	(*CloneReplicaResponse)(nil),    // 19: howdah.worker.CloneReplicaResponse
-	(*CopyReplicaRequest)(nil),      // 20: howdah.worker.CopyReplicaRequest
-	(*CopyReplicaResponse)(nil),     // 21: howdah.worker.CopyReplicaResponse
-	(*ListReplicasRequest)(nil),     // 22: howdah.worker.ListReplicasRequest
-	(*ListReplicasResponse)(nil),    // 23: howdah.worker.ListReplicasResponse
-	(*hdfspb.DatanodeID)(nil),       // 24: howdah.hdfs.DatanodeID
-	(*hdfspb.LocatedBlock)(nil),     // 25: howdah.hdfs.LocatedBlock
+	(Replica_State)(0),                // 0: howdah.worker.Replica.State
+	(*Disk)(nil),                      // 1: howdah.worker.Disk
+	(*Replica)(nil),                   // 2: howdah.worker.Replica
+	(*RegisterRequest)(nil),           // 3: howdah.worker.RegisterRequest
+	(*RegisterResponse)(nil),          // 4: howdah.worker.RegisterResponse
+	(*HeartbeatRequest)(nil),          // 5: howdah.worker.HeartbeatRequest
+	(*HeartbeatResponse)(nil),         // 6: howdah.worker.HeartbeatResponse
+	(*ReportReplicasRequest)(nil),     // 7: howdah.worker.ReportReplicasRequest
+	(*ReportReplicasResponse)(nil),    // 8: howdah.worker.ReportReplicasResponse
+	(*InspectReplicasRequest)(nil),    // 9: howdah.worker.InspectReplicasRequest
+	(*InspectReplicasResponse)(nil),   // 10: howdah.worker.InspectReplicasResponse
+	(*Tombstone)(nil),                 // 11: howdah.worker.Tombstone
+	(*DeleteReplicasRequest)(nil),     // 12: howdah.worker.DeleteReplicasRequest
+	(*DeleteReplicasResponse)(nil),    // 13: howdah.worker.DeleteReplicasResponse
+	(*BeginRecoveryRequest)(nil),      // 14: howdah.worker.BeginRecoveryRequest
+	(*BeginRecoveryResponse)(nil),     // 15: howdah.worker.BeginRecoveryResponse
+	(*FinishRecoveryRequest)(nil),     // 16: howdah.worker.FinishRecoveryRequest
+	(*FinishRecoveryResponse)(nil),    // 17: howdah.worker.FinishRecoveryResponse
+	(*CloneReplicaRequest)(nil),       // 18: howdah.worker.CloneReplicaRequest
+	(*CloneReplicaResponse)(nil),      // 19: howdah.worker.CloneReplicaResponse
+	(*CopyReplicasRequest)(nil),       // 20: howdah.worker.CopyReplicasRequest
+	(*CopyReplicasResponse)(nil),      // 21: howdah.worker.CopyReplicasResponse
+	(*StoreReplicasRequest)(nil),      // 22: howdah.worker.StoreReplicasRequest
+	(*StoreReplicasResponse)(nil),     // 23: howdah.worker.StoreReplicasResponse
+	(*ListReplicasRequest)(nil),       // 24: howdah.worker.ListReplicasRequest
+	(*ListReplicasResponse)(nil),      // 25: howdah.worker.ListReplicasResponse
+	(*StoreReplicasRequest_Copy)(nil), // 26: howdah.worker.StoreReplicasRequest.Copy
+	(*hdfspb.DatanodeID)(nil),         // 27: howdah.hdfs.DatanodeID
+	(*hdfspb.Checksum)(nil),           // 28: howdah.hdfs.Checksum
 }
 var file_workerpb_worker_proto_depIdxs = []int32{
 	0,  // 0: howdah.worker.Replica.state:type_name -> howdah.worker.Replica.State
-	24, // 1: howdah.worker.RegisterRequest.id:type_name -> howdah.hdfs.DatanodeID
+	27, // 1: howdah.worker.RegisterRequest.id:type_name -> howdah.hdfs.DatanodeID
 	1,  // 2: howdah.worker.RegisterRequest.disks:type_name -> howdah.worker.Disk
 	1,  // 3: howdah.worker.HeartbeatRequest.disks:type_name -> howdah.worker.Disk
 	2,  // 4: howdah.worker.ReportReplicasRequest.replicas:type_name -> howdah.worker.Replica
@@ -1501,33 +1748,38 @@ var file_workerpb_worker_proto_depIdxs = []int32{
 	2,  // 8: howdah.worker.BeginRecoveryResponse.replica:type_name -> howdah.worker.Replica
 	2,  // 9: howdah.worker.FinishRecoveryResponse.replica:type_name -> howdah.worker.Replica
 	2,  // 10: howdah.worker.CloneReplicaResponse.replica:type_name -> howdah.worker.Replica
-	25, // 11: howdah.worker.CopyReplicaRequest.block:type_name -> howdah.hdfs.LocatedBlock
-	2,  // 12: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
-	3,  // 13: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
-	5,  // 14: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
-	7,  // 15: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
-	9,  // 16: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
-	12, // 17: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
-	14, // 18: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
-	16, // 19: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
-	18, // 20: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
-	20, // 21: howdah.worker.Worker.copyReplica:input_type -> howdah.worker.CopyReplicaRequest
-	22, // 22: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
-	4,  // 23: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
-	6,  // 24: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
-	8,  // 25: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
-	10, // 26: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
-	13, // 27: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
-	15, // 28: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
-	17, // 29: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
-	19, // 30: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
-	21, // 31: howdah.worker.Worker.copyReplica:output_type -> howdah.worker.CopyReplicaResponse
-	23, // 32: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
-	23, // [23:33] is the sub-list for method output_type
-	13, // [13:23] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	27, // 11: howdah.worker.CopyReplicasRequest.target:type_name -> howdah.hdfs.DatanodeID
+	2,  // 12: howdah.worker.CopyReplicasRequest.replicas:type_name -> howdah.worker.Replica
+	26, // 13: howdah.worker.StoreReplicasRequest.copies:type_name -> howdah.worker.StoreReplicasRequest.Copy
+	2,  // 14: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
+	28, // 15: howdah.worker.StoreReplicasRequest.Copy.checksum:type_name -> howdah.hdfs.Checksum
+	3,  // 16: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
+	5,  // 17: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
+	7,  // 18: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
+	9,  // 19: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
+	12, // 20: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
+	14, // 21: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
+	16, // 22: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
+	18, // 23: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
+	20, // 24: howdah.worker.Worker.copyReplicas:input_type -> howdah.worker.CopyReplicasRequest
+	24, // 25: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
+	22, // 26: howdah.worker.Peer.storeReplicas:input_type -> howdah.worker.StoreReplicasRequest
+	4,  // 27: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
+	6,  // 28: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
+	8,  // 29: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
+	10, // 30: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
+	13, // 31: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
+	15, // 32: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
+	17, // 33: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
+	19, // 34: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
+	21, // 35: howdah.worker.Worker.copyReplicas:output_type -> howdah.worker.CopyReplicasResponse
+	25, // 36: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
+	23, // 37: howdah.worker.Peer.storeReplicas:output_type -> howdah.worker.StoreReplicasResponse
+	27, // [27:38] is the sub-list for method output_type
+	16, // [16:27] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_worker_proto_init() }
@@ -1541,9 +1793,9 @@ func file_workerpb_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_workerpb_worker_proto_rawDesc), len(file_workerpb_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   26,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_workerpb_worker_proto_goTypes,
 		DependencyIndexes: file_workerpb_worker_proto_depIdxs,
@@ -1618,9 +1870,10 @@ func (c WorkerClient) CloneReplica(ctx context.Context, request *CloneReplicaReq
 	return proto.Call[CloneReplicaResponse](ctx, c.Invoker, "cloneReplica", request)
 }
 
-// Sends a finalized replica to another worker; returns once it is durable there.
-func (c WorkerClient) CopyReplica(ctx context.Context, request *CopyReplicaRequest) (*CopyReplicaResponse, error) {
-	return proto.Call[CopyReplicaResponse](ctx, c.Invoker, "copyReplica", request)
+// Sends finalized replicas to another worker, and returns once they are
+// durable there. One that fails does not stop the others.
+func (c WorkerClient) CopyReplicas(ctx context.Context, request *CopyReplicasRequest) (*CopyReplicasResponse, error) {
+	return proto.Call[CopyReplicasResponse](ctx, c.Invoker, "copyReplicas", request)
 }
 
 // Pages through one disk's replicas in order of block id.
@@ -1635,7 +1888,7 @@ type WorkerServer interface {
 	BeginRecovery(context.Context, *BeginRecoveryRequest) (*BeginRecoveryResponse, error)
 	FinishRecovery(context.Context, *FinishRecoveryRequest) (*FinishRecoveryResponse, error)
 	CloneReplica(context.Context, *CloneReplicaRequest) (*CloneReplicaResponse, error)
-	CopyReplica(context.Context, *CopyReplicaRequest) (*CopyReplicaResponse, error)
+	CopyReplicas(context.Context, *CopyReplicasRequest) (*CopyReplicasResponse, error)
 	ListReplicas(context.Context, *ListReplicasRequest) (*ListReplicasResponse, error)
 }
 
@@ -1647,7 +1900,27 @@ func WorkerMethods(server WorkerServer) []proto.Method {
 		proto.NewMethod("beginRecovery", server.BeginRecovery),
 		proto.NewMethod("finishRecovery", server.FinishRecovery),
 		proto.NewMethod("cloneReplica", server.CloneReplica),
-		proto.NewMethod("copyReplica", server.CopyReplica),
+		proto.NewMethod("copyReplicas", server.CopyReplicas),
 		proto.NewMethod("listReplicas", server.ListReplicas),
+	}
+}
+
+// PeerClient calls the Peer service.
+type PeerClient struct{ proto.Invoker }
+
+// Stores copies of small replicas, which share their fsyncs.
+func (c PeerClient) StoreReplicas(ctx context.Context, request *StoreReplicasRequest) (*StoreReplicasResponse, error) {
+	return proto.Call[StoreReplicasResponse](ctx, c.Invoker, "storeReplicas", request)
+}
+
+// PeerServer answers the Peer service.
+type PeerServer interface {
+	StoreReplicas(context.Context, *StoreReplicasRequest) (*StoreReplicasResponse, error)
+}
+
+// PeerMethods binds the service's calls to server.
+func PeerMethods(server PeerServer) []proto.Method {
+	return []proto.Method{
+		proto.NewMethod("storeReplicas", server.StoreReplicas),
 	}
 }

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/howdah-dev/howdah/internal/cli/admin"
+	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
+)
+
+func balancerCommand() *cobra.Command {
+	return hadoopCommand("balancer", "Even out how full the workers are", func(ctx context.Context, c *conf.Conf, args []string) int {
+		return admin.Balancer(ctx, c, args, os.Stdout, os.Stderr)
+	})
+}
+
+func decommissionCommand() *cobra.Command {
+	return serviceCommand("decommission", "Copy all blocks off workers that are leaving for good", workerpb.SetServiceRequest_DECOMMISSION)
+}
+
+func maintenanceCommand() *cobra.Command {
+	return serviceCommand("maintenance", "Let workers be away for a while without copying their blocks", workerpb.SetServiceRequest_MAINTAIN)
+}
+
+func recommissionCommand() *cobra.Command {
+	return serviceCommand("recommission", "Put workers back into service", workerpb.SetServiceRequest_RECOMMISSION)
+}
+
+func serviceCommand(name, short string, action workerpb.SetServiceRequest_Action) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " HOST[:PORT]...", Short: short, Args: cobra.MinimumNArgs(1)}
+	var wait bool
+	var length time.Duration
+	if action != workerpb.SetServiceRequest_RECOMMISSION {
+		cmd.Flags().BoolVar(&wait, "wait", false, "return only when the workers may be stopped")
+	}
+	if action == workerpb.SetServiceRequest_MAINTAIN {
+		cmd.Flags().DurationVar(&length, "for", 4*time.Hour, "after this long, the blocks of a worker that is still away are copied")
+	}
+	cmd.RunE = interruptible(func(ctx context.Context, workers []string) error {
+		c, err := conf.Load(nil)
+		if err != nil {
+			return err
+		}
+		return admin.SetService(ctx, c, &workerpb.SetServiceRequest{Action: action, Workers: workers, MaintenanceMs: length.Milliseconds()}, wait, os.Stdout)
+	})
+	return cmd
+}
