@@ -30,6 +30,8 @@ var rows = []row{
 	{"revenue-small", "jobs", smallRevenue},
 	{"revenue-large", "jobs", largeRevenue},
 	{"wordcount", "jobs", wordCount},
+	{"java-wordcount", "hadoop-jobs", javaWordCount},
+	{"streaming", "hadoop-jobs", streamingWordCount},
 	{"metadata", "storage", metadata},
 	{"small-files", "storage", smallFiles},
 	{"large-file", "storage", largeFile},

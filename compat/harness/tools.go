@@ -10,8 +10,11 @@ import (
 //go:embed tools.xml
 var toolsPOM []byte
 
-// StreamJob is the main class behind "mapred streaming".
-const StreamJob = "org.apache.hadoop.streaming.HadoopStreaming"
+// The main classes of the tools.
+const (
+	StreamJob = "org.apache.hadoop.streaming.HadoopStreaming"
+	Examples  = "org.apache.hadoop.examples.ExampleDriver"
+)
 
 // Tools are the jars of Apache's example jobs and of Hadoop Streaming.
 type Tools struct{ Examples, Streaming string }
@@ -31,3 +34,9 @@ func (j *Java) With(jars ...string) *Java {
 
 // Programs is the jar of the programs that InstallJava compiled.
 func (j *Java) Programs() string { return j.classPath[0] }
+
+// Path finds a file or folder of this repository.
+func Path(name string) (string, error) {
+	repository, err := root()
+	return filepath.Join(repository, name), err
+}
