@@ -152,14 +152,18 @@ func runJar(ctx context.Context, c *conf.Conf, store *storage.Store, args []stri
 	if err != nil {
 		return err
 	}
-	if archive := jars.Hadoop().Archive(); conf.JobFramework.Get(c) == "yarn" && strings.HasPrefix(conf.FrameworkPath.Get(c), archive+"#") {
+	onYARN := conf.JobFramework.Get(c) == "yarn"
+	if archive := jars.Hadoop().Archive(); onYARN && strings.HasPrefix(conf.FrameworkPath.Get(c), archive+"#") {
 		if _, err := store.Stat(ctx, archive); errors.Is(err, fs.ErrNotExist) {
 			return jars.ErrNotInstalled
 		}
 	}
 	options := []string{
-		java, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true", "--add-opens=java.base/java.lang=ALL-UNNAMED",
+		java, "-Djava.net.preferIPv4Stack=true", "--add-opens=java.base/java.lang=ALL-UNNAMED",
 		"-Dhadoop.root.logger=" + cmp.Or(os.Getenv("HADOOP_ROOT_LOGGER"), "INFO,console"),
+	}
+	if onYARN {
+		options = append(options, jars.QuickStart)
 	}
 	users := strings.Fields(os.Getenv("HADOOP_OPTS") + " " + os.Getenv("HADOOP_CLIENT_OPTS"))
 	program := []string{"-cp", strings.Join(entries, ":"), "org.apache.hadoop.util.RunJar"}

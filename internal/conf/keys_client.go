@@ -103,7 +103,13 @@ func (c *Conf) NameNodeWebAddresses(authority string) ([]string, error) {
 }
 
 // Authority returns its argument or, if that is empty, the authority of the default file system.
+// A nameservice loses the port that Java's FileContext gives it.
 func (c *Conf) Authority(authority string) (string, error) {
+	if name, _, err := net.SplitHostPort(authority); err == nil {
+		if _, isNameservice := c.Lookup("dfs.ha.namenodes." + name); isNameservice {
+			return name, nil
+		}
+	}
 	if authority != "" {
 		return authority, nil
 	}

@@ -14,7 +14,7 @@ func TestNameNodes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for authority, want := range map[string]string{"": "one:1 two:2", "solo": "three:3", "host": "host:8020", "[::1]": "[::1]:8020", "host:9": "host:9", "half": ""} {
+	for authority, want := range map[string]string{"": "one:1 two:2", "ha:8020": "one:1 two:2", "solo": "three:3", "host": "host:8020", "[::1]": "[::1]:8020", "host:9": "host:9", "half": ""} {
 		if got, err := c.NameNodes(authority); strings.Join(got, " ") != want || (err != nil) != (want == "") {
 			t.Errorf("NameNodes(%q) = %q, %v; want %q", authority, got, err, want)
 		}

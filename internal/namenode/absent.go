@@ -25,7 +25,7 @@ var refusedCalls = map[string][]string{
 	"symbolic links":    {"createSymlink"},
 	"delegation tokens": {"renewDelegationToken", "cancelDelegationToken"},
 	"erasure coding": {
-		"setErasureCodingPolicy", "unsetErasureCodingPolicy", "addErasureCodingPolicies", "removeErasureCodingPolicy",
+		"unsetErasureCodingPolicy", "addErasureCodingPolicies", "removeErasureCodingPolicy",
 		"enableErasureCodingPolicy", "disableErasureCodingPolicy", "getECTopologyResultForPolicies",
 	},
 }
@@ -59,6 +59,14 @@ func (n *NameNode) GetStoragePolicies(context.Context, *hdfspb.GetStoragePolicie
 
 func (n *NameNode) GetErasureCodingPolicy(ctx context.Context, r *hdfspb.GetErasureCodingPolicyRequest) (*hdfspb.GetErasureCodingPolicyResponse, error) {
 	return &hdfspb.GetErasureCodingPolicyResponse{}, n.view(ctx, func(v namespace.View) error { return v.CheckAccess(r.GetSrc(), namespace.Read) })
+}
+
+// SetErasureCodingPolicy accepts plain replication, which MapReduce asks for at every submission.
+func (n *NameNode) SetErasureCodingPolicy(ctx context.Context, r *hdfspb.SetErasureCodingPolicyRequest) (*hdfspb.SetErasureCodingPolicyResponse, error) {
+	if r.GetEcPolicyName() != "replication" {
+		return nil, errUnsupported("erasure coding")
+	}
+	return &hdfspb.SetErasureCodingPolicyResponse{}, n.view(ctx, func(v namespace.View) error { return v.CheckAccess(r.GetSrc(), namespace.Write) })
 }
 
 func (n *NameNode) GetEZForPath(context.Context, *hdfspb.GetEZForPathRequest) (*hdfspb.GetEZForPathResponse, error) {

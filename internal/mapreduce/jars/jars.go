@@ -64,14 +64,15 @@ var Hadoop = sync.OnceValue(func() Set {
 // link is the archive's name in a container's folder.
 const link = "hadoop-jars"
 
+// QuickStart halves the work of starting a JVM. It suits those that then mostly wait: a job's client and its master.
+const QuickStart = "-XX:TieredStopAtLevel=1"
+
 // Settings are those with which Java clients give their containers the published jars.
 func Settings() map[string]string {
-	// A master mostly waits, so all that counts is how soon it has started.
-	const quickStart = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 	return map[string]string{
 		conf.FrameworkPath.Name:                    Hadoop().Archive() + "#" + link,
 		"mapreduce.application.classpath":          "$HADOOP_CONF_DIR,$PWD/" + link + "/*",
-		"yarn.app.mapreduce.am.admin-command-opts": quickStart,
+		"yarn.app.mapreduce.am.admin-command-opts": QuickStart,
 	}
 }
 

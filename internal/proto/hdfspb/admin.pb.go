@@ -2474,6 +2474,94 @@ func (*GetErasureCodingPolicyResponse) Descriptor() ([]byte, []int) {
 	return file_hdfspb_admin_proto_rawDescGZIP(), []int{48}
 }
 
+type SetErasureCodingPolicyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	EcPolicyName  *string                `protobuf:"bytes,2,opt,name=ecPolicyName" json:"ecPolicyName,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetErasureCodingPolicyRequest) Reset() {
+	*x = SetErasureCodingPolicyRequest{}
+	mi := &file_hdfspb_admin_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetErasureCodingPolicyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetErasureCodingPolicyRequest) ProtoMessage() {}
+
+func (x *SetErasureCodingPolicyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_admin_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetErasureCodingPolicyRequest.ProtoReflect.Descriptor instead.
+func (*SetErasureCodingPolicyRequest) Descriptor() ([]byte, []int) {
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *SetErasureCodingPolicyRequest) GetSrc() string {
+	if x != nil && x.Src != nil {
+		return *x.Src
+	}
+	return ""
+}
+
+func (x *SetErasureCodingPolicyRequest) GetEcPolicyName() string {
+	if x != nil && x.EcPolicyName != nil {
+		return *x.EcPolicyName
+	}
+	return ""
+}
+
+type SetErasureCodingPolicyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetErasureCodingPolicyResponse) Reset() {
+	*x = SetErasureCodingPolicyResponse{}
+	mi := &file_hdfspb_admin_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetErasureCodingPolicyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetErasureCodingPolicyResponse) ProtoMessage() {}
+
+func (x *SetErasureCodingPolicyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_admin_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetErasureCodingPolicyResponse.ProtoReflect.Descriptor instead.
+func (*SetErasureCodingPolicyResponse) Descriptor() ([]byte, []int) {
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{50}
+}
+
 type GetErasureCodingPoliciesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2482,7 +2570,7 @@ type GetErasureCodingPoliciesRequest struct {
 
 func (x *GetErasureCodingPoliciesRequest) Reset() {
 	*x = GetErasureCodingPoliciesRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[49]
+	mi := &file_hdfspb_admin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2494,7 +2582,7 @@ func (x *GetErasureCodingPoliciesRequest) String() string {
 func (*GetErasureCodingPoliciesRequest) ProtoMessage() {}
 
 func (x *GetErasureCodingPoliciesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[49]
+	mi := &file_hdfspb_admin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2507,7 +2595,7 @@ func (x *GetErasureCodingPoliciesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingPoliciesRequest.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingPoliciesRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{49}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{51}
 }
 
 type GetErasureCodingPoliciesResponse struct {
@@ -2518,7 +2606,7 @@ type GetErasureCodingPoliciesResponse struct {
 
 func (x *GetErasureCodingPoliciesResponse) Reset() {
 	*x = GetErasureCodingPoliciesResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[50]
+	mi := &file_hdfspb_admin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2530,7 +2618,7 @@ func (x *GetErasureCodingPoliciesResponse) String() string {
 func (*GetErasureCodingPoliciesResponse) ProtoMessage() {}
 
 func (x *GetErasureCodingPoliciesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[50]
+	mi := &file_hdfspb_admin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2543,7 +2631,7 @@ func (x *GetErasureCodingPoliciesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingPoliciesResponse.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingPoliciesResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{50}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{52}
 }
 
 type GetErasureCodingCodecsRequest struct {
@@ -2554,7 +2642,7 @@ type GetErasureCodingCodecsRequest struct {
 
 func (x *GetErasureCodingCodecsRequest) Reset() {
 	*x = GetErasureCodingCodecsRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[51]
+	mi := &file_hdfspb_admin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2566,7 +2654,7 @@ func (x *GetErasureCodingCodecsRequest) String() string {
 func (*GetErasureCodingCodecsRequest) ProtoMessage() {}
 
 func (x *GetErasureCodingCodecsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[51]
+	mi := &file_hdfspb_admin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2579,7 +2667,7 @@ func (x *GetErasureCodingCodecsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingCodecsRequest.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingCodecsRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{51}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{53}
 }
 
 type GetErasureCodingCodecsResponse struct {
@@ -2590,7 +2678,7 @@ type GetErasureCodingCodecsResponse struct {
 
 func (x *GetErasureCodingCodecsResponse) Reset() {
 	*x = GetErasureCodingCodecsResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[52]
+	mi := &file_hdfspb_admin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2602,7 +2690,7 @@ func (x *GetErasureCodingCodecsResponse) String() string {
 func (*GetErasureCodingCodecsResponse) ProtoMessage() {}
 
 func (x *GetErasureCodingCodecsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[52]
+	mi := &file_hdfspb_admin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2615,7 +2703,7 @@ func (x *GetErasureCodingCodecsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetErasureCodingCodecsResponse.ProtoReflect.Descriptor instead.
 func (*GetErasureCodingCodecsResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{52}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{54}
 }
 
 type GetDataEncryptionKeyRequest struct {
@@ -2626,7 +2714,7 @@ type GetDataEncryptionKeyRequest struct {
 
 func (x *GetDataEncryptionKeyRequest) Reset() {
 	*x = GetDataEncryptionKeyRequest{}
-	mi := &file_hdfspb_admin_proto_msgTypes[53]
+	mi := &file_hdfspb_admin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2726,7 @@ func (x *GetDataEncryptionKeyRequest) String() string {
 func (*GetDataEncryptionKeyRequest) ProtoMessage() {}
 
 func (x *GetDataEncryptionKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[53]
+	mi := &file_hdfspb_admin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +2739,7 @@ func (x *GetDataEncryptionKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDataEncryptionKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetDataEncryptionKeyRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{53}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{55}
 }
 
 type GetDataEncryptionKeyResponse struct {
@@ -2662,7 +2750,7 @@ type GetDataEncryptionKeyResponse struct {
 
 func (x *GetDataEncryptionKeyResponse) Reset() {
 	*x = GetDataEncryptionKeyResponse{}
-	mi := &file_hdfspb_admin_proto_msgTypes[54]
+	mi := &file_hdfspb_admin_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2674,7 +2762,7 @@ func (x *GetDataEncryptionKeyResponse) String() string {
 func (*GetDataEncryptionKeyResponse) ProtoMessage() {}
 
 func (x *GetDataEncryptionKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_admin_proto_msgTypes[54]
+	mi := &file_hdfspb_admin_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2687,7 +2775,7 @@ func (x *GetDataEncryptionKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDataEncryptionKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetDataEncryptionKeyResponse) Descriptor() ([]byte, []int) {
-	return file_hdfspb_admin_proto_rawDescGZIP(), []int{54}
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{56}
 }
 
 var File_hdfspb_admin_proto protoreflect.FileDescriptor
@@ -2807,7 +2895,11 @@ const file_hdfspb_admin_proto_rawDesc = "" +
 	"\x14GetEZForPathResponse\"1\n" +
 	"\x1dGetErasureCodingPolicyRequest\x12\x10\n" +
 	"\x03src\x18\x01 \x02(\tR\x03src\" \n" +
-	"\x1eGetErasureCodingPolicyResponse\"!\n" +
+	"\x1eGetErasureCodingPolicyResponse\"U\n" +
+	"\x1dSetErasureCodingPolicyRequest\x12\x10\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\x12\"\n" +
+	"\fecPolicyName\x18\x02 \x01(\tR\fecPolicyName\" \n" +
+	"\x1eSetErasureCodingPolicyResponse\"!\n" +
 	"\x1fGetErasureCodingPoliciesRequest\"\"\n" +
 	" GetErasureCodingPoliciesResponse\"\x1f\n" +
 	"\x1dGetErasureCodingCodecsRequest\" \n" +
@@ -2843,7 +2935,7 @@ func file_hdfspb_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_hdfspb_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_hdfspb_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_hdfspb_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
 var file_hdfspb_admin_proto_goTypes = []any{
 	(DatanodeReportType)(0),                   // 0: howdah.hdfs.DatanodeReportType
 	(SafeModeAction)(0),                       // 1: howdah.hdfs.SafeModeAction
@@ -2897,33 +2989,35 @@ var file_hdfspb_admin_proto_goTypes = []any{
 	(*GetEZForPathResponse)(nil),              // 49: howdah.hdfs.GetEZForPathResponse
 	(*GetErasureCodingPolicyRequest)(nil),     // 50: howdah.hdfs.GetErasureCodingPolicyRequest
 	(*GetErasureCodingPolicyResponse)(nil),    // 51: howdah.hdfs.GetErasureCodingPolicyResponse
-	(*GetErasureCodingPoliciesRequest)(nil),   // 52: howdah.hdfs.GetErasureCodingPoliciesRequest
-	(*GetErasureCodingPoliciesResponse)(nil),  // 53: howdah.hdfs.GetErasureCodingPoliciesResponse
-	(*GetErasureCodingCodecsRequest)(nil),     // 54: howdah.hdfs.GetErasureCodingCodecsRequest
-	(*GetErasureCodingCodecsResponse)(nil),    // 55: howdah.hdfs.GetErasureCodingCodecsResponse
-	(*GetDataEncryptionKeyRequest)(nil),       // 56: howdah.hdfs.GetDataEncryptionKeyRequest
-	(*GetDataEncryptionKeyResponse)(nil),      // 57: howdah.hdfs.GetDataEncryptionKeyResponse
-	(*FsServerDefaults)(nil),                  // 58: howdah.hdfs.FsServerDefaults
-	(*DatanodeInfo)(nil),                      // 59: howdah.hdfs.DatanodeInfo
-	(*StorageReport)(nil),                     // 60: howdah.hdfs.StorageReport
-	(*BlockStoragePolicy)(nil),                // 61: howdah.hdfs.BlockStoragePolicy
+	(*SetErasureCodingPolicyRequest)(nil),     // 52: howdah.hdfs.SetErasureCodingPolicyRequest
+	(*SetErasureCodingPolicyResponse)(nil),    // 53: howdah.hdfs.SetErasureCodingPolicyResponse
+	(*GetErasureCodingPoliciesRequest)(nil),   // 54: howdah.hdfs.GetErasureCodingPoliciesRequest
+	(*GetErasureCodingPoliciesResponse)(nil),  // 55: howdah.hdfs.GetErasureCodingPoliciesResponse
+	(*GetErasureCodingCodecsRequest)(nil),     // 56: howdah.hdfs.GetErasureCodingCodecsRequest
+	(*GetErasureCodingCodecsResponse)(nil),    // 57: howdah.hdfs.GetErasureCodingCodecsResponse
+	(*GetDataEncryptionKeyRequest)(nil),       // 58: howdah.hdfs.GetDataEncryptionKeyRequest
+	(*GetDataEncryptionKeyResponse)(nil),      // 59: howdah.hdfs.GetDataEncryptionKeyResponse
+	(*FsServerDefaults)(nil),                  // 60: howdah.hdfs.FsServerDefaults
+	(*DatanodeInfo)(nil),                      // 61: howdah.hdfs.DatanodeInfo
+	(*StorageReport)(nil),                     // 62: howdah.hdfs.StorageReport
+	(*BlockStoragePolicy)(nil),                // 63: howdah.hdfs.BlockStoragePolicy
 }
 var file_hdfspb_admin_proto_depIdxs = []int32{
-	58, // 0: howdah.hdfs.GetServerDefaultsResponse.serverDefaults:type_name -> howdah.hdfs.FsServerDefaults
+	60, // 0: howdah.hdfs.GetServerDefaultsResponse.serverDefaults:type_name -> howdah.hdfs.FsServerDefaults
 	0,  // 1: howdah.hdfs.GetDatanodeReportRequest.type:type_name -> howdah.hdfs.DatanodeReportType
-	59, // 2: howdah.hdfs.GetDatanodeReportResponse.di:type_name -> howdah.hdfs.DatanodeInfo
-	59, // 3: howdah.hdfs.DatanodeStorageReport.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
-	60, // 4: howdah.hdfs.DatanodeStorageReport.storageReports:type_name -> howdah.hdfs.StorageReport
+	61, // 2: howdah.hdfs.GetDatanodeReportResponse.di:type_name -> howdah.hdfs.DatanodeInfo
+	61, // 3: howdah.hdfs.DatanodeStorageReport.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
+	62, // 4: howdah.hdfs.DatanodeStorageReport.storageReports:type_name -> howdah.hdfs.StorageReport
 	0,  // 5: howdah.hdfs.GetDatanodeStorageReportRequest.type:type_name -> howdah.hdfs.DatanodeReportType
 	13, // 6: howdah.hdfs.GetDatanodeStorageReportResponse.datanodeStorageReports:type_name -> howdah.hdfs.DatanodeStorageReport
-	59, // 7: howdah.hdfs.GetSlowDatanodeReportResponse.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
+	61, // 7: howdah.hdfs.GetSlowDatanodeReportResponse.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
 	1,  // 8: howdah.hdfs.SetSafeModeRequest.action:type_name -> howdah.hdfs.SafeModeAction
 	28, // 9: howdah.hdfs.ListCorruptFileBlocksResponse.corrupt:type_name -> howdah.hdfs.CorruptFileBlocks
 	2,  // 10: howdah.hdfs.ListOpenFilesRequest.types:type_name -> howdah.hdfs.OpenFilesType
 	31, // 11: howdah.hdfs.ListOpenFilesResponse.entries:type_name -> howdah.hdfs.OpenFilesBatchResponse
 	2,  // 12: howdah.hdfs.ListOpenFilesResponse.types:type_name -> howdah.hdfs.OpenFilesType
-	61, // 13: howdah.hdfs.GetStoragePolicyResponse.storagePolicy:type_name -> howdah.hdfs.BlockStoragePolicy
-	61, // 14: howdah.hdfs.GetStoragePoliciesResponse.policies:type_name -> howdah.hdfs.BlockStoragePolicy
+	63, // 13: howdah.hdfs.GetStoragePolicyResponse.storagePolicy:type_name -> howdah.hdfs.BlockStoragePolicy
+	63, // 14: howdah.hdfs.GetStoragePoliciesResponse.policies:type_name -> howdah.hdfs.BlockStoragePolicy
 	15, // [15:15] is the sub-list for method output_type
 	15, // [15:15] is the sub-list for method input_type
 	15, // [15:15] is the sub-list for extension type_name
@@ -2943,7 +3037,7 @@ func file_hdfspb_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_admin_proto_rawDesc), len(file_hdfspb_admin_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   55,
+			NumMessages:   57,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

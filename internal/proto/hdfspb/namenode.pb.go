@@ -28,7 +28,7 @@ var File_hdfspb_namenode_proto protoreflect.FileDescriptor
 
 const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\n" +
-	"\x15hdfspb/namenode.proto\x12\vhowdah.hdfs\x1a\x12hdfspb/admin.proto\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x14hdfspb/inotify.proto\x1a\x16hdfspb/snapshots.proto2\xb3:\n" +
+	"\x15hdfspb/namenode.proto\x12\vhowdah.hdfs\x1a\x12hdfspb/admin.proto\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x14hdfspb/inotify.proto\x1a\x16hdfspb/snapshots.proto2\xa6;\n" +
 	"\x16ClientNamenodeProtocol\x12P\n" +
 	"\vgetFileInfo\x12\x1f.howdah.hdfs.GetFileInfoRequest\x1a .howdah.hdfs.GetFileInfoResponse\x12\\\n" +
 	"\x0fgetFileLinkInfo\x12#.howdah.hdfs.GetFileLinkInfoRequest\x1a$.howdah.hdfs.GetFileLinkInfoResponse\x12e\n" +
@@ -111,7 +111,8 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\x13listEncryptionZones\x12'.howdah.hdfs.ListEncryptionZonesRequest\x1a(.howdah.hdfs.ListEncryptionZonesResponse\x12q\n" +
 	"\x16listReencryptionStatus\x12*.howdah.hdfs.ListReencryptionStatusRequest\x1a+.howdah.hdfs.ListReencryptionStatusResponse\x12S\n" +
 	"\fgetEZForPath\x12 .howdah.hdfs.GetEZForPathRequest\x1a!.howdah.hdfs.GetEZForPathResponse\x12q\n" +
-	"\x16getErasureCodingPolicy\x12*.howdah.hdfs.GetErasureCodingPolicyRequest\x1a+.howdah.hdfs.GetErasureCodingPolicyResponse\x12w\n" +
+	"\x16getErasureCodingPolicy\x12*.howdah.hdfs.GetErasureCodingPolicyRequest\x1a+.howdah.hdfs.GetErasureCodingPolicyResponse\x12q\n" +
+	"\x16setErasureCodingPolicy\x12*.howdah.hdfs.SetErasureCodingPolicyRequest\x1a+.howdah.hdfs.SetErasureCodingPolicyResponse\x12w\n" +
 	"\x18getErasureCodingPolicies\x12,.howdah.hdfs.GetErasureCodingPoliciesRequest\x1a-.howdah.hdfs.GetErasureCodingPoliciesResponse\x12q\n" +
 	"\x16getErasureCodingCodecs\x12*.howdah.hdfs.GetErasureCodingCodecsRequest\x1a+.howdah.hdfs.GetErasureCodingCodecsResponse\x12k\n" +
 	"\x14getDataEncryptionKey\x12(.howdah.hdfs.GetDataEncryptionKeyRequest\x1a).howdah.hdfs.GetDataEncryptionKeyResponse"
@@ -195,90 +196,92 @@ var file_hdfspb_namenode_proto_goTypes = []any{
 	(*ListReencryptionStatusRequest)(nil),        // 75: howdah.hdfs.ListReencryptionStatusRequest
 	(*GetEZForPathRequest)(nil),                  // 76: howdah.hdfs.GetEZForPathRequest
 	(*GetErasureCodingPolicyRequest)(nil),        // 77: howdah.hdfs.GetErasureCodingPolicyRequest
-	(*GetErasureCodingPoliciesRequest)(nil),      // 78: howdah.hdfs.GetErasureCodingPoliciesRequest
-	(*GetErasureCodingCodecsRequest)(nil),        // 79: howdah.hdfs.GetErasureCodingCodecsRequest
-	(*GetDataEncryptionKeyRequest)(nil),          // 80: howdah.hdfs.GetDataEncryptionKeyRequest
-	(*GetFileInfoResponse)(nil),                  // 81: howdah.hdfs.GetFileInfoResponse
-	(*GetFileLinkInfoResponse)(nil),              // 82: howdah.hdfs.GetFileLinkInfoResponse
-	(*GetLocatedFileInfoResponse)(nil),           // 83: howdah.hdfs.GetLocatedFileInfoResponse
-	(*GetBlockLocationsResponse)(nil),            // 84: howdah.hdfs.GetBlockLocationsResponse
-	(*GetListingResponse)(nil),                   // 85: howdah.hdfs.GetListingResponse
-	(*GetBatchedListingResponse)(nil),            // 86: howdah.hdfs.GetBatchedListingResponse
-	(*IsFileClosedResponse)(nil),                 // 87: howdah.hdfs.IsFileClosedResponse
-	(*GetPreferredBlockSizeResponse)(nil),        // 88: howdah.hdfs.GetPreferredBlockSizeResponse
-	(*GetContentSummaryResponse)(nil),            // 89: howdah.hdfs.GetContentSummaryResponse
-	(*GetQuotaUsageResponse)(nil),                // 90: howdah.hdfs.GetQuotaUsageResponse
-	(*CreateResponse)(nil),                       // 91: howdah.hdfs.CreateResponse
-	(*AppendResponse)(nil),                       // 92: howdah.hdfs.AppendResponse
-	(*AddBlockResponse)(nil),                     // 93: howdah.hdfs.AddBlockResponse
-	(*AbandonBlockResponse)(nil),                 // 94: howdah.hdfs.AbandonBlockResponse
-	(*FsyncResponse)(nil),                        // 95: howdah.hdfs.FsyncResponse
-	(*CompleteResponse)(nil),                     // 96: howdah.hdfs.CompleteResponse
-	(*RenewLeaseResponse)(nil),                   // 97: howdah.hdfs.RenewLeaseResponse
-	(*RecoverLeaseResponse)(nil),                 // 98: howdah.hdfs.RecoverLeaseResponse
-	(*GetAdditionalDatanodeResponse)(nil),        // 99: howdah.hdfs.GetAdditionalDatanodeResponse
-	(*UpdateBlockForPipelineResponse)(nil),       // 100: howdah.hdfs.UpdateBlockForPipelineResponse
-	(*UpdatePipelineResponse)(nil),               // 101: howdah.hdfs.UpdatePipelineResponse
-	(*ReportBadBlocksResponse)(nil),              // 102: howdah.hdfs.ReportBadBlocksResponse
-	(*MkdirsResponse)(nil),                       // 103: howdah.hdfs.MkdirsResponse
-	(*RenameResponse)(nil),                       // 104: howdah.hdfs.RenameResponse
-	(*Rename2Response)(nil),                      // 105: howdah.hdfs.Rename2Response
-	(*DeleteResponse)(nil),                       // 106: howdah.hdfs.DeleteResponse
-	(*ConcatResponse)(nil),                       // 107: howdah.hdfs.ConcatResponse
-	(*TruncateResponse)(nil),                     // 108: howdah.hdfs.TruncateResponse
-	(*SetPermissionResponse)(nil),                // 109: howdah.hdfs.SetPermissionResponse
-	(*SetOwnerResponse)(nil),                     // 110: howdah.hdfs.SetOwnerResponse
-	(*SetTimesResponse)(nil),                     // 111: howdah.hdfs.SetTimesResponse
-	(*SetReplicationResponse)(nil),               // 112: howdah.hdfs.SetReplicationResponse
-	(*SetQuotaResponse)(nil),                     // 113: howdah.hdfs.SetQuotaResponse
-	(*ModifyAclEntriesResponse)(nil),             // 114: howdah.hdfs.ModifyAclEntriesResponse
-	(*RemoveAclEntriesResponse)(nil),             // 115: howdah.hdfs.RemoveAclEntriesResponse
-	(*RemoveDefaultAclResponse)(nil),             // 116: howdah.hdfs.RemoveDefaultAclResponse
-	(*RemoveAclResponse)(nil),                    // 117: howdah.hdfs.RemoveAclResponse
-	(*SetAclResponse)(nil),                       // 118: howdah.hdfs.SetAclResponse
-	(*GetAclStatusResponse)(nil),                 // 119: howdah.hdfs.GetAclStatusResponse
-	(*CheckAccessResponse)(nil),                  // 120: howdah.hdfs.CheckAccessResponse
-	(*SetXAttrResponse)(nil),                     // 121: howdah.hdfs.SetXAttrResponse
-	(*GetXAttrsResponse)(nil),                    // 122: howdah.hdfs.GetXAttrsResponse
-	(*ListXAttrsResponse)(nil),                   // 123: howdah.hdfs.ListXAttrsResponse
-	(*RemoveXAttrResponse)(nil),                  // 124: howdah.hdfs.RemoveXAttrResponse
-	(*AllowSnapshotResponse)(nil),                // 125: howdah.hdfs.AllowSnapshotResponse
-	(*DisallowSnapshotResponse)(nil),             // 126: howdah.hdfs.DisallowSnapshotResponse
-	(*CreateSnapshotResponse)(nil),               // 127: howdah.hdfs.CreateSnapshotResponse
-	(*RenameSnapshotResponse)(nil),               // 128: howdah.hdfs.RenameSnapshotResponse
-	(*DeleteSnapshotResponse)(nil),               // 129: howdah.hdfs.DeleteSnapshotResponse
-	(*GetSnapshottableDirListingResponse)(nil),   // 130: howdah.hdfs.GetSnapshottableDirListingResponse
-	(*GetSnapshotListingResponse)(nil),           // 131: howdah.hdfs.GetSnapshotListingResponse
-	(*GetSnapshotDiffReportResponse)(nil),        // 132: howdah.hdfs.GetSnapshotDiffReportResponse
-	(*GetSnapshotDiffReportListingResponse)(nil), // 133: howdah.hdfs.GetSnapshotDiffReportListingResponse
-	(*GetCurrentEditLogTxidResponse)(nil),        // 134: howdah.hdfs.GetCurrentEditLogTxidResponse
-	(*GetEditsFromTxidResponse)(nil),             // 135: howdah.hdfs.GetEditsFromTxidResponse
-	(*GetServerDefaultsResponse)(nil),            // 136: howdah.hdfs.GetServerDefaultsResponse
-	(*GetFsStatsResponse)(nil),                   // 137: howdah.hdfs.GetFsStatsResponse
-	(*GetFsReplicatedBlockStatsResponse)(nil),    // 138: howdah.hdfs.GetFsReplicatedBlockStatsResponse
-	(*GetFsECBlockGroupStatsResponse)(nil),       // 139: howdah.hdfs.GetFsECBlockGroupStatsResponse
-	(*GetDatanodeReportResponse)(nil),            // 140: howdah.hdfs.GetDatanodeReportResponse
-	(*GetDatanodeStorageReportResponse)(nil),     // 141: howdah.hdfs.GetDatanodeStorageReportResponse
-	(*GetSlowDatanodeReportResponse)(nil),        // 142: howdah.hdfs.GetSlowDatanodeReportResponse
-	(*SetSafeModeResponse)(nil),                  // 143: howdah.hdfs.SetSafeModeResponse
-	(*SaveNamespaceResponse)(nil),                // 144: howdah.hdfs.SaveNamespaceResponse
-	(*RefreshNodesResponse)(nil),                 // 145: howdah.hdfs.RefreshNodesResponse
-	(*SetBalancerBandwidthResponse)(nil),         // 146: howdah.hdfs.SetBalancerBandwidthResponse
-	(*MsyncResponse)(nil),                        // 147: howdah.hdfs.MsyncResponse
-	(*ListCorruptFileBlocksResponse)(nil),        // 148: howdah.hdfs.ListCorruptFileBlocksResponse
-	(*ListOpenFilesResponse)(nil),                // 149: howdah.hdfs.ListOpenFilesResponse
-	(*GetEnclosingRootResponse)(nil),             // 150: howdah.hdfs.GetEnclosingRootResponse
-	(*GetStoragePolicyResponse)(nil),             // 151: howdah.hdfs.GetStoragePolicyResponse
-	(*GetStoragePoliciesResponse)(nil),           // 152: howdah.hdfs.GetStoragePoliciesResponse
-	(*ListCacheDirectivesResponse)(nil),          // 153: howdah.hdfs.ListCacheDirectivesResponse
-	(*ListCachePoolsResponse)(nil),               // 154: howdah.hdfs.ListCachePoolsResponse
-	(*ListEncryptionZonesResponse)(nil),          // 155: howdah.hdfs.ListEncryptionZonesResponse
-	(*ListReencryptionStatusResponse)(nil),       // 156: howdah.hdfs.ListReencryptionStatusResponse
-	(*GetEZForPathResponse)(nil),                 // 157: howdah.hdfs.GetEZForPathResponse
-	(*GetErasureCodingPolicyResponse)(nil),       // 158: howdah.hdfs.GetErasureCodingPolicyResponse
-	(*GetErasureCodingPoliciesResponse)(nil),     // 159: howdah.hdfs.GetErasureCodingPoliciesResponse
-	(*GetErasureCodingCodecsResponse)(nil),       // 160: howdah.hdfs.GetErasureCodingCodecsResponse
-	(*GetDataEncryptionKeyResponse)(nil),         // 161: howdah.hdfs.GetDataEncryptionKeyResponse
+	(*SetErasureCodingPolicyRequest)(nil),        // 78: howdah.hdfs.SetErasureCodingPolicyRequest
+	(*GetErasureCodingPoliciesRequest)(nil),      // 79: howdah.hdfs.GetErasureCodingPoliciesRequest
+	(*GetErasureCodingCodecsRequest)(nil),        // 80: howdah.hdfs.GetErasureCodingCodecsRequest
+	(*GetDataEncryptionKeyRequest)(nil),          // 81: howdah.hdfs.GetDataEncryptionKeyRequest
+	(*GetFileInfoResponse)(nil),                  // 82: howdah.hdfs.GetFileInfoResponse
+	(*GetFileLinkInfoResponse)(nil),              // 83: howdah.hdfs.GetFileLinkInfoResponse
+	(*GetLocatedFileInfoResponse)(nil),           // 84: howdah.hdfs.GetLocatedFileInfoResponse
+	(*GetBlockLocationsResponse)(nil),            // 85: howdah.hdfs.GetBlockLocationsResponse
+	(*GetListingResponse)(nil),                   // 86: howdah.hdfs.GetListingResponse
+	(*GetBatchedListingResponse)(nil),            // 87: howdah.hdfs.GetBatchedListingResponse
+	(*IsFileClosedResponse)(nil),                 // 88: howdah.hdfs.IsFileClosedResponse
+	(*GetPreferredBlockSizeResponse)(nil),        // 89: howdah.hdfs.GetPreferredBlockSizeResponse
+	(*GetContentSummaryResponse)(nil),            // 90: howdah.hdfs.GetContentSummaryResponse
+	(*GetQuotaUsageResponse)(nil),                // 91: howdah.hdfs.GetQuotaUsageResponse
+	(*CreateResponse)(nil),                       // 92: howdah.hdfs.CreateResponse
+	(*AppendResponse)(nil),                       // 93: howdah.hdfs.AppendResponse
+	(*AddBlockResponse)(nil),                     // 94: howdah.hdfs.AddBlockResponse
+	(*AbandonBlockResponse)(nil),                 // 95: howdah.hdfs.AbandonBlockResponse
+	(*FsyncResponse)(nil),                        // 96: howdah.hdfs.FsyncResponse
+	(*CompleteResponse)(nil),                     // 97: howdah.hdfs.CompleteResponse
+	(*RenewLeaseResponse)(nil),                   // 98: howdah.hdfs.RenewLeaseResponse
+	(*RecoverLeaseResponse)(nil),                 // 99: howdah.hdfs.RecoverLeaseResponse
+	(*GetAdditionalDatanodeResponse)(nil),        // 100: howdah.hdfs.GetAdditionalDatanodeResponse
+	(*UpdateBlockForPipelineResponse)(nil),       // 101: howdah.hdfs.UpdateBlockForPipelineResponse
+	(*UpdatePipelineResponse)(nil),               // 102: howdah.hdfs.UpdatePipelineResponse
+	(*ReportBadBlocksResponse)(nil),              // 103: howdah.hdfs.ReportBadBlocksResponse
+	(*MkdirsResponse)(nil),                       // 104: howdah.hdfs.MkdirsResponse
+	(*RenameResponse)(nil),                       // 105: howdah.hdfs.RenameResponse
+	(*Rename2Response)(nil),                      // 106: howdah.hdfs.Rename2Response
+	(*DeleteResponse)(nil),                       // 107: howdah.hdfs.DeleteResponse
+	(*ConcatResponse)(nil),                       // 108: howdah.hdfs.ConcatResponse
+	(*TruncateResponse)(nil),                     // 109: howdah.hdfs.TruncateResponse
+	(*SetPermissionResponse)(nil),                // 110: howdah.hdfs.SetPermissionResponse
+	(*SetOwnerResponse)(nil),                     // 111: howdah.hdfs.SetOwnerResponse
+	(*SetTimesResponse)(nil),                     // 112: howdah.hdfs.SetTimesResponse
+	(*SetReplicationResponse)(nil),               // 113: howdah.hdfs.SetReplicationResponse
+	(*SetQuotaResponse)(nil),                     // 114: howdah.hdfs.SetQuotaResponse
+	(*ModifyAclEntriesResponse)(nil),             // 115: howdah.hdfs.ModifyAclEntriesResponse
+	(*RemoveAclEntriesResponse)(nil),             // 116: howdah.hdfs.RemoveAclEntriesResponse
+	(*RemoveDefaultAclResponse)(nil),             // 117: howdah.hdfs.RemoveDefaultAclResponse
+	(*RemoveAclResponse)(nil),                    // 118: howdah.hdfs.RemoveAclResponse
+	(*SetAclResponse)(nil),                       // 119: howdah.hdfs.SetAclResponse
+	(*GetAclStatusResponse)(nil),                 // 120: howdah.hdfs.GetAclStatusResponse
+	(*CheckAccessResponse)(nil),                  // 121: howdah.hdfs.CheckAccessResponse
+	(*SetXAttrResponse)(nil),                     // 122: howdah.hdfs.SetXAttrResponse
+	(*GetXAttrsResponse)(nil),                    // 123: howdah.hdfs.GetXAttrsResponse
+	(*ListXAttrsResponse)(nil),                   // 124: howdah.hdfs.ListXAttrsResponse
+	(*RemoveXAttrResponse)(nil),                  // 125: howdah.hdfs.RemoveXAttrResponse
+	(*AllowSnapshotResponse)(nil),                // 126: howdah.hdfs.AllowSnapshotResponse
+	(*DisallowSnapshotResponse)(nil),             // 127: howdah.hdfs.DisallowSnapshotResponse
+	(*CreateSnapshotResponse)(nil),               // 128: howdah.hdfs.CreateSnapshotResponse
+	(*RenameSnapshotResponse)(nil),               // 129: howdah.hdfs.RenameSnapshotResponse
+	(*DeleteSnapshotResponse)(nil),               // 130: howdah.hdfs.DeleteSnapshotResponse
+	(*GetSnapshottableDirListingResponse)(nil),   // 131: howdah.hdfs.GetSnapshottableDirListingResponse
+	(*GetSnapshotListingResponse)(nil),           // 132: howdah.hdfs.GetSnapshotListingResponse
+	(*GetSnapshotDiffReportResponse)(nil),        // 133: howdah.hdfs.GetSnapshotDiffReportResponse
+	(*GetSnapshotDiffReportListingResponse)(nil), // 134: howdah.hdfs.GetSnapshotDiffReportListingResponse
+	(*GetCurrentEditLogTxidResponse)(nil),        // 135: howdah.hdfs.GetCurrentEditLogTxidResponse
+	(*GetEditsFromTxidResponse)(nil),             // 136: howdah.hdfs.GetEditsFromTxidResponse
+	(*GetServerDefaultsResponse)(nil),            // 137: howdah.hdfs.GetServerDefaultsResponse
+	(*GetFsStatsResponse)(nil),                   // 138: howdah.hdfs.GetFsStatsResponse
+	(*GetFsReplicatedBlockStatsResponse)(nil),    // 139: howdah.hdfs.GetFsReplicatedBlockStatsResponse
+	(*GetFsECBlockGroupStatsResponse)(nil),       // 140: howdah.hdfs.GetFsECBlockGroupStatsResponse
+	(*GetDatanodeReportResponse)(nil),            // 141: howdah.hdfs.GetDatanodeReportResponse
+	(*GetDatanodeStorageReportResponse)(nil),     // 142: howdah.hdfs.GetDatanodeStorageReportResponse
+	(*GetSlowDatanodeReportResponse)(nil),        // 143: howdah.hdfs.GetSlowDatanodeReportResponse
+	(*SetSafeModeResponse)(nil),                  // 144: howdah.hdfs.SetSafeModeResponse
+	(*SaveNamespaceResponse)(nil),                // 145: howdah.hdfs.SaveNamespaceResponse
+	(*RefreshNodesResponse)(nil),                 // 146: howdah.hdfs.RefreshNodesResponse
+	(*SetBalancerBandwidthResponse)(nil),         // 147: howdah.hdfs.SetBalancerBandwidthResponse
+	(*MsyncResponse)(nil),                        // 148: howdah.hdfs.MsyncResponse
+	(*ListCorruptFileBlocksResponse)(nil),        // 149: howdah.hdfs.ListCorruptFileBlocksResponse
+	(*ListOpenFilesResponse)(nil),                // 150: howdah.hdfs.ListOpenFilesResponse
+	(*GetEnclosingRootResponse)(nil),             // 151: howdah.hdfs.GetEnclosingRootResponse
+	(*GetStoragePolicyResponse)(nil),             // 152: howdah.hdfs.GetStoragePolicyResponse
+	(*GetStoragePoliciesResponse)(nil),           // 153: howdah.hdfs.GetStoragePoliciesResponse
+	(*ListCacheDirectivesResponse)(nil),          // 154: howdah.hdfs.ListCacheDirectivesResponse
+	(*ListCachePoolsResponse)(nil),               // 155: howdah.hdfs.ListCachePoolsResponse
+	(*ListEncryptionZonesResponse)(nil),          // 156: howdah.hdfs.ListEncryptionZonesResponse
+	(*ListReencryptionStatusResponse)(nil),       // 157: howdah.hdfs.ListReencryptionStatusResponse
+	(*GetEZForPathResponse)(nil),                 // 158: howdah.hdfs.GetEZForPathResponse
+	(*GetErasureCodingPolicyResponse)(nil),       // 159: howdah.hdfs.GetErasureCodingPolicyResponse
+	(*SetErasureCodingPolicyResponse)(nil),       // 160: howdah.hdfs.SetErasureCodingPolicyResponse
+	(*GetErasureCodingPoliciesResponse)(nil),     // 161: howdah.hdfs.GetErasureCodingPoliciesResponse
+	(*GetErasureCodingCodecsResponse)(nil),       // 162: howdah.hdfs.GetErasureCodingCodecsResponse
+	(*GetDataEncryptionKeyResponse)(nil),         // 163: howdah.hdfs.GetDataEncryptionKeyResponse
 }
 var file_hdfspb_namenode_proto_depIdxs = []int32{
 	0,   // 0: howdah.hdfs.ClientNamenodeProtocol.getFileInfo:input_type -> howdah.hdfs.GetFileInfoRequest
@@ -359,92 +362,94 @@ var file_hdfspb_namenode_proto_depIdxs = []int32{
 	75,  // 75: howdah.hdfs.ClientNamenodeProtocol.listReencryptionStatus:input_type -> howdah.hdfs.ListReencryptionStatusRequest
 	76,  // 76: howdah.hdfs.ClientNamenodeProtocol.getEZForPath:input_type -> howdah.hdfs.GetEZForPathRequest
 	77,  // 77: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicy:input_type -> howdah.hdfs.GetErasureCodingPolicyRequest
-	78,  // 78: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:input_type -> howdah.hdfs.GetErasureCodingPoliciesRequest
-	79,  // 79: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:input_type -> howdah.hdfs.GetErasureCodingCodecsRequest
-	80,  // 80: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:input_type -> howdah.hdfs.GetDataEncryptionKeyRequest
-	81,  // 81: howdah.hdfs.ClientNamenodeProtocol.getFileInfo:output_type -> howdah.hdfs.GetFileInfoResponse
-	82,  // 82: howdah.hdfs.ClientNamenodeProtocol.getFileLinkInfo:output_type -> howdah.hdfs.GetFileLinkInfoResponse
-	83,  // 83: howdah.hdfs.ClientNamenodeProtocol.getLocatedFileInfo:output_type -> howdah.hdfs.GetLocatedFileInfoResponse
-	84,  // 84: howdah.hdfs.ClientNamenodeProtocol.getBlockLocations:output_type -> howdah.hdfs.GetBlockLocationsResponse
-	85,  // 85: howdah.hdfs.ClientNamenodeProtocol.getListing:output_type -> howdah.hdfs.GetListingResponse
-	86,  // 86: howdah.hdfs.ClientNamenodeProtocol.getBatchedListing:output_type -> howdah.hdfs.GetBatchedListingResponse
-	87,  // 87: howdah.hdfs.ClientNamenodeProtocol.isFileClosed:output_type -> howdah.hdfs.IsFileClosedResponse
-	88,  // 88: howdah.hdfs.ClientNamenodeProtocol.getPreferredBlockSize:output_type -> howdah.hdfs.GetPreferredBlockSizeResponse
-	89,  // 89: howdah.hdfs.ClientNamenodeProtocol.getContentSummary:output_type -> howdah.hdfs.GetContentSummaryResponse
-	90,  // 90: howdah.hdfs.ClientNamenodeProtocol.getQuotaUsage:output_type -> howdah.hdfs.GetQuotaUsageResponse
-	91,  // 91: howdah.hdfs.ClientNamenodeProtocol.create:output_type -> howdah.hdfs.CreateResponse
-	92,  // 92: howdah.hdfs.ClientNamenodeProtocol.append:output_type -> howdah.hdfs.AppendResponse
-	93,  // 93: howdah.hdfs.ClientNamenodeProtocol.addBlock:output_type -> howdah.hdfs.AddBlockResponse
-	94,  // 94: howdah.hdfs.ClientNamenodeProtocol.abandonBlock:output_type -> howdah.hdfs.AbandonBlockResponse
-	95,  // 95: howdah.hdfs.ClientNamenodeProtocol.fsync:output_type -> howdah.hdfs.FsyncResponse
-	96,  // 96: howdah.hdfs.ClientNamenodeProtocol.complete:output_type -> howdah.hdfs.CompleteResponse
-	97,  // 97: howdah.hdfs.ClientNamenodeProtocol.renewLease:output_type -> howdah.hdfs.RenewLeaseResponse
-	98,  // 98: howdah.hdfs.ClientNamenodeProtocol.recoverLease:output_type -> howdah.hdfs.RecoverLeaseResponse
-	99,  // 99: howdah.hdfs.ClientNamenodeProtocol.getAdditionalDatanode:output_type -> howdah.hdfs.GetAdditionalDatanodeResponse
-	100, // 100: howdah.hdfs.ClientNamenodeProtocol.updateBlockForPipeline:output_type -> howdah.hdfs.UpdateBlockForPipelineResponse
-	101, // 101: howdah.hdfs.ClientNamenodeProtocol.updatePipeline:output_type -> howdah.hdfs.UpdatePipelineResponse
-	102, // 102: howdah.hdfs.ClientNamenodeProtocol.reportBadBlocks:output_type -> howdah.hdfs.ReportBadBlocksResponse
-	103, // 103: howdah.hdfs.ClientNamenodeProtocol.mkdirs:output_type -> howdah.hdfs.MkdirsResponse
-	104, // 104: howdah.hdfs.ClientNamenodeProtocol.rename:output_type -> howdah.hdfs.RenameResponse
-	105, // 105: howdah.hdfs.ClientNamenodeProtocol.rename2:output_type -> howdah.hdfs.Rename2Response
-	106, // 106: howdah.hdfs.ClientNamenodeProtocol.delete:output_type -> howdah.hdfs.DeleteResponse
-	107, // 107: howdah.hdfs.ClientNamenodeProtocol.concat:output_type -> howdah.hdfs.ConcatResponse
-	108, // 108: howdah.hdfs.ClientNamenodeProtocol.truncate:output_type -> howdah.hdfs.TruncateResponse
-	109, // 109: howdah.hdfs.ClientNamenodeProtocol.setPermission:output_type -> howdah.hdfs.SetPermissionResponse
-	110, // 110: howdah.hdfs.ClientNamenodeProtocol.setOwner:output_type -> howdah.hdfs.SetOwnerResponse
-	111, // 111: howdah.hdfs.ClientNamenodeProtocol.setTimes:output_type -> howdah.hdfs.SetTimesResponse
-	112, // 112: howdah.hdfs.ClientNamenodeProtocol.setReplication:output_type -> howdah.hdfs.SetReplicationResponse
-	113, // 113: howdah.hdfs.ClientNamenodeProtocol.setQuota:output_type -> howdah.hdfs.SetQuotaResponse
-	114, // 114: howdah.hdfs.ClientNamenodeProtocol.modifyAclEntries:output_type -> howdah.hdfs.ModifyAclEntriesResponse
-	115, // 115: howdah.hdfs.ClientNamenodeProtocol.removeAclEntries:output_type -> howdah.hdfs.RemoveAclEntriesResponse
-	116, // 116: howdah.hdfs.ClientNamenodeProtocol.removeDefaultAcl:output_type -> howdah.hdfs.RemoveDefaultAclResponse
-	117, // 117: howdah.hdfs.ClientNamenodeProtocol.removeAcl:output_type -> howdah.hdfs.RemoveAclResponse
-	118, // 118: howdah.hdfs.ClientNamenodeProtocol.setAcl:output_type -> howdah.hdfs.SetAclResponse
-	119, // 119: howdah.hdfs.ClientNamenodeProtocol.getAclStatus:output_type -> howdah.hdfs.GetAclStatusResponse
-	120, // 120: howdah.hdfs.ClientNamenodeProtocol.checkAccess:output_type -> howdah.hdfs.CheckAccessResponse
-	121, // 121: howdah.hdfs.ClientNamenodeProtocol.setXAttr:output_type -> howdah.hdfs.SetXAttrResponse
-	122, // 122: howdah.hdfs.ClientNamenodeProtocol.getXAttrs:output_type -> howdah.hdfs.GetXAttrsResponse
-	123, // 123: howdah.hdfs.ClientNamenodeProtocol.listXAttrs:output_type -> howdah.hdfs.ListXAttrsResponse
-	124, // 124: howdah.hdfs.ClientNamenodeProtocol.removeXAttr:output_type -> howdah.hdfs.RemoveXAttrResponse
-	125, // 125: howdah.hdfs.ClientNamenodeProtocol.allowSnapshot:output_type -> howdah.hdfs.AllowSnapshotResponse
-	126, // 126: howdah.hdfs.ClientNamenodeProtocol.disallowSnapshot:output_type -> howdah.hdfs.DisallowSnapshotResponse
-	127, // 127: howdah.hdfs.ClientNamenodeProtocol.createSnapshot:output_type -> howdah.hdfs.CreateSnapshotResponse
-	128, // 128: howdah.hdfs.ClientNamenodeProtocol.renameSnapshot:output_type -> howdah.hdfs.RenameSnapshotResponse
-	129, // 129: howdah.hdfs.ClientNamenodeProtocol.deleteSnapshot:output_type -> howdah.hdfs.DeleteSnapshotResponse
-	130, // 130: howdah.hdfs.ClientNamenodeProtocol.getSnapshottableDirListing:output_type -> howdah.hdfs.GetSnapshottableDirListingResponse
-	131, // 131: howdah.hdfs.ClientNamenodeProtocol.getSnapshotListing:output_type -> howdah.hdfs.GetSnapshotListingResponse
-	132, // 132: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReport:output_type -> howdah.hdfs.GetSnapshotDiffReportResponse
-	133, // 133: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReportListing:output_type -> howdah.hdfs.GetSnapshotDiffReportListingResponse
-	134, // 134: howdah.hdfs.ClientNamenodeProtocol.getCurrentEditLogTxid:output_type -> howdah.hdfs.GetCurrentEditLogTxidResponse
-	135, // 135: howdah.hdfs.ClientNamenodeProtocol.getEditsFromTxid:output_type -> howdah.hdfs.GetEditsFromTxidResponse
-	136, // 136: howdah.hdfs.ClientNamenodeProtocol.getServerDefaults:output_type -> howdah.hdfs.GetServerDefaultsResponse
-	137, // 137: howdah.hdfs.ClientNamenodeProtocol.getFsStats:output_type -> howdah.hdfs.GetFsStatsResponse
-	138, // 138: howdah.hdfs.ClientNamenodeProtocol.getFsReplicatedBlockStats:output_type -> howdah.hdfs.GetFsReplicatedBlockStatsResponse
-	139, // 139: howdah.hdfs.ClientNamenodeProtocol.getFsECBlockGroupStats:output_type -> howdah.hdfs.GetFsECBlockGroupStatsResponse
-	140, // 140: howdah.hdfs.ClientNamenodeProtocol.getDatanodeReport:output_type -> howdah.hdfs.GetDatanodeReportResponse
-	141, // 141: howdah.hdfs.ClientNamenodeProtocol.getDatanodeStorageReport:output_type -> howdah.hdfs.GetDatanodeStorageReportResponse
-	142, // 142: howdah.hdfs.ClientNamenodeProtocol.getSlowDatanodeReport:output_type -> howdah.hdfs.GetSlowDatanodeReportResponse
-	143, // 143: howdah.hdfs.ClientNamenodeProtocol.setSafeMode:output_type -> howdah.hdfs.SetSafeModeResponse
-	144, // 144: howdah.hdfs.ClientNamenodeProtocol.saveNamespace:output_type -> howdah.hdfs.SaveNamespaceResponse
-	145, // 145: howdah.hdfs.ClientNamenodeProtocol.refreshNodes:output_type -> howdah.hdfs.RefreshNodesResponse
-	146, // 146: howdah.hdfs.ClientNamenodeProtocol.setBalancerBandwidth:output_type -> howdah.hdfs.SetBalancerBandwidthResponse
-	147, // 147: howdah.hdfs.ClientNamenodeProtocol.msync:output_type -> howdah.hdfs.MsyncResponse
-	148, // 148: howdah.hdfs.ClientNamenodeProtocol.listCorruptFileBlocks:output_type -> howdah.hdfs.ListCorruptFileBlocksResponse
-	149, // 149: howdah.hdfs.ClientNamenodeProtocol.listOpenFiles:output_type -> howdah.hdfs.ListOpenFilesResponse
-	150, // 150: howdah.hdfs.ClientNamenodeProtocol.getEnclosingRoot:output_type -> howdah.hdfs.GetEnclosingRootResponse
-	151, // 151: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicy:output_type -> howdah.hdfs.GetStoragePolicyResponse
-	152, // 152: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicies:output_type -> howdah.hdfs.GetStoragePoliciesResponse
-	153, // 153: howdah.hdfs.ClientNamenodeProtocol.listCacheDirectives:output_type -> howdah.hdfs.ListCacheDirectivesResponse
-	154, // 154: howdah.hdfs.ClientNamenodeProtocol.listCachePools:output_type -> howdah.hdfs.ListCachePoolsResponse
-	155, // 155: howdah.hdfs.ClientNamenodeProtocol.listEncryptionZones:output_type -> howdah.hdfs.ListEncryptionZonesResponse
-	156, // 156: howdah.hdfs.ClientNamenodeProtocol.listReencryptionStatus:output_type -> howdah.hdfs.ListReencryptionStatusResponse
-	157, // 157: howdah.hdfs.ClientNamenodeProtocol.getEZForPath:output_type -> howdah.hdfs.GetEZForPathResponse
-	158, // 158: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicy:output_type -> howdah.hdfs.GetErasureCodingPolicyResponse
-	159, // 159: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:output_type -> howdah.hdfs.GetErasureCodingPoliciesResponse
-	160, // 160: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:output_type -> howdah.hdfs.GetErasureCodingCodecsResponse
-	161, // 161: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:output_type -> howdah.hdfs.GetDataEncryptionKeyResponse
-	81,  // [81:162] is the sub-list for method output_type
-	0,   // [0:81] is the sub-list for method input_type
+	78,  // 78: howdah.hdfs.ClientNamenodeProtocol.setErasureCodingPolicy:input_type -> howdah.hdfs.SetErasureCodingPolicyRequest
+	79,  // 79: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:input_type -> howdah.hdfs.GetErasureCodingPoliciesRequest
+	80,  // 80: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:input_type -> howdah.hdfs.GetErasureCodingCodecsRequest
+	81,  // 81: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:input_type -> howdah.hdfs.GetDataEncryptionKeyRequest
+	82,  // 82: howdah.hdfs.ClientNamenodeProtocol.getFileInfo:output_type -> howdah.hdfs.GetFileInfoResponse
+	83,  // 83: howdah.hdfs.ClientNamenodeProtocol.getFileLinkInfo:output_type -> howdah.hdfs.GetFileLinkInfoResponse
+	84,  // 84: howdah.hdfs.ClientNamenodeProtocol.getLocatedFileInfo:output_type -> howdah.hdfs.GetLocatedFileInfoResponse
+	85,  // 85: howdah.hdfs.ClientNamenodeProtocol.getBlockLocations:output_type -> howdah.hdfs.GetBlockLocationsResponse
+	86,  // 86: howdah.hdfs.ClientNamenodeProtocol.getListing:output_type -> howdah.hdfs.GetListingResponse
+	87,  // 87: howdah.hdfs.ClientNamenodeProtocol.getBatchedListing:output_type -> howdah.hdfs.GetBatchedListingResponse
+	88,  // 88: howdah.hdfs.ClientNamenodeProtocol.isFileClosed:output_type -> howdah.hdfs.IsFileClosedResponse
+	89,  // 89: howdah.hdfs.ClientNamenodeProtocol.getPreferredBlockSize:output_type -> howdah.hdfs.GetPreferredBlockSizeResponse
+	90,  // 90: howdah.hdfs.ClientNamenodeProtocol.getContentSummary:output_type -> howdah.hdfs.GetContentSummaryResponse
+	91,  // 91: howdah.hdfs.ClientNamenodeProtocol.getQuotaUsage:output_type -> howdah.hdfs.GetQuotaUsageResponse
+	92,  // 92: howdah.hdfs.ClientNamenodeProtocol.create:output_type -> howdah.hdfs.CreateResponse
+	93,  // 93: howdah.hdfs.ClientNamenodeProtocol.append:output_type -> howdah.hdfs.AppendResponse
+	94,  // 94: howdah.hdfs.ClientNamenodeProtocol.addBlock:output_type -> howdah.hdfs.AddBlockResponse
+	95,  // 95: howdah.hdfs.ClientNamenodeProtocol.abandonBlock:output_type -> howdah.hdfs.AbandonBlockResponse
+	96,  // 96: howdah.hdfs.ClientNamenodeProtocol.fsync:output_type -> howdah.hdfs.FsyncResponse
+	97,  // 97: howdah.hdfs.ClientNamenodeProtocol.complete:output_type -> howdah.hdfs.CompleteResponse
+	98,  // 98: howdah.hdfs.ClientNamenodeProtocol.renewLease:output_type -> howdah.hdfs.RenewLeaseResponse
+	99,  // 99: howdah.hdfs.ClientNamenodeProtocol.recoverLease:output_type -> howdah.hdfs.RecoverLeaseResponse
+	100, // 100: howdah.hdfs.ClientNamenodeProtocol.getAdditionalDatanode:output_type -> howdah.hdfs.GetAdditionalDatanodeResponse
+	101, // 101: howdah.hdfs.ClientNamenodeProtocol.updateBlockForPipeline:output_type -> howdah.hdfs.UpdateBlockForPipelineResponse
+	102, // 102: howdah.hdfs.ClientNamenodeProtocol.updatePipeline:output_type -> howdah.hdfs.UpdatePipelineResponse
+	103, // 103: howdah.hdfs.ClientNamenodeProtocol.reportBadBlocks:output_type -> howdah.hdfs.ReportBadBlocksResponse
+	104, // 104: howdah.hdfs.ClientNamenodeProtocol.mkdirs:output_type -> howdah.hdfs.MkdirsResponse
+	105, // 105: howdah.hdfs.ClientNamenodeProtocol.rename:output_type -> howdah.hdfs.RenameResponse
+	106, // 106: howdah.hdfs.ClientNamenodeProtocol.rename2:output_type -> howdah.hdfs.Rename2Response
+	107, // 107: howdah.hdfs.ClientNamenodeProtocol.delete:output_type -> howdah.hdfs.DeleteResponse
+	108, // 108: howdah.hdfs.ClientNamenodeProtocol.concat:output_type -> howdah.hdfs.ConcatResponse
+	109, // 109: howdah.hdfs.ClientNamenodeProtocol.truncate:output_type -> howdah.hdfs.TruncateResponse
+	110, // 110: howdah.hdfs.ClientNamenodeProtocol.setPermission:output_type -> howdah.hdfs.SetPermissionResponse
+	111, // 111: howdah.hdfs.ClientNamenodeProtocol.setOwner:output_type -> howdah.hdfs.SetOwnerResponse
+	112, // 112: howdah.hdfs.ClientNamenodeProtocol.setTimes:output_type -> howdah.hdfs.SetTimesResponse
+	113, // 113: howdah.hdfs.ClientNamenodeProtocol.setReplication:output_type -> howdah.hdfs.SetReplicationResponse
+	114, // 114: howdah.hdfs.ClientNamenodeProtocol.setQuota:output_type -> howdah.hdfs.SetQuotaResponse
+	115, // 115: howdah.hdfs.ClientNamenodeProtocol.modifyAclEntries:output_type -> howdah.hdfs.ModifyAclEntriesResponse
+	116, // 116: howdah.hdfs.ClientNamenodeProtocol.removeAclEntries:output_type -> howdah.hdfs.RemoveAclEntriesResponse
+	117, // 117: howdah.hdfs.ClientNamenodeProtocol.removeDefaultAcl:output_type -> howdah.hdfs.RemoveDefaultAclResponse
+	118, // 118: howdah.hdfs.ClientNamenodeProtocol.removeAcl:output_type -> howdah.hdfs.RemoveAclResponse
+	119, // 119: howdah.hdfs.ClientNamenodeProtocol.setAcl:output_type -> howdah.hdfs.SetAclResponse
+	120, // 120: howdah.hdfs.ClientNamenodeProtocol.getAclStatus:output_type -> howdah.hdfs.GetAclStatusResponse
+	121, // 121: howdah.hdfs.ClientNamenodeProtocol.checkAccess:output_type -> howdah.hdfs.CheckAccessResponse
+	122, // 122: howdah.hdfs.ClientNamenodeProtocol.setXAttr:output_type -> howdah.hdfs.SetXAttrResponse
+	123, // 123: howdah.hdfs.ClientNamenodeProtocol.getXAttrs:output_type -> howdah.hdfs.GetXAttrsResponse
+	124, // 124: howdah.hdfs.ClientNamenodeProtocol.listXAttrs:output_type -> howdah.hdfs.ListXAttrsResponse
+	125, // 125: howdah.hdfs.ClientNamenodeProtocol.removeXAttr:output_type -> howdah.hdfs.RemoveXAttrResponse
+	126, // 126: howdah.hdfs.ClientNamenodeProtocol.allowSnapshot:output_type -> howdah.hdfs.AllowSnapshotResponse
+	127, // 127: howdah.hdfs.ClientNamenodeProtocol.disallowSnapshot:output_type -> howdah.hdfs.DisallowSnapshotResponse
+	128, // 128: howdah.hdfs.ClientNamenodeProtocol.createSnapshot:output_type -> howdah.hdfs.CreateSnapshotResponse
+	129, // 129: howdah.hdfs.ClientNamenodeProtocol.renameSnapshot:output_type -> howdah.hdfs.RenameSnapshotResponse
+	130, // 130: howdah.hdfs.ClientNamenodeProtocol.deleteSnapshot:output_type -> howdah.hdfs.DeleteSnapshotResponse
+	131, // 131: howdah.hdfs.ClientNamenodeProtocol.getSnapshottableDirListing:output_type -> howdah.hdfs.GetSnapshottableDirListingResponse
+	132, // 132: howdah.hdfs.ClientNamenodeProtocol.getSnapshotListing:output_type -> howdah.hdfs.GetSnapshotListingResponse
+	133, // 133: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReport:output_type -> howdah.hdfs.GetSnapshotDiffReportResponse
+	134, // 134: howdah.hdfs.ClientNamenodeProtocol.getSnapshotDiffReportListing:output_type -> howdah.hdfs.GetSnapshotDiffReportListingResponse
+	135, // 135: howdah.hdfs.ClientNamenodeProtocol.getCurrentEditLogTxid:output_type -> howdah.hdfs.GetCurrentEditLogTxidResponse
+	136, // 136: howdah.hdfs.ClientNamenodeProtocol.getEditsFromTxid:output_type -> howdah.hdfs.GetEditsFromTxidResponse
+	137, // 137: howdah.hdfs.ClientNamenodeProtocol.getServerDefaults:output_type -> howdah.hdfs.GetServerDefaultsResponse
+	138, // 138: howdah.hdfs.ClientNamenodeProtocol.getFsStats:output_type -> howdah.hdfs.GetFsStatsResponse
+	139, // 139: howdah.hdfs.ClientNamenodeProtocol.getFsReplicatedBlockStats:output_type -> howdah.hdfs.GetFsReplicatedBlockStatsResponse
+	140, // 140: howdah.hdfs.ClientNamenodeProtocol.getFsECBlockGroupStats:output_type -> howdah.hdfs.GetFsECBlockGroupStatsResponse
+	141, // 141: howdah.hdfs.ClientNamenodeProtocol.getDatanodeReport:output_type -> howdah.hdfs.GetDatanodeReportResponse
+	142, // 142: howdah.hdfs.ClientNamenodeProtocol.getDatanodeStorageReport:output_type -> howdah.hdfs.GetDatanodeStorageReportResponse
+	143, // 143: howdah.hdfs.ClientNamenodeProtocol.getSlowDatanodeReport:output_type -> howdah.hdfs.GetSlowDatanodeReportResponse
+	144, // 144: howdah.hdfs.ClientNamenodeProtocol.setSafeMode:output_type -> howdah.hdfs.SetSafeModeResponse
+	145, // 145: howdah.hdfs.ClientNamenodeProtocol.saveNamespace:output_type -> howdah.hdfs.SaveNamespaceResponse
+	146, // 146: howdah.hdfs.ClientNamenodeProtocol.refreshNodes:output_type -> howdah.hdfs.RefreshNodesResponse
+	147, // 147: howdah.hdfs.ClientNamenodeProtocol.setBalancerBandwidth:output_type -> howdah.hdfs.SetBalancerBandwidthResponse
+	148, // 148: howdah.hdfs.ClientNamenodeProtocol.msync:output_type -> howdah.hdfs.MsyncResponse
+	149, // 149: howdah.hdfs.ClientNamenodeProtocol.listCorruptFileBlocks:output_type -> howdah.hdfs.ListCorruptFileBlocksResponse
+	150, // 150: howdah.hdfs.ClientNamenodeProtocol.listOpenFiles:output_type -> howdah.hdfs.ListOpenFilesResponse
+	151, // 151: howdah.hdfs.ClientNamenodeProtocol.getEnclosingRoot:output_type -> howdah.hdfs.GetEnclosingRootResponse
+	152, // 152: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicy:output_type -> howdah.hdfs.GetStoragePolicyResponse
+	153, // 153: howdah.hdfs.ClientNamenodeProtocol.getStoragePolicies:output_type -> howdah.hdfs.GetStoragePoliciesResponse
+	154, // 154: howdah.hdfs.ClientNamenodeProtocol.listCacheDirectives:output_type -> howdah.hdfs.ListCacheDirectivesResponse
+	155, // 155: howdah.hdfs.ClientNamenodeProtocol.listCachePools:output_type -> howdah.hdfs.ListCachePoolsResponse
+	156, // 156: howdah.hdfs.ClientNamenodeProtocol.listEncryptionZones:output_type -> howdah.hdfs.ListEncryptionZonesResponse
+	157, // 157: howdah.hdfs.ClientNamenodeProtocol.listReencryptionStatus:output_type -> howdah.hdfs.ListReencryptionStatusResponse
+	158, // 158: howdah.hdfs.ClientNamenodeProtocol.getEZForPath:output_type -> howdah.hdfs.GetEZForPathResponse
+	159, // 159: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicy:output_type -> howdah.hdfs.GetErasureCodingPolicyResponse
+	160, // 160: howdah.hdfs.ClientNamenodeProtocol.setErasureCodingPolicy:output_type -> howdah.hdfs.SetErasureCodingPolicyResponse
+	161, // 161: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingPolicies:output_type -> howdah.hdfs.GetErasureCodingPoliciesResponse
+	162, // 162: howdah.hdfs.ClientNamenodeProtocol.getErasureCodingCodecs:output_type -> howdah.hdfs.GetErasureCodingCodecsResponse
+	163, // 163: howdah.hdfs.ClientNamenodeProtocol.getDataEncryptionKey:output_type -> howdah.hdfs.GetDataEncryptionKeyResponse
+	82,  // [82:164] is the sub-list for method output_type
+	0,   // [0:82] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -793,6 +798,10 @@ func (c ClientNamenodeProtocolClient) GetErasureCodingPolicy(ctx context.Context
 	return proto.Call[GetErasureCodingPolicyResponse](ctx, c.Invoker, "getErasureCodingPolicy", request)
 }
 
+func (c ClientNamenodeProtocolClient) SetErasureCodingPolicy(ctx context.Context, request *SetErasureCodingPolicyRequest) (*SetErasureCodingPolicyResponse, error) {
+	return proto.Call[SetErasureCodingPolicyResponse](ctx, c.Invoker, "setErasureCodingPolicy", request)
+}
+
 func (c ClientNamenodeProtocolClient) GetErasureCodingPolicies(ctx context.Context, request *GetErasureCodingPoliciesRequest) (*GetErasureCodingPoliciesResponse, error) {
 	return proto.Call[GetErasureCodingPoliciesResponse](ctx, c.Invoker, "getErasureCodingPolicies", request)
 }
@@ -885,6 +894,7 @@ type ClientNamenodeProtocolServer interface {
 	ListReencryptionStatus(context.Context, *ListReencryptionStatusRequest) (*ListReencryptionStatusResponse, error)
 	GetEZForPath(context.Context, *GetEZForPathRequest) (*GetEZForPathResponse, error)
 	GetErasureCodingPolicy(context.Context, *GetErasureCodingPolicyRequest) (*GetErasureCodingPolicyResponse, error)
+	SetErasureCodingPolicy(context.Context, *SetErasureCodingPolicyRequest) (*SetErasureCodingPolicyResponse, error)
 	GetErasureCodingPolicies(context.Context, *GetErasureCodingPoliciesRequest) (*GetErasureCodingPoliciesResponse, error)
 	GetErasureCodingCodecs(context.Context, *GetErasureCodingCodecsRequest) (*GetErasureCodingCodecsResponse, error)
 	GetDataEncryptionKey(context.Context, *GetDataEncryptionKeyRequest) (*GetDataEncryptionKeyResponse, error)
@@ -971,6 +981,7 @@ func ClientNamenodeProtocolMethods(server ClientNamenodeProtocolServer) []proto.
 		proto.NewMethod("listReencryptionStatus", server.ListReencryptionStatus),
 		proto.NewMethod("getEZForPath", server.GetEZForPath),
 		proto.NewMethod("getErasureCodingPolicy", server.GetErasureCodingPolicy),
+		proto.NewMethod("setErasureCodingPolicy", server.SetErasureCodingPolicy),
 		proto.NewMethod("getErasureCodingPolicies", server.GetErasureCodingPolicies),
 		proto.NewMethod("getErasureCodingCodecs", server.GetErasureCodingCodecs),
 		proto.NewMethod("getDataEncryptionKey", server.GetDataEncryptionKey),
