@@ -159,7 +159,7 @@ func (c *Client) visibleLength(ctx context.Context, block *hdfspb.LocatedBlock) 
 		}
 		connection := ipc.NewClient(ipc.ClientConfig{
 			Addresses: []string{net.JoinHostPort(host, strconv.Itoa(int(node.Id.GetIpcPort())))},
-			Protocol:  hdfspb.ClientDatanodeProtocol, User: c.user, Timeout: conf.SocketTimeout.Get(c.conf),
+			Protocol:  hdfspb.ClientDatanodeProtocol, Conf: c.conf, User: c.user, Timeout: conf.SocketTimeout.Get(c.conf),
 			Token: func(string) *token.Token {
 				if len(block.BlockToken.GetIdentifier()) == 0 {
 					return nil

@@ -17,12 +17,10 @@
 package hdfs
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"path"
@@ -35,7 +33,6 @@ import (
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
-	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/transfer"
 )
 
@@ -45,8 +42,10 @@ type Config struct {
 	// Address is a nameservice or a NameNode's host:port, with or without
 	// "hdfs://". Empty means that of fs.defaultFS.
 	Address string
-	// User is the name to claim. Empty means the owner of a token in
-	// HADOOP_TOKEN_FILE_LOCATION, or HADOOP_USER_NAME, or else the OS user.
+	// User is the name to act under, which only the cluster's own user and a
+	// proxy user may choose. Empty means the owner of a token in
+	// HADOOP_TOKEN_FILE_LOCATION or of a Kerberos ticket, or else
+	// HADOOP_USER_NAME or the OS user.
 	User string
 	// Settings holds values by Hadoop's key names. If it is nil they are read
 	// from HADOOP_CONF_DIR, or else from the local cluster.
@@ -82,24 +81,22 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{conf: settings, user: cmp.Or(config.User, auth.ClientUser())}
+	c := &Client{conf: settings}
 	// Workers of a local cluster differ only by loopback address, so that is
 	// how the NameNode can tell on which of them a container runs.
 	if ip, err := netip.ParseAddr(os.Getenv("NM_HOST")); err == nil && ip.IsLoopback() {
 		c.localIP = ip
 	}
 
-	link := ipc.ClientConfig{Protocol: hdfspb.ClientProtocol, User: c.user, Patience: conf.NameNodePatience.Get(settings)}
+	link := ipc.ClientConfig{Protocol: hdfspb.ClientProtocol, Conf: settings, User: config.User, Patience: conf.NameNodePatience.Get(settings)}
 	if link.Addresses, err = settings.NameNodes(authority); err != nil {
 		return nil, err
 	}
 	if first, _ := netip.ParseAddrPort(link.Addresses[0]); first.Addr().IsLoopback() {
 		link.LocalIP = c.localIP
 	}
-	if config.User == "" {
-		if link.Token, err = delegationTokens(authority); err != nil {
-			return nil, err
-		}
+	if c.user, err = (auth.Login{Conf: settings, User: config.User}).Name(link.Addresses[0]); err != nil {
+		return nil, err
 	}
 	c.connection = ipc.NewClient(link)
 	c.namenode = hdfspb.ClientNamenodeProtocolClient{Invoker: c.connection}
@@ -123,31 +120,6 @@ func findAuthority(address string, settings *conf.Conf) (string, error) {
 		return "", fmt.Errorf("%s is not an HDFS address; write it like hdfs://host:port", address)
 	}
 	return settings.Authority(authority)
-}
-
-// delegationTokens returns what picks this process's token for a NameNode.
-func delegationTokens(authority string) (func(address string) *token.Token, error) {
-	credentials, err := token.FromEnvironment()
-	if err != nil || credentials == nil {
-		return nil, err
-	}
-	return func(address string) *token.Token {
-		for _, t := range credentials.Tokens {
-			if t.Kind == "HDFS_DELEGATION_TOKEN" && (t.Service == "ha-hdfs:"+authority || sameAddress(t.Service, address)) {
-				return &t
-			}
-		}
-		return nil
-	}, nil
-}
-
-// sameAddress compares a token's service, which is usually by IP address, with a host and port.
-func sameAddress(service, address string) bool {
-	if service == address {
-		return true
-	}
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	return err == nil && resolved.String() == service
 }
 
 // Close drops every connection. Files still being written stay open until their lease runs out.

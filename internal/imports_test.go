@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"internal/consensus"},
 	{"internal/ha"},
 	{
-		"internal/namenode", "internal/datanode", "internal/webhdfs", "internal/fsck",
+		"internal/delegation", "internal/namenode", "internal/datanode", "internal/webhdfs", "internal/fsck",
 		"internal/yarn/resourcemanager", "internal/yarn/scheduler", "internal/yarn/nodemanager",
 		"internal/mapreduce/shuffle", "internal/mapreduce/history",
 	},

@@ -7,6 +7,9 @@
 // A process of a cluster on a network has an [Identity] instead. It may listen
 // anywhere, knows the cluster's other processes by their certificates, and
 // trusts no OS user.
+//
+// Users prove themselves to either by token or Kerberos. A [Gate] checks those
+// for a server, and a [Login] finds them for a client.
 package auth
 
 import (
@@ -21,13 +24,29 @@ import (
 	"sync"
 )
 
-// A Caller is the OS user or the certificate behind a connection.
+// A Proof is how a caller has shown who it is.
+type Proof byte
+
+// The proofs.
+const (
+	ByConnection       Proof = iota // its OS user, or its certificate
+	ByToken                         // a delegation token
+	ByApplicationToken              // the token that an application's containers are given
+	ByKerberos
+)
+
+// A Caller is who is behind a connection or a request.
 type Caller struct {
 	User  string // the login name, or the uid in digits if it has none
 	Owner bool   // whether this is the user that the server runs as, or has a certificate of the cluster
 	Role  Role   // what its certificate makes it, if it has one
 	Node  string // the name on that certificate
+	Proof Proof
+	Real  string // the proxy that acts as User, if one does
 }
+
+// Admin reports whether c is the cluster's own user, however it has proved that.
+func (c Caller) Admin() bool { return c.Owner || c.User == Self() }
 
 // Governs reports whether c may do what is kept from workers: take part in the
 // log, command a worker, or change who belongs to the cluster.
@@ -53,6 +72,11 @@ func Peer(conn net.Conn) (Caller, error) {
 		}
 		return id.Identify(secured.ConnectionState().PeerCertificates)
 	}
+	return osPeer(conn)
+}
+
+// osPeer identifies the OS user at the other end of a connection on loopback.
+func osPeer(conn net.Conn) (Caller, error) {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok || !AddrPort(conn.RemoteAddr()).Addr().IsLoopback() {
 		return Caller{}, fmt.Errorf("cannot identify %s: it is not on this machine", conn.RemoteAddr())

@@ -16,7 +16,7 @@ func TestHTTPGuard(t *testing.T) {
 	}
 	server := NewHTTPServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "owner=", HTTPCaller(r).Owner)
-	}), slog.New(slog.DiscardHandler))
+	}), nil, slog.New(slog.DiscardHandler))
 	go server.Serve(listener) //nolint:errcheck // it ends with Close
 	defer server.Close()
 	self := "http://" + listener.Addr().String()

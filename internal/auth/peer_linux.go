@@ -52,8 +52,12 @@ func peerUID(conn *net.TCPConn) (int, error) {
 	return int(peer.UID), nil
 }
 
-func established(conn *net.TCPConn) (ok bool) {
-	raw, err := conn.SyscallConn()
+func established(conn net.Conn) (ok bool) {
+	tcp, isTCP := conn.(*net.TCPConn)
+	if !isTCP {
+		return false
+	}
+	raw, err := tcp.SyscallConn()
 	if err != nil {
 		return false
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // peerUID asks lsof, since macOS has no public call for this. Unless we are
@@ -28,3 +29,6 @@ func peerUID(conn *net.TCPConn) (int, error) {
 	}
 	return 0, errGone
 }
+
+// established cannot ask the kernel here, so a wait for a peer ends only with its context.
+func established(conn net.Conn) bool { return conn.SetDeadline(time.Time{}) == nil }

@@ -76,7 +76,7 @@ func rootCommand() *cobra.Command {
 		balancerCommand(), decommissionCommand(), maintenanceCommand(), recommissionCommand(),
 		adminCommand(admin.Debug, "Recover a file that its writer left open"),
 		adminCommand(admin.GetConf, "Print a setting"),
-		confCommand(), masterCommand(), workerCommand())
+		confCommand(), tokenCommand(), masterCommand(), workerCommand())
 	return root
 }
 

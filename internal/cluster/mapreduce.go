@@ -8,9 +8,11 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/mapreduce"
 	"github.com/howdah-dev/howdah/internal/mapreduce/history"
 	"github.com/howdah-dev/howdah/internal/mapreduce/shuffle"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
 	"github.com/howdah-dev/howdah/internal/yarn/nodemanager"
 )
@@ -25,8 +27,9 @@ func (s *Server) startJobHistory() {
 		return nil
 	})
 	service := history.New(history.Config{Conf: s.Conf, Files: files, Application: applications.Application})
-	rpc := ipc.NewServer(ipc.ServerConfig{Log: s.Log})
+	rpc := ipc.NewServer(ipc.ServerConfig{Gate: s.gate.Serving(conf.HistoryPrincipal), Log: s.Log})
 	service.Register(rpc)
+	rpc.Register(mapreduce.HistoryProtocol, s.tokens.HadoopMethods(token.HistoryKind))
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[historyPort])
 	s.every(conf.HistorySweep.Get(s.Conf), "cannot expire job history", service.Expire)

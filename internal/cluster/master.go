@@ -5,10 +5,12 @@ import (
 	"path/filepath"
 
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/delegation"
 	"github.com/howdah-dev/howdah/internal/fsck"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager"
 )
@@ -27,6 +29,7 @@ func (s *Server) startMaster() error {
 	config.Machines = map[consensus.MachineID]consensus.Machine{
 		namenode.MachineID:        namenode.Machine(),
 		resourcemanager.MachineID: resourcemanager.Machine(),
+		delegation.MachineID:      delegation.Machine(),
 	}
 	group, err := consensus.Open(config)
 	if err != nil {
@@ -36,15 +39,23 @@ func (s *Server) startMaster() error {
 	s.onClose(group.Close)
 	s.watch("log", group)
 
+	if s.tokens, err = delegation.Start(delegation.Config{Conf: s.Conf, Group: group, Log: s.Log}); err != nil {
+		return err
+	}
+	s.onClose(s.tokens.Close)
+	s.gate = s.tokens.Gate()
+
 	nameNode, err := namenode.Start(namenode.Config{Conf: s.Conf, Group: group, Dir: s.Dir, Log: s.Log})
 	if err != nil {
 		return err
 	}
 	s.onClose(nameNode.Close)
 	s.watch("NameNode", nameNode)
-	rpc := ipc.NewServer(ipc.ServerConfig{Brief: true, Log: s.Log})
+	rpc := ipc.NewServer(ipc.ServerConfig{Gate: s.gate, Brief: true, Log: s.Log})
 	group.Register(rpc)
 	nameNode.Register(rpc)
+	s.tokens.Register(rpc)
+	rpc.Register(hdfspb.ClientProtocol, s.tokens.HadoopMethods(token.HDFSKind))
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[hdfsPort])
 	asClient := following(s.Conf, group, config)

@@ -12,6 +12,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/delegation"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 )
 
@@ -36,7 +37,9 @@ type Server struct {
 	Config
 	web     *http.ServeMux
 	webHDFS *webhdfs.Server
-	group   *consensus.Group // a master's
+	gate    *auth.Gate
+	tokens  *delegation.Keeper // a master's
+	group   *consensus.Group   // a master's
 	ready   chan struct{}
 	failed  chan error
 	closing chan struct{}
@@ -69,7 +72,7 @@ func Start(config Config) (*Server, error) {
 	}
 	s.web.HandleFunc("GET /health", s.serveHealth)
 	s.web.HandleFunc("GET /{$}", s.serveHealth)
-	web := auth.NewHTTPServer(s.webHDFS.Handler(s.web), s.Log)
+	web := auth.NewHTTPServer(s.webHDFS.Handler(s.web), s.gate, s.Log)
 	s.onClose(web.Close)
 	go func() { s.fail("HTTP", web.Serve(s.Listeners[webPort])) }()
 	return s, nil

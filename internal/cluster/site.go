@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/mapreduce/jars"
 )
@@ -37,6 +38,8 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 	cores = max(cores/workers, minWorkerCores)
 	settings := map[string]string{
 		conf.JobFramework.Name: "yarn",
+
+		conf.ClusterUser.Name: auth.Self(),
 
 		conf.NodeMemoryMB.Name: strconv.Itoa(memoryMB),
 		conf.NodeCores.Name:    strconv.Itoa(cores),

@@ -6,14 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/datanode"
+	"github.com/howdah-dev/howdah/internal/delegation"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 	"github.com/howdah-dev/howdah/internal/yarn/nodemanager"
 	"github.com/howdah-dev/howdah/internal/yarn/nodemanager/limits"
 )
 
-func (s *Server) startWorker() error {
+func (s *Server) startWorker() (err error) {
+	tokens := delegation.NewRemote(s.Conf)
+	s.onClose(tokens.Close)
+	if s.gate, err = auth.NewGate(auth.GateConfig{Conf: s.Conf, Verify: tokens.Verify}); err != nil {
+		return err
+	}
 	dataNode, err := s.startDataNode()
 	if err != nil {
 		return err
@@ -47,6 +54,7 @@ func (s *Server) startDataNode() (*datanode.DataNode, error) {
 		}
 	}
 	return datanode.Start(datanode.Config{
+		Gate:     s.gate,
 		Conf:     s.Conf,
 		Dirs:     dirs,
 		FS:       s.FS,
@@ -75,6 +83,7 @@ func (s *Server) startNodeManager() (*nodemanager.NodeManager, error) {
 		return nil, err
 	}
 	return nodemanager.Start(nodemanager.Config{
+		Gate:     s.gate,
 		Conf:     s.Conf,
 		Dir:      dir,
 		Rack:     s.Rack,

@@ -91,20 +91,23 @@ func size(name, fallback, meaning string) Key[int64] {
 // duration takes a number with a unit; a bare number counts in bareUnit, which
 // differs from key to key in Hadoop.
 func duration(name, fallback string, bareUnit time.Duration, meaning string) Key[time.Duration] {
-	return define("duration", name, fallback, meaning, func(s string) (time.Duration, error) {
-		unit, number := bareUnit, s
-		if days, ok := strings.CutSuffix(s, "d"); ok {
-			unit, number = 24*time.Hour, days
-		}
-		if n, err := strconv.ParseFloat(number, 64); err == nil && math.Abs(n*float64(unit)) < math.MaxInt64 {
-			return time.Duration(n * float64(unit)), nil
-		}
-		d, err := time.ParseDuration(s)
-		if err != nil {
-			return 0, errors.New("write a number with one of ms, s, m, h or d")
-		}
-		return d, nil
-	})
+	return define("duration", name, fallback, meaning, func(s string) (time.Duration, error) { return ParseDuration(s, bareUnit) })
+}
+
+// ParseDuration reads a number with a unit, which may be d for days.
+func ParseDuration(s string, bareUnit time.Duration) (time.Duration, error) {
+	unit, number := bareUnit, s
+	if days, ok := strings.CutSuffix(s, "d"); ok {
+		unit, number = 24*time.Hour, days
+	}
+	if n, err := strconv.ParseFloat(number, 64); err == nil && math.Abs(n*float64(unit)) < math.MaxInt64 {
+		return time.Duration(n * float64(unit)), nil
+	}
+	d, err := time.ParseDuration(s)
+	if err != nil {
+		return 0, errors.New("write a number with one of ms, s, m, h or d")
+	}
+	return d, nil
 }
 
 // SplitList splits at commas, trims and drops empty items.

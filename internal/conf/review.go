@@ -29,16 +29,9 @@ type Finding struct {
 
 // promises are keys that promise safety unless they are empty or have the harmless value.
 var promises = []struct{ key, harmless, promise string }{
-	{"hadoop.security.authentication", "simple", "Kerberos"},
-	{"hadoop.http.authentication.type", "simple", "Kerberos for HTTP"},
 	{"hadoop.security.authorization", "false", "access lists for protocols"},
-	{"hadoop.rpc.protection", "authentication", "signed or encrypted RPC"},
 	{"hadoop.security.key.provider.path", "", "encryption at rest"},
 	{"dfs.encryption.key.provider.uri", "", "encryption at rest"},
-	{"dfs.encrypt.data.transfer", "false", "encrypted block traffic"},
-	{"dfs.data.transfer.protection", "", "protected block traffic"},
-	{"dfs.http.policy", "HTTP_ONLY", "HTTPS"},
-	{"yarn.http.policy", "HTTP_ONLY", "HTTPS"},
 	{"dfs.namenode.inode.attributes.provider.class", "", "outside authorisation"},
 	{"yarn.resourcemanager.nodes.include-path", "", "a list of allowed workers"},
 	{"fs.protected.directories", "", "folders that cannot be deleted"},
@@ -58,6 +51,9 @@ var families = []struct {
 	{NotNeeded, "the masters' own log does the work of JournalNodes, ZooKeeper and fencing",
 		"dfs.journalnode.* dfs.qjournal.* dfs.namenode.shared.edits.dir* dfs.namenode.edits.* dfs.ha.* ha.* hadoop.zk.* " +
 			"yarn.resourcemanager.zk-* yarn.resourcemanager.store.class yarn.resourcemanager.recovery.enabled"},
+	{Honoured, "", "hadoop.proxyuser.* *.principal.pattern"},
+	{NotNeeded, "every port knows its caller, and every block needs a token", "hadoop.http.authentication.* hadoop.http.filter.initializers dfs.block.access.token.enable"},
+	{NotNeeded, "nodes know each other by certificate, and any key in a keytab is accepted", "*.principal *.keytab *.keytab.file *.spnego-*"},
 	{NotNeeded, "there are no checkpoints and no Secondary NameNode",
 		"dfs.namenode.checkpoint.* dfs.namenode.secondary.* dfs.secondary.* dfs.namenode.backup.* dfs.image.* dfs.namenode.num.*.retained"},
 	{NotNeeded, "a start waits for no block reports", "dfs.namenode.safemode.*"},

@@ -10,15 +10,15 @@ import (
 
 func TestJudge(t *testing.T) {
 	for setting, want := range map[string]Verdict{
-		"dfs.blocksize=1m":                        Honoured,
-		"dfs.ha.namenodes.prod=a,b":               Honoured,
-		"dfs.ha.fencing.methods=sshfence":         NotNeeded,
-		"dfs.namenode.handler.count=100":          NotNeeded,
-		"dfs.encrypt.data.transfer=FALSE":         NotNeeded,
-		"dfs.encrypt.data.transfer=true":          Unsafe,
-		"hadoop.security.authentication=kerberos": Unsafe,
-		"mapreduce.shuffle.ssl.enabled=true":      Unsafe,
-		"dfs.blocksiez=1m":                        Unsupported,
+		"dfs.blocksize=1m":                                   Honoured,
+		"dfs.ha.namenodes.prod=a,b":                          Honoured,
+		"dfs.ha.fencing.methods=sshfence":                    NotNeeded,
+		"dfs.namenode.handler.count=100":                     NotNeeded,
+		"mapreduce.shuffle.ssl.enabled=FALSE":                NotNeeded,
+		"mapreduce.shuffle.ssl.enabled=true":                 Unsafe,
+		"hadoop.security.key.provider.path=kms://https@keys": Unsafe,
+		"mapreduce.shuffle.ssl.enabled=true":                 Unsafe,
+		"dfs.blocksiez=1m":                                   Unsupported,
 	} {
 		key, value, _ := strings.Cut(setting, "=")
 		c, err := New(map[string]string{key: value})

@@ -36,8 +36,9 @@ import (
 // Config sets up a DataNode.
 type Config struct {
 	Conf    *conf.Conf
-	Dirs    []string // one a disk
-	FS      vfs.FS   // the real disks if nil
+	Gate    *auth.Gate // may be nil
+	Dirs    []string   // one a disk
+	FS      vfs.FS     // the real disks if nil
 	Rack    string
 	Masters []string
 	// The DataNode owns the listeners once it has started.
@@ -117,7 +118,7 @@ func Start(config Config) (*DataNode, error) {
 		IpcPort:      new(uint32(auth.AddrPort(config.RPC.Addr()).Port())),
 	}
 	n.peers = &transfer.Client{Name: "worker " + n.store.Worker(), Timeout: n.timeout, Dial: auth.DialNode, UseHostnames: conf.DataNodeByName.Get(config.Conf)}
-	n.rpc = ipc.NewServer(ipc.ServerConfig{Tokens: n.tokenPassword, Log: config.Log})
+	n.rpc = ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Tokens: n.tokenPassword, Log: config.Log})
 	n.rpc.Register(hdfspb.ClientDatanodeProtocol, hdfspb.ClientDatanodeProtocolServiceMethods(clientService{n}))
 	n.rpc.RegisterInternal(workerpb.WorkerProtocol(n.store.Worker()), workerpb.WorkerMethods(workerService{n}))
 	n.rpc.RegisterInternal(workerpb.PeerProtocol(n.store.Worker()), workerpb.PeerMethods(peerService{n}))

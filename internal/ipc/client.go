@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/token"
 )
@@ -31,9 +31,12 @@ const (
 type ClientConfig struct {
 	Addresses []string // tried in turn until one leads
 	Protocol  string
-	User      string                            // by default [auth.ClientUser]
-	Token     func(address string) *token.Token // asked at each login; nil logs in as User
-	LocalIP   netip.Addr                        // to dial from, if valid
+	// Conf has the client log in as this process's user does, with a token or
+	// with Kerberos, and says what protection it needs.
+	Conf    *conf.Conf
+	User    string                            // the name to act under; by default that of the credentials, or [auth.ClientUser]
+	Token   func(address string) *token.Token // replaces the user's credentials; asked at each login
+	LocalIP netip.Addr                        // to dial from, if valid
 
 	// Internal refuses a server that is not one of the cluster's own. While one
 	// of its processes is down, any user could listen on its port.
@@ -68,9 +71,6 @@ type Client struct {
 // NewClient returns a client that has not connected yet.
 func NewClient(config ClientConfig) *Client {
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
-	if config.User == "" {
-		config.User = auth.ClientUser()
-	}
 	c := &Client{config: config, dialing: make(chan struct{}, 1)}
 	rand.Read(c.id[:])
 	return c

@@ -13,7 +13,6 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
-	"github.com/howdah-dev/howdah/internal/token"
 )
 
 const dialTimeout = 20 * time.Second
@@ -67,17 +66,7 @@ func (c *Client) dial(ctx context.Context, address string) (*clientConn, error) 
 	c.reached.Store(true)
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	cc := &clientConn{client: c, conn: conn, in: bufio.NewReaderSize(conn, readBufferBytes), out: newSender(conn), waiting: map[int32]awaited{}}
-	var t *token.Token
-	if c.config.Token != nil {
-		t = c.config.Token(address)
-	}
-	if callee != auth.Anyone && !auth.Networked() {
-		err = cc.checkOwner()
-	}
-	if err == nil {
-		err = cc.login(t)
-	}
-	if err != nil {
+	if err := cc.login(ctx, address); err != nil {
 		conn.Close()
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func TestInternalClientRefusesAnotherUsersServer(t *testing.T) {
 	if err := file.Chown(54321, 54321); err != nil {
 		t.Fatal(err)
 	}
-	if err := (&clientConn{conn: client}).checkOwner(); err == nil || !strings.Contains(err.Error(), "served by the user 54321") {
+	if err := auth.CheckServer(t.Context(), client); err == nil || !strings.Contains(err.Error(), "served by the user 54321") {
 		t.Errorf("got %v", err)
 	}
 	client.Close()

@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/proto"
 )
 
@@ -31,7 +35,10 @@ type TokenLookup func(identifier []byte) (password []byte, user string, err erro
 
 // ServerConfig says who may call a server.
 type ServerConfig struct {
-	Tokens     TokenLookup // nil if the server knows no tokens
+	// Gate brings users' tokens, Kerberos and the protection of what follows a
+	// login. Without it, callers are known by their connection alone.
+	Gate       *auth.Gate
+	Tokens     TokenLookup // tokens of the server's own, in place of users' and of Kerberos
 	TokensOnly bool        // refuse callers that have none
 	Brief      bool        // calls seldom take more than milliseconds
 	Log        *slog.Logger
@@ -40,7 +47,9 @@ type ServerConfig struct {
 // A Call describes the call that a handler is answering.
 type Call struct {
 	User     string // who the caller acts as
-	OSUser   string // who owns its socket; empty after a token login
+	OSUser   string // who owns its socket; empty after a login by token or Kerberos
+	RealUser string // the proxy that acts as User, if one does
+	Proof    auth.Proof
 	Owner    bool   // whether it is one of the cluster's own processes, or its operator
 	Governs  bool   // whether it is that, and not known to be a worker
 	Node     string // the name on its certificate, if any
@@ -50,6 +59,9 @@ type Call struct {
 	ID       int32
 	Context  string // what the caller says it is doing, for audit logs
 }
+
+// Admin reports whether the caller is the cluster's own user, however it has proved that.
+func (c *Call) Admin() bool { return auth.Caller{User: c.User, Owner: c.Owner}.Admin() }
 
 type callKey struct{}
 
@@ -88,17 +100,20 @@ type Server struct {
 
 	work                     chan func() // to handlers that are idle
 	connections, calls, idle atomic.Int32
+	logins                   lobby
+	callBytes, wrappedBytes  *semaphore.Weighted
 }
 
 // NewServer returns a server with no protocols.
 func NewServer(config ServerConfig) *Server {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	s := &Server{config: config, protocols: map[string]protocol{}, work: make(chan func())}
+	s.callBytes, s.wrappedBytes = semaphore.NewWeighted(maxLargeCallBytes), semaphore.NewWeighted(MaxFrameBytes)
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
 
-// Register serves a protocol to every identified caller. Call it before Serve.
+// Register serves a protocol to every identified caller, adding to any methods that it has. Call it before Serve.
 func (s *Server) Register(name string, methods []proto.Method) { s.register(name, methods, everyone) }
 
 // RegisterInternal serves a protocol to the cluster's own processes and its operator alone.
@@ -113,6 +128,7 @@ func (s *Server) RegisterMasters(name string, methods []proto.Method) {
 
 func (s *Server) register(name string, methods []proto.Method, to audience) {
 	p := protocol{map[string]proto.Method{}, to}
+	maps.Copy(p.methods, s.protocols[name].methods)
 	for _, method := range methods {
 		p.methods[method.Name] = method
 	}
@@ -144,9 +160,10 @@ func (s *Server) Serve(listener net.Listener) {
 			conn.Close()
 		default:
 			s.connections.Add(1)
+			loggedIn := s.logins.enter(conn)
 			s.running.Go(func() {
 				defer s.connections.Add(-1)
-				s.serveConn(conn)
+				s.serveConn(conn, loggedIn)
 			})
 		}
 	}

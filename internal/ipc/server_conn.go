@@ -32,7 +32,7 @@ type serverConn struct {
 	slots  chan struct{} // one for each call in progress
 }
 
-func (s *Server) serveConn(conn net.Conn) {
+func (s *Server) serveConn(conn net.Conn, loggedIn func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
@@ -42,10 +42,13 @@ func (s *Server) serveConn(conn net.Conn) {
 		in:     bufio.NewReaderSize(conn, readBufferBytes),
 		out:    newSender(conn),
 		caller: Call{Remote: auth.AddrPort(conn.RemoteAddr())},
-		slots:  make(chan struct{}, maxConnectionCalls),
 	}
-	err := c.login()
+	defer loggedIn()
+	err := c.login(ctx)
 	if err == nil {
+		loggedIn()
+		c.slots = make(chan struct{}, maxConnectionCalls)
+		c.watchToken(ctx)
 		ended := make(chan error, 1)
 		c.readCalls(ctx, ended)
 		err = <-ended
@@ -101,7 +104,12 @@ func (c *serverConn) readCalls(ctx context.Context, ended chan<- error) {
 
 // readCall reads one frame, and returns its handler if it needs one.
 func (c *serverConn) readCall(ctx context.Context) (handle func(), err error) {
-	f, err := readFrame(c.in, MaxFrameBytes)
+	f, release, err := c.readBudgeted(ctx, c.in, c.callBytes)
+	defer func() {
+		if handle == nil {
+			release()
+		}
+	}()
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +144,7 @@ func (c *serverConn) readCall(ctx context.Context) (handle func(), err error) {
 	c.calls.Add(1)
 	return func() {
 		c.answer(WithCall(ctx, &call), method, request, reply)
+		release()
 		c.calls.Add(-1)
 		<-c.slots
 	}, nil

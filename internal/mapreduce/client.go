@@ -45,7 +45,11 @@ func (r router) Invoke(ctx context.Context, method string, request, response pro
 		if err != nil {
 			return err
 		}
-		conn := ipc.NewClient(ipc.ClientConfig{Addresses: []string{address}, Protocol: protocol})
+		link := ipc.ClientConfig{Addresses: []string{address}, Protocol: protocol}
+		if protocol == HistoryProtocol { // a job's master knows nothing of the cluster's credentials
+			link.Conf = r.conf
+		}
+		conn := ipc.NewClient(link)
 		err = conn.Invoke(ctx, method, request, response)
 		conn.Close()
 		if retried || !errors.Is(err, ipc.ErrUnreachable) { // else its master may just have gone

@@ -19,11 +19,10 @@ var hotPolicy = &hdfspb.BlockStoragePolicy{
 }
 
 var refusedCalls = map[string][]string{
-	"storage policies":  {"setStoragePolicy", "unsetStoragePolicy", "satisfyStoragePolicy"},
-	"cache pools":       {"addCachePool", "modifyCachePool", "removeCachePool", "addCacheDirective", "modifyCacheDirective", "removeCacheDirective"},
-	"encryption zones":  {"createEncryptionZone", "reencryptEncryptionZone"},
-	"symbolic links":    {"createSymlink"},
-	"delegation tokens": {"renewDelegationToken", "cancelDelegationToken"},
+	"storage policies": {"setStoragePolicy", "unsetStoragePolicy", "satisfyStoragePolicy"},
+	"cache pools":      {"addCachePool", "modifyCachePool", "removeCachePool", "addCacheDirective", "modifyCacheDirective", "removeCacheDirective"},
+	"encryption zones": {"createEncryptionZone", "reencryptEncryptionZone"},
+	"symbolic links":   {"createSymlink"},
 	"erasure coding": {
 		"unsetErasureCodingPolicy", "addErasureCodingPolicies", "removeErasureCodingPolicy",
 		"enableErasureCodingPolicy", "disableErasureCodingPolicy", "getECTopologyResultForPolicies",
@@ -45,7 +44,6 @@ func absentFeatures() (methods []proto.Method) {
 			answer(name, errUnsupported(feature))
 		}
 	}
-	answer("getDelegationToken", nil) // none is needed, and Apache without Kerberos also gives none
 	return methods
 }
 

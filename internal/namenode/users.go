@@ -1,9 +1,7 @@
 package namenode
 
 import (
-	"os/user"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,8 +18,7 @@ const (
 
 // users knows the groups of callers, and who is a superuser.
 type users struct {
-	conf   *conf.Conf
-	static map[string][]string
+	conf *conf.Conf
 
 	mu     sync.RWMutex
 	cached map[string]cachedUser
@@ -33,12 +30,7 @@ type cachedUser struct {
 }
 
 func newUsers(c *conf.Conf) *users {
-	u := &users{conf: c, static: map[string][]string{}, cached: map[string]cachedUser{}}
-	for entry := range strings.SplitSeq(conf.StaticGroups.Get(c), ";") {
-		name, groups, _ := strings.Cut(entry, "=")
-		u.static[strings.TrimSpace(name)] = conf.SplitList(groups)
-	}
-	return u
+	return &users{conf: c, cached: map[string]cachedUser{}}
 }
 
 func (u *users) get(name string) *pb.User {
@@ -48,10 +40,7 @@ func (u *users) get(name string) *pb.User {
 	if time.Now().Before(cached.expires) {
 		return cached.User
 	}
-	groups, listed := u.static[name]
-	if !listed {
-		groups = osGroups(name)
-	}
+	groups := auth.Groups(u.conf, name)
 	super := name == auth.Self() || slices.Contains(groups, conf.Supergroup.Get(u.conf)) || !conf.Permissions.Get(u.conf)
 	cached = cachedUser{&pb.User{Name: name, Groups: groups, Super: super}, time.Now().Add(groupCacheTime)}
 	u.mu.Lock()
@@ -61,19 +50,4 @@ func (u *users) get(name string) *pb.User {
 	}
 	u.cached[name] = cached
 	return cached.User
-}
-
-// osGroups returns none for a name that the OS does not know.
-func osGroups(name string) (groups []string) {
-	account, err := user.Lookup(name)
-	if err != nil {
-		return nil
-	}
-	ids, _ := account.GroupIds()
-	for _, id := range ids {
-		if group, err := user.LookupGroupId(id); err == nil {
-			groups = append(groups, group.Name)
-		}
-	}
-	return groups
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/bits"
 	"os"
 	"slices"
@@ -141,11 +142,13 @@ func (c *Credentials) Marshal() []byte {
 // wideCount-n followed by n big-endian bytes.
 const wideCount = 0x90
 
-func appendCount(out []byte, count int) []byte {
+func appendCount(out []byte, count int) []byte { return appendNumber(out, int64(count)) }
+
+func appendNumber(out []byte, count int64) []byte {
 	if count < 128 {
 		return append(out, byte(count))
 	}
-	width := (bits.Len(uint(count)) + 7) / 8
+	width := (bits.Len64(uint64(count)) + 7) / 8
 	out = append(out, byte(wideCount-width))
 	for i := width - 1; i >= 0; i-- {
 		out = append(out, byte(count>>(8*i)))
@@ -192,16 +195,26 @@ func (r *writableReader) take(n int) []byte {
 
 func (r *writableReader) bytes() []byte { return r.take(r.count()) }
 
-func (r *writableReader) count() (count int) {
+func (r *writableReader) count() int {
+	count := r.number()
+	if count > math.MaxInt32 {
+		r.failed = true
+		return 0
+	}
+	return int(count)
+}
+
+func (r *writableReader) number() (count int64) {
 	first := r.take(1)
 	switch {
 	case r.failed:
 	case first[0] < 128:
-		count = int(first[0])
-	case first[0] < wideCount && first[0] >= wideCount-4:
+		count = int64(first[0])
+	case first[0] < wideCount && first[0] >= wideCount-8:
 		for _, b := range r.take(wideCount - int(first[0])) {
-			count = count<<8 | int(b)
+			count = count<<8 | int64(b)
 		}
+		r.failed = r.failed || count < 0
 	default:
 		r.failed = true
 	}

@@ -82,6 +82,10 @@ var operations = map[string]operation{
 	"GETSNAPSHOTDIFF":               get((*request).snapshotDiff),
 	"GETSNAPSHOTDIFFLISTING":        get((*request).snapshotDiffListing),
 
+	"GETDELEGATIONTOKEN":    get((*request).getToken),
+	"RENEWDELEGATIONTOKEN":  put((*request).renewToken, "token"),
+	"CANCELDELEGATIONTOKEN": put((*request).cancelToken, "token"),
+
 	// Of a feature that Howdah lacks, a question is told that none is set, and a change is refused.
 	"GETSTORAGEPOLICY":      get((*request).storagePolicy),
 	"GETALLSTORAGEPOLICY":   get((*request).storagePolicies),
@@ -97,9 +101,6 @@ var operations = map[string]operation{
 	"SETECPOLICY":           put(unsupported("erasure coding")),
 	"UNSETECPOLICY":         post(unsupported("erasure coding")),
 	"CREATESYMLINK":         put(unsupported("symbolic links")),
-	"GETDELEGATIONTOKEN":    get(always(object{"Token": nil})),
-	"RENEWDELEGATIONTOKEN":  put(unsupported("delegation tokens")),
-	"CANCELDELEGATIONTOKEN": put(unsupported("delegation tokens")),
 }
 
 func always(answer any) func(*request) (any, error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
@@ -24,12 +25,15 @@ func (r *request) redirect() error {
 	for _, name := range []string{"op", "noredirect", "excludedatanodes", "data"} {
 		query.Del(name)
 	}
+	if err := r.addPass(query); err != nil {
+		return err
+	}
 	host := r.chooseWorker(holders)
 	if host == "" {
 		host = r.http.Host
 		query.Set("data", "true")
 	}
-	location := "http://" + host + prefix + escape(r.path) + "?op=" + r.op
+	location := auth.Scheme(r.http) + "://" + host + prefix + escape(r.path) + "?op=" + r.op
 	if len(query) > 0 {
 		location += "&" + query.Encode()
 	}

@@ -2,11 +2,13 @@ package webhdfs
 
 import (
 	"sync"
+	"time"
 
 	"github.com/howdah-dev/howdah/hdfs"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/proto/tokenpb"
 )
 
 // keptSessions is how many users' connections are kept between requests.
@@ -18,9 +20,13 @@ type session struct {
 	client   *hdfs.Client
 	nameNode hdfspb.ClientNamenodeProtocolClient
 
-	masters  *conf.Conf // as they were when it was opened
-	rpc      *ipc.Client
-	requests int // under way; guarded by sessions.mu
+	masters   *conf.Conf // as they were when it was opened
+	passMu    sync.Mutex
+	pass      string // the token for redirects
+	passStale time.Time
+
+	rpc, tokens *ipc.Client
+	requests    int // under way; guarded by sessions.mu
 }
 
 func (s *Server) openSession(user string) (*session, error) {
@@ -33,13 +39,16 @@ func (s *Server) openSession(user string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(c)})
-	return &session{user: user, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc, masters: c}, nil
+	link := ipc.ClientConfig{Addresses: addresses, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(c)}
+	rpc := ipc.NewClient(link)
+	link.Protocol = tokenpb.Protocol
+	return &session{user: user, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc, tokens: ipc.NewClient(link), masters: c}, nil
 }
 
 func (s *session) close() {
 	s.client.Close()
 	s.rpc.Close()
+	s.tokens.Close()
 }
 
 type sessions struct {

@@ -121,14 +121,18 @@ func (c *call) readFsck(authority string, query url.Values, take func(line strin
 
 // askMaster gets a page from the first of a file system's masters that is there.
 func (c *call) askMaster(authority, page string) (io.ReadCloser, error) {
-	addresses, err := c.conf.NameNodeWebAddresses(authority)
+	settings, err := c.conf.With(map[string]string{conf.DefaultFS.Name: "hdfs://" + authority}) // so that it is shown no other's token
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := settings.NameNodeWebAddresses(authority)
 	for _, address := range addresses {
 		var request *http.Request
 		if request, err = http.NewRequestWithContext(c.ctx, http.MethodGet, "http://"+address+page, nil); err != nil {
 			break
 		}
 		var response *http.Response
-		response, err = (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+		response, err = auth.NewHTTPClient(settings).Transport.RoundTrip(request)
 		if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
 			continue
 		} else if err != nil {

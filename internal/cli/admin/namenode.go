@@ -21,12 +21,13 @@ const failoverPatience = 30 * time.Second
 // nameNode makes the calls about a cluster as a whole, which package hdfs leaves out.
 type nameNode struct {
 	hdfspb.ClientNamenodeProtocolClient
+	conf        *conf.Conf
 	addresses   []string
 	nameservice bool // it was named by a nameservice, not by an address
 }
 
 func (nn nameNode) use(run func(*nameNode) error) error {
-	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: nn.addresses, Protocol: hdfspb.ClientProtocol, Patience: failoverPatience})
+	rpc := ipc.NewClient(ipc.ClientConfig{Conf: nn.conf, Addresses: nn.addresses, Protocol: hdfspb.ClientProtocol, Patience: failoverPatience})
 	defer rpc.Close()
 	nn.Invoker = rpc
 	return run(&nn)
@@ -50,7 +51,7 @@ func (nn *nameNode) each(preposition string, run func(server *nameNode, where st
 			}
 		}
 		where := fmt.Sprintf("%s%s/%s", preposition, host, resolved)
-		if err := (nameNode{addresses: []string{address}}).use(func(server *nameNode) error { return run(server, where) }); err != nil {
+		if err := (nameNode{conf: nn.conf, addresses: []string{address}}).use(func(server *nameNode) error { return run(server, where) }); err != nil {
 			return err
 		}
 	}
@@ -69,7 +70,7 @@ func withHDFS(run func(*call, *nameNode) error) func(*call) error {
 			return err
 		}
 		_, nameservice := c.conf.Lookup("dfs.ha.namenodes." + root.Authority)
-		return nameNode{addresses: addresses, nameservice: nameservice}.use(func(nn *nameNode) error { return run(c, nn) })
+		return nameNode{conf: c.conf, addresses: addresses, nameservice: nameservice}.use(func(nn *nameNode) error { return run(c, nn) })
 	}
 }
 

@@ -273,6 +273,7 @@ const (
 	RpcSasl_INITIATE  RpcSasl_SaslState = 2
 	RpcSasl_CHALLENGE RpcSasl_SaslState = 3
 	RpcSasl_RESPONSE  RpcSasl_SaslState = 4
+	RpcSasl_WRAP      RpcSasl_SaslState = 5
 )
 
 // Enum value maps for RpcSasl_SaslState.
@@ -283,6 +284,7 @@ var (
 		2: "INITIATE",
 		3: "CHALLENGE",
 		4: "RESPONSE",
+		5: "WRAP",
 	}
 	RpcSasl_SaslState_value = map[string]int32{
 		"SUCCESS":   0,
@@ -290,6 +292,7 @@ var (
 		"INITIATE":  2,
 		"CHALLENGE": 3,
 		"RESPONSE":  4,
+		"WRAP":      5,
 	}
 )
 
@@ -925,7 +928,7 @@ const file_commonpb_rpc_proto_rawDesc = "" +
 	"\brealUser\x18\x02 \x01(\tR\brealUser\"n\n" +
 	"\x14IpcConnectionContext\x12:\n" +
 	"\buserInfo\x18\x02 \x01(\v2\x1e.howdah.common.UserInformationR\buserInfo\x12\x1a\n" +
-	"\bprotocol\x18\x03 \x01(\tR\bprotocol\"\xfb\x02\n" +
+	"\bprotocol\x18\x03 \x01(\tR\bprotocol\"\x85\x03\n" +
 	"\aRpcSasl\x126\n" +
 	"\x05state\x18\x02 \x02(\x0e2 .howdah.common.RpcSasl.SaslStateR\x05state\x12\x14\n" +
 	"\x05token\x18\x03 \x01(\fR\x05token\x125\n" +
@@ -935,13 +938,14 @@ const file_commonpb_rpc_proto_rawDesc = "" +
 	"\tmechanism\x18\x02 \x02(\tR\tmechanism\x12\x1a\n" +
 	"\bprotocol\x18\x03 \x01(\tR\bprotocol\x12\x1a\n" +
 	"\bserverId\x18\x04 \x01(\tR\bserverId\x12\x1c\n" +
-	"\tchallenge\x18\x05 \x01(\fR\tchallenge\"R\n" +
+	"\tchallenge\x18\x05 \x01(\fR\tchallenge\"\\\n" +
 	"\tSaslState\x12\v\n" +
 	"\aSUCCESS\x10\x00\x12\r\n" +
 	"\tNEGOTIATE\x10\x01\x12\f\n" +
 	"\bINITIATE\x10\x02\x12\r\n" +
 	"\tCHALLENGE\x10\x03\x12\f\n" +
-	"\bRESPONSE\x10\x04*E\n" +
+	"\bRESPONSE\x10\x04\x12\b\n" +
+	"\x04WRAP\x10\x05*E\n" +
 	"\aRpcKind\x12\x0f\n" +
 	"\vRPC_BUILTIN\x10\x00\x12\x10\n" +
 	"\fRPC_WRITABLE\x10\x01\x12\x17\n" +

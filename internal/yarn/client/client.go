@@ -37,6 +37,7 @@ const clientPatience = 2 * time.Second
 // New returns a client, which must be closed.
 func New(config Config) *Client {
 	conn := ipc.NewClient(ipc.ClientConfig{
+		Conf:      config.Conf,
 		Addresses: config.Conf.ResourceManagers(),
 		Protocol:  yarn.ClientProtocol,
 		User:      config.User,

@@ -32,6 +32,7 @@ import (
 // Config describes a worker.
 type Config struct {
 	Conf     *conf.Conf
+	Gate     *auth.Gate   // may be nil
 	Dir      string       // its own, for working folders, cached files and logs
 	Rack     string       // empty for the default rack
 	Masters  []string     // the ResourceManagers' client addresses
@@ -110,7 +111,7 @@ func Start(config Config) (*NodeManager, error) {
 	}
 	nm.trouble = nm.checkDisk()
 	nm.goroutines.Go(nm.watchDisk)
-	nm.server = ipc.NewServer(ipc.ServerConfig{Tokens: nm.lookUpToken, TokensOnly: true, Log: nm.log})
+	nm.server = ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Tokens: nm.lookUpToken, TokensOnly: true, Log: nm.log})
 	nm.server.Register(yarn.ContainerProtocol, yarnpb.ContainerManagementProtocolServiceMethods(containerService{nm}))
 	nm.goroutines.Go(func() { nm.server.Serve(config.RPC) })
 	nm.goroutines.Go(nm.stayJoined)
