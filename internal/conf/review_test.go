@@ -17,7 +17,6 @@ func TestJudge(t *testing.T) {
 		"mapreduce.shuffle.ssl.enabled=FALSE":                NotNeeded,
 		"mapreduce.shuffle.ssl.enabled=true":                 Unsafe,
 		"hadoop.security.key.provider.path=kms://https@keys": Unsafe,
-		"mapreduce.shuffle.ssl.enabled=true":                 Unsafe,
 		"dfs.blocksiez=1m":                                   Unsupported,
 	} {
 		key, value, _ := strings.Cut(setting, "=")
