@@ -106,7 +106,7 @@ func TestLostShuffleOutputIsMadeAgain(t *testing.T) {
 	in, before := writeFiles(t, "in", strings.Repeat("a\nb\nc\nd\n", 20)+"die once in the reducer\n"), mapped.Value()
 	equal(t, "the count", fmt.Sprint(misbehaving(in, t.TempDir()).Count(t.Context())), "5 <nil>")
 	equal(t, "the counter", mapped.Value()-before, 81)
-	equal(t, "the number of executors launched", p.launched, 3)
+	equal(t, "the number of executors launched", launched(p), 3)
 }
 
 // dealt sends each line to a random reducer. The last reducer to run dies once.
@@ -152,6 +152,6 @@ func TestOutputThatIsMadeAgainDifferentlyLosesNoRow(t *testing.T) {
 }
 
 func TestExecutorsThatCannotStart(t *testing.T) {
-	inProcesses(t, 2, nil).program = "/no/such/program"
+	inProcesses(t, 2, nil).Command = []string{"/no/such/program"}
 	wantError(t, count(lines(writeFiles(t, "in", "a\n")))(t.Context()), "failed to start", "/no/such/program")
 }

@@ -1,21 +1,18 @@
 package job_test
 
 import (
-	"bytes"
-	"context"
-	"fmt"
+	"cmp"
+	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/driver"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
+	"github.com/howdah-dev/howdah/internal/engine/subprocess"
 	"github.com/howdah-dev/howdah/internal/storage"
-	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/job"
 )
 
@@ -44,74 +41,21 @@ func inProcess(t testing.TB, s settings) {
 }
 
 // inProcesses runs the test's actions in n executors that are processes of their own.
-func inProcesses(t testing.TB, n int, s settings) *processes {
+func inProcesses(t testing.TB, n int, s settings) *subprocess.Launcher {
+	return inProcessesWarning(t, n, s, nil)
+}
+
+func inProcessesWarning(t testing.TB, n int, s settings, warnings io.Writer) *subprocess.Launcher {
 	c := must(conf.New(s))
-	p := &processes{conf: c, n: n, dir: t.TempDir(), running: map[int]*os.Process{}}
-	job.UseSession(t, driver.Config{Conf: c, Files: storage.New(storage.Config{Conf: c}), Launcher: p})
-	return p
+	capacity := driver.Capacity{MinExecutors: n, MaxExecutors: n, Slots: cmp.Or(conf.JobSlots.Get(c), 2), SlotMemoryBytes: conf.JobSlotMemory.Get(c)}
+	l := &subprocess.Launcher{Capacity: capacity, Command: []string{must(os.Executable())}, Dir: t.TempDir()}
+	job.UseSession(t, driver.Config{Conf: c, Files: storage.New(storage.Config{Conf: c}), Launcher: l, Warnings: warnings})
+	return l
 }
 
-// processes is a launcher that does for executors what a NodeManager would.
-type processes struct {
-	conf       *conf.Conf
-	n          int
-	dir        string
-	program    string // empty for the test binary
-	pool       *driver.Pool
-	rendezvous *remote.Rendezvous
-	waits      sync.WaitGroup
-
-	mu       sync.Mutex
-	running  map[int]*os.Process
-	launched int
-}
-
-func (p *processes) Open(_ context.Context, pool *driver.Pool) (driver.Capacity, error) {
-	p.pool, p.rendezvous = pool, must(remote.Listen(pool.Connected))
-	err := os.WriteFile(filepath.Join(p.dir, "tokens"), p.rendezvous.Credentials().Marshal(), 0o600)
-	return driver.Capacity{MinExecutors: p.n, MaxExecutors: p.n, Slots: 2, SlotMemoryBytes: conf.JobSlotMemory.Get(p.conf)}, err
-}
-
-func (p *processes) Launch(id int, _ driver.Place) {
-	cmd, stderr := exec.Command(must(os.Executable())), new(bytes.Buffer)
-	if p.program != "" {
-		cmd = exec.Command(p.program)
-	}
-	cmd.Stderr, cmd.Env = stderr, append(os.Environ(), token.FileVariable+"="+filepath.Join(p.dir, "tokens"), "GORACE=atexit_sleep_ms=0")
-	for name, value := range p.rendezvous.Environment(id) {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.launched++
-	err := cmd.Start()
-	if err == nil {
-		p.running[id] = cmd.Process
-	}
-	p.waits.Go(func() {
-		if p.pool.Granted(id); err == nil {
-			err = cmd.Wait()
-		}
-		p.mu.Lock()
-		delete(p.running, id)
-		p.mu.Unlock()
-		p.pool.Exited(id, fmt.Sprintf("%v: %s", err, stderr))
-	})
-}
-
-func (p *processes) Stop(id int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if process := p.running[id]; process != nil {
-		_ = process.Kill() // it may have ended already
-	}
-}
-
-// Close returns only when every executor has exited of its own accord.
-func (p *processes) Close(driver.Outcome) error {
-	p.rendezvous.Close()
-	p.waits.Wait()
-	return nil
+func launched(l *subprocess.Launcher) int {
+	_, n := l.Running()
+	return n
 }
 
 // firstTime is true once for each name, among all the processes that share dir.

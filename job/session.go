@@ -2,9 +2,11 @@ package job
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/term"
@@ -21,6 +23,10 @@ type session struct {
 	files  *storage.Store
 	driver *driver.Driver
 	finish func(outcome error) error // of a detached driver's application; else nil
+
+	remote   bool   // executors may be on other machines
+	uploads  string // the folder for side files that were local
+	uploaded atomic.Bool
 }
 
 // current is the session that Main opened, if it has been called.
@@ -35,7 +41,7 @@ func openSession(overrides map[string]string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := driver.Config{Conf: c, Files: storage.New(storage.Config{Conf: c}), Janitor: commit.NewJanitor()}
+	config := driver.Config{Conf: c, Files: storage.New(storage.Config{Conf: c}), Warnings: os.Stderr, Janitor: commit.NewJanitor()}
 	switch framework := conf.JobFramework.Get(c); framework {
 	case "local":
 		config.Launcher = driver.InProcess(c)
@@ -47,7 +53,9 @@ func openSession(overrides map[string]string) (*session, error) {
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		config.Terminal = os.Stderr
 	}
-	return newSession(config), nil
+	s := newSession(config)
+	s.remote = conf.JobFramework.Get(c) == "yarn"
+	return s, nil
 }
 
 // openDetachedSession needs no janitor, which would die with the container.
@@ -57,13 +65,13 @@ func openDetachedSession() (*session, error) {
 		return nil, err
 	}
 	files := storage.New(storage.Config{Conf: application.Conf})
-	s := newSession(driver.Config{Conf: application.Conf, Files: files, Launcher: application.Launcher(files, os.Stderr)})
-	s.finish = application.Finish
+	s := newSession(driver.Config{Conf: application.Conf, Files: files, Launcher: application.Launcher(files, os.Stderr), Warnings: os.Stderr})
+	s.finish, s.remote = application.Finish, true
 	return s, nil
 }
 
 func newSession(config driver.Config) *session {
-	return &session{files: config.Files, driver: driver.New(config)}
+	return &session{files: config.Files, driver: driver.New(config), uploads: ".howdah/files/" + rand.Text()}
 }
 
 // close ends the session. Failing to tell the cluster is worth a warning, but
@@ -76,25 +84,42 @@ func (s *session) close(outcome error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "warning:", err)
 	}
+	if s.uploaded.Load() {
+		commit.Discard(s.files, s.uploads)
+	}
 	s.files.Close()
 }
 
-// withSession calls use with Main's session. Without Main, as in a unit test, it
-// makes one in this process, on local files, whatever cluster the machine has.
+// withSession calls use with Main's session. Without Main, as in a unit test, there is
+// one that runs in this process, on local files, whatever cluster the machine has.
 func withSession(use func(*session) error) error {
-	s := current.Load()
-	if s == nil {
-		s = newSession(driver.Config{Files: storage.New(storage.Config{}), Launcher: driver.InProcess(nil)})
-		defer s.close(nil)
+	if s := current.Load(); s != nil {
+		return use(s)
 	}
-	return use(s)
+	return use(standalone())
 }
 
+var standalone = sync.OnceValue(func() *session {
+	return newSession(driver.Config{Files: storage.New(storage.Config{}), Launcher: driver.InProcess(nil)})
+})
+
 func runAction(ctx context.Context, action driver.Action) (result driver.Result, err error) {
+	if rehearsal := driver.FromContext(ctx); rehearsal != nil { // by jobtest, whose counters are not the job's
+		return rehearsal.Run(ctx, action)
+	}
 	err = withSession(func(s *session) error {
 		result, err = s.driver.Run(ctx, action)
 		return err
 	})
 	addToTotals(result.Counters)
 	return result, err
+}
+
+// Setting returns, in the driver, the value that a -D flag or a site file gives
+// a key, and whether there is one. Tasks use [Task.Setting].
+func Setting(key string) (value string, ok bool) {
+	if s := current.Load(); s != nil {
+		return s.driver.Conf.Lookup(key)
+	}
+	return "", false
 }

@@ -52,6 +52,7 @@ func ForValue[T any]() (*Codec[T], error) {
 
 // ForKey returns a codec whose bytes compare as values of T do: numbers by size,
 // strings by byte, structs and arrays field by field. A string is its own encoding.
+// A struct whose only field has the tag `key:"descending"` sorts the other way.
 func ForKey[T any]() (*Codec[T], error) {
 	c, err := cached(&keyCoders, reflect.TypeFor[T](), func(t reflect.Type) (*coder, error) {
 		return compileKey(t, t.String(), true)

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"reflect"
 	"time"
+	"unsafe"
 )
 
 var orderedIntegers = integerEncoding{appendOrderedInt, readOrderedInt, appendOrderedUint, readOrderedUint}
@@ -16,6 +17,10 @@ var orderedIntegers = integerEncoding{appendOrderedInt, readOrderedInt, appendOr
 func compileKey(t reflect.Type, path string, last bool) (*coder, error) {
 	if t == timeType {
 		return leaf(appendOrderedTime, readOrderedTime), nil
+	}
+	if t.Kind() == reflect.Struct && t.NumField() == 1 && t.Field(0).Tag.Get("key") == "descending" {
+		ascending, err := compileKey(t.Field(0).Type, path+"."+t.Field(0).Name, false)
+		return descending(ascending), err
 	}
 	if coder := integer(t.Kind(), orderedIntegers); coder != nil {
 		return coder, nil
@@ -39,6 +44,31 @@ func compileKey(t reflect.Type, path string, last bool) (*coder, error) {
 		})
 	}
 	return nil, refuse(path, t, "cannot be part of a key; use numbers, strings, booleans, times, and structs and arrays of them")
+}
+
+// descending inverts an encoding, which reverses its order since no value's is a prefix of another's.
+func descending(ascending *coder) *coder {
+	return &coder{
+		encode: func(buf []byte, p unsafe.Pointer, depth int) []byte {
+			start := len(buf)
+			buf = ascending.encode(buf, p, depth)
+			invert(buf[start:])
+			return buf
+		},
+		decode: func(r *reader, p unsafe.Pointer) {
+			rest := r.rest
+			r.rest = bytes.Clone(rest)
+			invert(r.rest)
+			ascending.decode(r, p)
+			r.rest = rest[len(rest)-len(r.rest):]
+		},
+	}
+}
+
+func invert(b []byte) {
+	for i := range b {
+		b[i] = ^b[i]
+	}
 }
 
 // An integer is a byte that grows with its length, then its significant bytes.

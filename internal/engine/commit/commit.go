@@ -3,7 +3,7 @@
 // Work is staged beside its target, under a name that jobs skip as input, and is
 // published by one rename that cannot overwrite:
 //
-//	_NAME.staging/RANDOM/attempt-N   what a task attempt wrote
+//	_NAME.staging/RANDOM/attempt-N.M what a task attempt wrote
 //	_NAME.staging/RANDOM/output      becomes NAME
 //
 // Of several writers to one target, one succeeds and the others are told that it
@@ -20,6 +20,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -77,10 +78,19 @@ func (o *Output) exists() error { return existsError{o.target} }
 // Staging returns the directory that holds everything written so far.
 func (o *Output) Staging() string { return o.dir.String() }
 
-// AttemptFile returns where a task attempt writes.
-func (o *Output) AttemptFile(attempt int) string {
-	return o.dir.Join(fmt.Sprint("attempt-", attempt)).String()
+// AttemptFile returns where a task attempt writes one of its files, which it numbers from 0.
+func AttemptFile(staging string, attempt, file int) string {
+	return fmt.Sprintf("%s/attempt-%d.%d", staging, attempt, file)
 }
+
+// A Part is the files of the attempt that counts for one partition.
+type Part struct {
+	Attempt int
+	Files   []Name
+}
+
+// A Name is what a file is called in the output: Folder/PrefixNNNNNExtension.
+type Name struct{ Folder, Prefix, Extension string }
 
 func (o *Output) staged() storage.Path { return o.dir.Join("output") }
 
@@ -90,13 +100,26 @@ func (o *Output) Prepare(ctx context.Context) error {
 }
 
 // PublishParts publishes the directory, with the attempts' files as its parts.
-func (o *Output) PublishParts(ctx context.Context, attempts []int) error {
-	digits := max(5, len(fmt.Sprint(len(attempts)-1))) // so that names sort in order
+func (o *Output) PublishParts(ctx context.Context, parts []Part) error {
+	digits := max(5, len(fmt.Sprint(len(parts)-1))) // so that names sort in order
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRenames)
-	for i, attempt := range attempts {
-		part := o.staged().Join(fmt.Sprintf("part-%0*d", digits, i))
-		group.Go(func() error { return o.files.Rename(groupCtx, o.AttemptFile(attempt), part.String()) })
+	folders := map[string]func() error{"": func() error { return nil }}
+	for partition, part := range parts {
+		for i, name := range part.Files {
+			folder := o.staged().Join(name.Folder)
+			if folders[name.Folder] == nil {
+				folders[name.Folder] = sync.OnceValue(func() error { return o.files.MkdirAll(groupCtx, folder.String(), fs.ModePerm) })
+			}
+			makeFolder := folders[name.Folder]
+			group.Go(func() error {
+				if err := makeFolder(); err != nil {
+					return err
+				}
+				final := folder.Join(fmt.Sprintf("%s%0*d%s", name.Prefix, digits, partition, name.Extension))
+				return o.files.Rename(groupCtx, AttemptFile(o.Staging(), part.Attempt, i), final.String())
+			})
+		}
 	}
 	if err := group.Wait(); err != nil {
 		return err

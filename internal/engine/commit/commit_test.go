@@ -20,7 +20,7 @@ func TestOneOfTwoWritersWins(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = errors.Join(o.Prepare(t.Context()), WriteFile(t.Context(), files, o.AttemptFile(7), func(w io.Writer) error {
+		err = errors.Join(o.Prepare(t.Context()), WriteFile(t.Context(), files, AttemptFile(o.Staging(), 7, 0), func(w io.Writer) error {
 			_, err := io.WriteString(w, content)
 			return err
 		}))
@@ -32,13 +32,13 @@ func TestOneOfTwoWritersWins(t *testing.T) {
 	winner, loser := stage("first"), stage("second")
 	stage("a writer that was killed")
 
-	if err := winner.PublishParts(t.Context(), []int{7}); err != nil {
+	if err := winner.PublishParts(t.Context(), []Part{{7, []Name{{Prefix: "part-"}}}}); err != nil {
 		t.Fatal(err)
 	}
 	if left, _ := os.ReadDir(dir); len(left) != 1 {
 		t.Errorf("beside the output: %v", left)
 	}
-	if err := loser.Abort(loser.PublishParts(t.Context(), []int{7})); !errors.Is(err, fs.ErrExist) {
+	if err := loser.Abort(loser.PublishParts(t.Context(), []Part{{7, []Name{{Prefix: "part-"}}}})); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("the second writer got %v", err)
 	}
 	if content, err := os.ReadFile(filepath.Join(target, "part-00000")); string(content) != "first" {

@@ -2,11 +2,14 @@
 // the tasks to executors, and decides which attempts count.
 //
 // Exactly one attempt of each task contributes to an action's records, files and
-// counters, whatever fails. A failed task is tried again, a lost executor is
-// replaced, and lost shuffle output is made again; if it comes out differently, so
-// is all that was made from it. An action that fails leaves no output. Where
-// executors run is the [Launcher]'s business; nothing else differs between one
-// process and a cluster.
+// counters, whatever fails. A failed task is tried again, a straggler is raced by
+// a copy, and a lost executor is replaced. Lost shuffle output and cached
+// partitions are made again; if they come out differently, so is all that was
+// made from them. An action that fails leaves no output. Where executors run is
+// the [Launcher]'s business; nothing else differs between one process and a cluster.
+//
+// A stage is planned only when all that it reads is complete, so the number of its
+// tasks, and whether a join is broadcast, follow from sizes that were measured.
 //
 // A Driver is safe for concurrent use, but its actions run one at a time. All
 // scheduling state belongs to the goroutine that runs the action.
@@ -17,6 +20,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/commit"
@@ -32,27 +36,47 @@ type Config struct {
 	Files    *storage.Store
 	Launcher Launcher
 	Terminal io.Writer // for the progress bar; nil for none
+	Warnings io.Writer // for hot keys and bad machines; nil for none
 	Janitor  commit.Janitor
 }
 
-// A Driver runs actions on executors, which it starts when they are first needed
-// and keeps until it is closed.
+// A Driver runs actions on executors, which it starts when they are needed and
+// releases when they are not.
 type Driver struct {
 	Config
 	closed context.Context
 	close  context.CancelCauseFunc
 
-	mu                  sync.Mutex // held for the length of an action
-	pool                *Pool
-	actions, attempts   int
-	tasksDoneByExecutor map[int]int
+	mu                        sync.Mutex // held for the length of an action
+	pool                      *Pool
+	actions, attempts, stages int
+	tasksDoneByExecutor       map[int]int
+	caches                    map[*plan.Node]*stage
+	live                      []*stage // the action's, the caches' and those that the caches are made from
+	idle                      *time.Timer
 }
 
 // New returns a driver, which must be closed.
 func New(config Config) *Driver {
-	d := &Driver{Config: config, tasksDoneByExecutor: map[int]int{}}
+	d := &Driver{Config: config, tasksDoneByExecutor: map[int]int{}, caches: map[*plan.Node]*stage{}}
+	if d.Warnings == nil {
+		d.Warnings = io.Discard
+	}
 	d.closed, d.close = context.WithCancelCause(context.Background())
 	d.pool = newPool(config.Launcher, config.Conf)
+	return d
+}
+
+type contextKey struct{}
+
+// NewContext returns a context whose actions are for d, in place of the program's own driver.
+func NewContext(ctx context.Context, d *Driver) context.Context {
+	return context.WithValue(ctx, contextKey{}, d)
+}
+
+// FromContext returns the driver that [NewContext] was given, or nil.
+func FromContext(ctx context.Context) *Driver {
+	d, _ := ctx.Value(contextKey{}).(*Driver)
 	return d
 }
 
@@ -61,6 +85,7 @@ type Action struct {
 	Node   *plan.Node
 	Sink   wire.Sink
 	Output string // the directory, for a sink that writes files
+	Limit  int64  // for wire.ToDriver: the first records that are enough, or 0 for all
 }
 
 // A Result is what an action produced.
@@ -86,22 +111,47 @@ func (d *Driver) Run(ctx context.Context, action Action) (Result, error) {
 	}
 
 	d.actions++
-	r := &run{Driver: d, action: wire.Action{ID: d.actions, Lineage: lineage}, stages: stagesOf(action.Node, action.Sink)}
-	if action.Sink == wire.ToTSV {
+	defer d.releaseWhenIdle()
+	r := newRun(d, lineage)
+	if action.Sink.WritesFiles() {
 		if r.output, err = commit.Begin(ctx, d.Files, action.Output); err != nil {
 			return Result{}, err
 		}
-		r.action.Staging = r.output.Staging()
 		defer d.Janitor.Watch(r.output)()
 	}
-	inputs, err := listInput(ctx, d.Files, r.stages[0].root.Source.Pattern)
-	if err != nil {
+	if err := r.listInputs(ctx, action.Node); err != nil {
 		return Result{}, err
 	}
-	if err := r.execute(ctx, inputs); err != nil {
-		return Result{}, err
+	r.last = r.newStage(action.Node, 0, action.Sink)
+	r.last.limit = action.Limit
+	return r.execute(ctx)
+}
+
+// Uncache frees a cached dataset's partitions. Using it again computes it again.
+func (d *Driver) Uncache(node *plan.Node) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.caches[node] != nil {
+		delete(d.caches, node)
+		d.keepOnlyCaches()
+		d.releaseWhenIdle()
 	}
-	return r.result(), nil
+}
+
+// releaseWhenIdle gives up the executors that hold no cache, unless another action comes soon.
+func (d *Driver) releaseWhenIdle() {
+	if d.idle != nil {
+		d.idle.Stop()
+	}
+	actions := d.actions
+	d.idle = time.AfterFunc(conf.JobIdle.Get(d.Conf), func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.actions == actions {
+			holders := d.cachedAttempts()
+			d.pool.release(func(m *member) bool { return holders[m] == nil })
+		}
+	})
 }
 
 var errClosed = errors.New("the job has ended")
@@ -112,5 +162,8 @@ func (d *Driver) Close(outcome error) error {
 	d.close(errClosed)
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.idle != nil {
+		d.idle.Stop()
+	}
 	return d.pool.close(Outcome{outcome, d.tasksDoneByExecutor})
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +17,7 @@ func (r *run) handle(e event) error {
 	switch e := e.(type) {
 	case granted:
 		if m := r.pool.find(e.executor); m != nil && m.conn == nil {
-			m.granted, m.awaitedTicks = true, startPatienceTicks
+			m.granted, m.hello.Host, m.awaitedTicks = true, e.host, startPatienceTicks
 		}
 	case connected:
 		if m := r.pool.find(e.hello.Executor); m != nil && m.conn == nil {
@@ -30,10 +31,10 @@ func (r *run) handle(e event) error {
 			return r.report(m, e.report)
 		}
 	case disconnected:
-		return r.lose(r.pool.find(e.executor))
+		r.lose(r.pool.find(e.executor))
 	case exited:
-		r.lastExit = e.why
-		return r.lose(r.pool.find(e.executor))
+		r.lose(r.pool.find(e.executor))
+		return r.explain(e.executor, e.exit)
 	case launcherFailed:
 		r.pool.failure = e.err
 		return e.err
@@ -43,9 +44,11 @@ func (r *run) handle(e event) error {
 
 func (r *run) report(m *member, report wire.Report) error {
 	m.silentTicks = 0
-	for id, bytes := range report.BytesRead {
+	for id, progress := range report.Progress {
 		if a := m.running[id]; a != nil {
-			a.bytesRead = bytes
+			if a.bytesRead = progress.BytesRead; progress.Moved {
+				a.quietTicks = 0
+			}
 		}
 	}
 	if report.Result == nil {
@@ -53,13 +56,16 @@ func (r *run) report(m *member, report wire.Report) error {
 	}
 	a := m.running[report.Result.Attempt]
 	delete(m.running, a.id)
-	if a.action != r.action.ID {
+	if a.cancelled {
 		return nil
 	}
+	a.leave()
 	a.result, a.task.held = report.Result, a
 	// Accepting one task may settle where the next begins, and so on down the file.
-	for _, t := range a.task.stage.tasks[a.task.index:] {
-		if t.held == nil || t.guessing {
+	s := a.task.stage
+	for i := a.task.index; i < len(s.tasks); i++ {
+		t := s.tasks[i]
+		if t.held == nil || t.guessing || s.takesFirst() && i > 0 && !s.tasks[i-1].done {
 			break
 		}
 		if err := r.judge(t); err != nil {
@@ -75,56 +81,62 @@ func (r *run) judge(t *task) error {
 	t.held = nil
 	failure := a.result.Failure
 	switch {
-	case a.generation != t.stage.generation:
-		t.again()
 	case a.guessed && (failure != nil || a.result.First != t.splits[0].Start):
 		// It may have read from the middle of a record, so even its error means nothing.
 		t.again()
-	case failure == nil:
-		return r.accept(a)
-	case failure.Fetch != nil:
+	case failure != nil && failure.Lost != nil:
 		t.again()
-		return r.remake(t.stage.parent, failure)
+		return r.remake(t, failure)
+	case failure == nil || t.stage.sink == wire.ToSample:
+		return r.accept(a)
 	default:
-		return r.retry(t, failure)
+		return r.retry(t, a.member, failure)
 	}
 	return nil
 }
 
 func (r *run) accept(a *attempt) error {
 	t, s := a.task, a.task.stage
+	t.cancel() // any copy that was racing it
 	if earlier := t.accepted; earlier != nil {
 		r.collectedBytes -= int64(len(earlier.result.Collected))
-		// Were some reducers to read the earlier output and some this, a record whose
-		// key has changed would be seen twice or never.
-		if earlier.result.Digest != a.result.Digest {
-			s.child.restart()
+		if earlier.result.Output.Digest != a.result.Output.Digest {
+			r.restartReaders(s)
 		}
 	}
 	t.accepted, t.done = a, true
 	s.undone--
+	s.timed, s.timedTicks, s.timedBytes = s.timed+1, s.timedTicks+int64(a.ticks), s.timedBytes+t.bytes
 	r.tasksDoneByExecutor[a.member.id]++
 	if next := t.index + 1; next < len(s.tasks) && s.tasks[next].guessing {
 		follower := s.tasks[next]
 		follower.guessing, follower.splits[0].Start, follower.splits[0].Exact = false, a.result.Next, true
 	}
-	if s.sink == wire.ToShuffle && r.pool.find(a.member.id) == nil {
+	if s.sink.Stays() && a.member.gone {
 		t.again() // its executor was lost while it was held
+	}
+	if s.taken += a.result.Records; s.takesFirst() && s.taken >= s.limit {
+		s.tasks, s.pending, s.undone = s.tasks[:t.index+1], nil, 0
 	}
 	r.collectedBytes += int64(len(a.result.Collected))
 	return executor.NewCollectLimit(r.Conf).Check(r.collectedBytes)
 }
 
-// retry has a task run again, unless it has failed for good.
-func (r *run) retry(t *task, failure *wire.Failure) error {
-	t.failures++
-	if !failure.Final && t.failures < r.maxAttempts() {
+// retry has a task that failed on an executor run again, unless it has failed for good.
+func (r *run) retry(t *task, m *member, failure *wire.Failure) error {
+	t.failures, t.failedOn = t.failures+1, m.hello.Host
+	if !failure.Final && t.failures < r.maxAttempts(t) {
+		r.blame(m.hello.Host)
 		t.again()
 		return nil
 	}
+	return failedForGood(t.failures, failure)
+}
+
+func failedForGood(failures int, failure *wire.Failure) error {
 	message := failure.Message
-	if !failure.Final && t.failures > 1 {
-		message = fmt.Sprintf("a task failed %d times: %s", t.failures, message)
+	if !failure.Final && failures > 1 {
+		message = fmt.Sprintf("a task failed %d times: %s", failures, message)
 	}
 	if failure.Stack != "" {
 		message += "\n\n" + strings.TrimSuffix(failure.Stack, "\n")
@@ -132,56 +144,93 @@ func (r *run) retry(t *task, failure *wire.Failure) error {
 	return errors.New(message)
 }
 
-func (r *run) maxAttempts() int { return conf.JobTaskAttempts.Get(r.Conf) }
-
-// remake blames the task whose output could not be fetched, unless that is already being made again.
-func (r *run) remake(s *stage, failure *wire.Failure) error {
-	i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.done && t.accepted.id == failure.Fetch.Output.Attempt })
-	if i < 0 {
-		return nil
+func (r *run) maxAttempts(t *task) int {
+	if t.readsShuffle() && conf.JobReduceAttempts.IsSet(r.Conf) {
+		return conf.JobReduceAttempts.Get(r.Conf)
 	}
-	return r.retry(s.tasks[i], failure)
+	return conf.JobTaskAttempts.Get(r.Conf)
 }
 
-// lose gives up on an executor, its tasks and its shuffle output. Nil is one already lost.
-func (r *run) lose(m *member) error {
-	if m == nil {
-		return nil
+// blame counts a failure against a machine, which is avoided once it has too many.
+func (r *run) blame(host string) {
+	p := r.pool
+	if p.blame[host]++; host != "" && p.blame[host] == conf.JobHostFailures.Get(r.Conf) && p.launcher.Avoid(host) {
+		p.avoided[host] = true
+		fmt.Fprintf(r.Warnings, "warning: %d tasks or executors have failed on %s, so the job will avoid it\n", p.blame[host], host)
 	}
-	r.pool.remove(m)
-	if m.conn == nil {
-		if r.failedStarts++; r.failedStarts >= max(r.maxAttempts(), r.executors) {
-			return fmt.Errorf("%d executors in a row failed to start: %s", r.failedStarts, r.lastExit)
-		}
-	}
-	for _, s := range r.stages[:len(r.stages)-1] {
-		for _, t := range s.tasks {
-			if t.done && t.accepted.member == m {
-				t.again()
+}
+
+// remake has output that a task could not fetch made again, unless that is under way.
+// Its executor has most likely just been lost, which is not its writer's fault, so
+// this may happen more often than a failure may.
+func (r *run) remake(reader *task, failure *wire.Failure) error {
+	for _, s := range reader.stage.inputs {
+		if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.done && t.accepted.id == failure.Lost.Attempt }); i >= 0 {
+			t := s.tasks[i]
+			if t.lostOutputs++; t.lostOutputs > 2*max(r.maxAttempts(t), 4) {
+				return failedForGood(t.lostOutputs, failure)
 			}
-		}
-	}
-	failure := &wire.Failure{Message: "its executor was lost"}
-	if r.lastExit != "" {
-		failure.Message += ": " + r.lastExit
-	}
-	for _, a := range m.running {
-		if a.action != r.action.ID {
-			continue
-		}
-		if err := r.retry(a.task, failure); err != nil {
-			return err
+			t.again()
 		}
 	}
 	return nil
 }
 
-func (r *run) dropSilent() error {
-	for _, m := range r.pool.age() {
-		r.lastExit = fmt.Sprintf("it was silent for %s", conf.JobSilence.Get(r.Conf))
-		r.pool.launcher.Stop(m.id)
-		if err := r.lose(m); err != nil {
-			return err
+// The launcher has lossPatienceTicks to say why an executor's connection ended.
+const lossPatienceTicks = 50
+
+// A loss is an executor that has gone. Whether that counts as a failure of the
+// tasks that it was running depends on why, which is learnt later.
+type loss struct {
+	member *member
+	tasks  []*task
+	ticks  int
+}
+
+// lose gives up on an executor, its tasks and its output. Nil is one already lost.
+func (r *run) lose(m *member) {
+	if m == nil {
+		return
+	}
+	r.pool.remove(m)
+	r.loseOutput(m)
+	l := &loss{member: m}
+	for _, a := range m.running {
+		if !a.cancelled {
+			a.leave()
+			a.task.again()
+			l.tasks = append(l.tasks, a.task)
+		}
+	}
+	r.losses[m.id] = l
+}
+
+func (r *run) loseOutput(m *member) {
+	for _, s := range r.live {
+		for _, t := range slices.Backward(s.tasks) {
+			if s.sink.Stays() && t.done && t.accepted.member == m {
+				t.again()
+			}
+		}
+	}
+}
+
+// explain settles a loss.
+func (r *run) explain(executor int, exit Exit) error {
+	l := r.losses[executor]
+	delete(r.losses, executor)
+	if l == nil || exit.Preempted {
+		return nil
+	}
+	r.blame(l.member.hello.Host)
+	if l.member.conn == nil {
+		if r.failedStarts++; r.failedStarts >= max(conf.JobTaskAttempts.Get(r.Conf), r.executors) {
+			return fmt.Errorf("%d executors in a row failed to start: %s", r.failedStarts, exit.Why)
+		}
+	}
+	for _, t := range l.tasks {
+		if t.failures, t.failedOn = t.failures+1, l.member.hello.Host; t.failures >= r.maxAttempts(t) && !t.done {
+			return failedForGood(t.failures, &wire.Failure{Message: "its executor was lost: " + cmp.Or(exit.Why, "it exited")})
 		}
 	}
 	return nil

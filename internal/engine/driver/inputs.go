@@ -12,7 +12,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
-// listInput returns the files, other than empty ones, that a pattern names. It
+// listInput returns the files that a pattern names. It
 // descends into directories, and skips hidden names that the pattern does not ask for.
 func listInput(ctx context.Context, files *storage.Store, pattern string) ([]storage.Info, error) {
 	if pattern == "" {
@@ -34,9 +34,7 @@ func listInput(ctx context.Context, files *storage.Store, pattern string) ([]sto
 				return fmt.Errorf("input %s is a pipe or a device, which tasks cannot split or read again; save its data to a file first", entry.Path)
 			}
 			if !entry.IsDir() {
-				if entry.Size > 0 {
-					found = append(found, entry)
-				}
+				found = append(found, entry)
 				continue
 			}
 			children, err := files.List(ctx, entry.Path.String())

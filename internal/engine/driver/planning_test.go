@@ -6,7 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/howdah-dev/howdah/internal/engine/plan"
 	"github.com/howdah-dev/howdah/internal/engine/shuffle"
+	"github.com/howdah-dev/howdah/internal/engine/wire"
 	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
@@ -32,7 +34,7 @@ func TestTasksFollowBytesAndSlots(t *testing.T) {
 		{"a task for each block", filesOf(100 * 128 * mib), 6, 100},
 		{"small files are combined", filesOf(slices.Repeat([]int64{1000}, 20_000)...), 8, 8},
 	} {
-		if got := len(cut(c.files, taskBytes(weigh(c.files), c.slots, 128*mib))); got != c.tasks {
+		if got := len(cut(c.files, taskBytes(weigh(c.files), c.slots, 128*mib), nil)); got != c.tasks {
 			t.Errorf("%s: %d tasks, want %d", c.name, got, c.tasks)
 		}
 	}
@@ -45,14 +47,14 @@ func TestSplitsCoverEveryByteInOrder(t *testing.T) {
 		for i := range sizes {
 			sizes[i] = 1 + random.Int64N(1<<random.IntN(24))
 		}
-		tasks, file, offset := cut(filesOf(sizes...), 1000+random.Int64N(4*mib)), 0, int64(0)
-		for _, task := range tasks {
+		tasks, file, offset := cut(filesOf(sizes...), 1000+random.Int64N(4*mib), nil), 0, int64(0)
+		for index, task := range tasks {
 			for i, split := range task.splits {
 				if split.Path != fmt.Sprint(file) || split.Start != offset || split.End <= offset {
 					t.Fatalf("seed %d: %+v follows offset %d of file %d", seed, split, offset, file)
 				}
-				if offset > 0 && (i > 0 || len(tasks[task.index-1].splits) > 1) {
-					t.Fatalf("seed %d: task %d cannot be checked against the one before", seed, task.index)
+				if offset > 0 && (i > 0 || len(tasks[index-1].splits) > 1) {
+					t.Fatalf("seed %d: task %d cannot be checked against the one before", seed, index)
 				}
 				if offset = split.End; offset == sizes[file] {
 					file, offset = file+1, 0
@@ -73,36 +75,36 @@ func TestTasksGoWhereTheirBlocksAre(t *testing.T) {
 	}
 	var tasks []*task
 	for i, split := range []format.Split{{Start: 0, End: 110}, {Start: 110, End: 205}, {Start: 205, End: 250}} {
-		tasks = append(tasks, &task{index: i, localBytes: map[Place]int64{}})
+		tasks = append(tasks, &task{index: i, lane: &lane{root: new(plan.Node)}, localBytes: map[Place]int64{}})
 		countLocal(tasks[i].localBytes, blocks, split)
 	}
 	if got := bestPlaces(tasks)[0]; got != (Place{"c", "/2"}) {
 		t.Errorf("the best place is %v, want c", got)
 	}
 	s := &stage{pending: tasks}
-	if got := fmt.Sprint(s.take("b").index, s.take("c").index, s.take("c").index); got != "1 2 0" {
+	take := func(host string) int { return new(run).take(s, &member{hello: wire.Hello{Host: host}}).index }
+	if got := fmt.Sprint(take("b"), take("c"), take("c")); got != "1 2 0" {
 		t.Errorf("b, c and c took tasks %s, want 1 2 0", got)
 	}
 }
 
 func TestReducersFollowTheData(t *testing.T) {
 	for _, c := range []struct {
-		sizes           []int64
-		reducers, slots int
-		ends            []int
+		sizes []int64
+		slots int
+		ends  []int
 	}{
-		{[]int64{0, 0, 0}, 0, 4, []int{3}},
-		{[]int64{5, 0, 9}, 0, 4, []int{3}},
-		{[]int64{5, 0, 9}, 3, 4, []int{1, 2, 3}},
-		{[]int64{mib, mib, mib, mib}, 0, 2, []int{2, 4}},
-		{[]int64{0, 9 * mib, 0, mib, mib, 0}, 0, 3, []int{2, 4, 6}},
-		{[]int64{100 * mib, 100 * mib, 100 * mib}, 0, 1, []int{1, 2, 3}},
+		{[]int64{0, 0, 0}, 4, []int{3}},
+		{[]int64{5, 0, 9}, 4, []int{3}},
+		{[]int64{mib, mib, mib, mib}, 2, []int{2, 4}},
+		{[]int64{0, 9 * mib, 0, mib, mib, 0}, 3, []int{2, 4, 6}},
+		{[]int64{100 * mib, 100 * mib, 100 * mib}, 1, []int{1, 2, 3}},
 	} {
 		var want []shuffle.Range
 		for i, end := range c.ends {
 			want = append(want, shuffle.Range{First: append([]int{0}, c.ends...)[i], End: end})
 		}
-		if got := groupBuckets(c.sizes, c.reducers, c.slots); !slices.Equal(got, want) {
+		if got := evenRuns(c.sizes, reducersFor(sum(c.sizes), c.slots)); !slices.Equal(got, want) {
 			t.Errorf("%v on %d slots: got %v, want %v", c.sizes, c.slots, got, want)
 		}
 	}

@@ -35,28 +35,35 @@ type Pool struct {
 	capacity Capacity
 	members  []*member // alive or on their way
 	launched int
+	blame    map[string]int // failures by host
+	avoided  map[string]bool
 }
 
 // A member is one executor.
 type member struct {
-	id      int
-	granted bool       // it has somewhere to run
-	conn    *wire.Conn // nil until it has said hello
-	hello   wire.Hello
-	orders  chan wire.Order
-	action  int              // the action that it has been told to begin, if any
-	running map[int]*attempt // including those of ended actions, which still hold slots
-	given   int              // attempts, so far
+	id       int
+	granted  bool       // it has somewhere to run
+	conn     *wire.Conn // nil until it has said hello
+	hello    wire.Hello
+	orders   chan wire.Order
+	gone     bool
+	inAction bool             // it has been told to begin the action under way
+	calls    map[int]bool     // those of the plan that it has
+	running  map[int]*attempt // including cancelled ones, which still hold slots
+	given    int              // attempts, so far
 
-	replacement  bool // no tasks are kept back for one, since the others are at work
-	silentTicks  int
-	awaitedTicks int // how much longer tasks are kept back for it
+	awaited                bool // tasks are kept back for it, as they are not for one that joins others at work
+	awaitedTicks           int  // for how much longer
+	silentTicks, idleTicks int
 }
 
 // An event is news of one executor, or of the launcher itself.
 type (
-	event     any
-	granted   struct{ executor int }
+	event   any
+	granted struct {
+		executor int
+		host     string
+	}
 	connected struct {
 		conn  *wire.Conn
 		hello wire.Hello
@@ -68,20 +75,23 @@ type (
 	disconnected struct{ executor int }
 	exited       struct {
 		executor int
-		why      string
+		exit     Exit
 	}
 	launcherFailed struct{ err error }
 )
 
 func newPool(launcher Launcher, c *conf.Conf) *Pool {
-	return &Pool{launcher: launcher, conf: c, events: make(chan event, 256), done: make(chan struct{}), ready: make(chan struct{})}
+	return &Pool{
+		launcher: launcher, conf: c, events: make(chan event, 256), done: make(chan struct{}), ready: make(chan struct{}),
+		blame: map[string]int{}, avoided: map[string]bool{},
+	}
 }
 
 // Granted says that an executor has somewhere to run and is being started.
-func (p *Pool) Granted(executor int) { p.post(granted{executor}) }
+func (p *Pool) Granted(executor int, host string) { p.post(granted{executor, host}) }
 
 // Exited says that an executor has ended, or could not be started.
-func (p *Pool) Exited(executor int, why string) { p.post(exited{executor, why}) }
+func (p *Pool) Exited(executor int, exit Exit) { p.post(exited{executor, exit}) }
 
 // Failed says that no executor will ever run again.
 func (p *Pool) Failed(err error) { p.post(launcherFailed{err}) }
@@ -94,7 +104,7 @@ func (p *Pool) Connected(conn *wire.Conn) {
 	case <-p.done:
 		return
 	}
-	if wire.Send(conn, wire.Welcome{Settings: p.conf.All(), Slots: p.capacity.Slots, SlotMemoryBytes: p.capacity.SlotMemoryBytes}) != nil {
+	if wire.Send(conn, wire.Welcome{Job: p.capacity.Job, Settings: p.conf.All(), Slots: p.capacity.Slots, SlotMemoryBytes: p.capacity.SlotMemoryBytes}) != nil {
 		return
 	}
 	hello, err := wire.Receive[wire.Hello](conn)
@@ -142,9 +152,9 @@ func (p *Pool) open(ctx context.Context) (err error) {
 	return nil
 }
 
-func (p *Pool) launch(near Place, replacement bool) {
+func (p *Pool) launch(near Place, awaited bool) {
 	p.launched++
-	p.members = append(p.members, &member{id: p.launched, running: map[int]*attempt{}, replacement: replacement, awaitedTicks: grantPatienceTicks})
+	p.members = append(p.members, &member{id: p.launched, running: map[int]*attempt{}, awaited: awaited, awaitedTicks: grantPatienceTicks})
 	p.launcher.Launch(p.launched, near)
 }
 
@@ -157,8 +167,8 @@ func (p *Pool) find(id int) *member {
 
 // admit starts sending orders to a member that has said hello.
 func (p *Pool) admit(m *member, conn *wire.Conn, hello wire.Hello) {
-	// A slot has one order waiting at most, and an action adds two.
-	orders := make(chan wire.Order, p.capacity.Slots+16)
+	// A slot has two orders waiting at most. The rest is for actions in which it has no task.
+	orders := make(chan wire.Order, 2*p.capacity.Slots+256)
 	m.conn, m.hello, m.orders, m.silentTicks, m.awaitedTicks = conn, hello, orders, 0, 0
 	p.senders.Go(func() {
 		defer conn.Close()
@@ -172,6 +182,9 @@ func (p *Pool) admit(m *member, conn *wire.Conn, hello wire.Hello) {
 
 // send never blocks. An executor too far behind is hung up on, and so is lost.
 func (m *member) send(order wire.Order) {
+	if m.conn == nil || m.gone {
+		return
+	}
 	select {
 	case m.orders <- order:
 	default:
@@ -181,16 +194,31 @@ func (m *member) send(order wire.Order) {
 
 func (p *Pool) remove(m *member) {
 	p.members = slices.DeleteFunc(p.members, func(other *member) bool { return other == m })
-	if m.conn != nil {
+	if m.gone = true; m.conn != nil {
 		m.conn.Close()
 		close(m.orders)
 	}
+}
+
+// release gives back the executors with no task that unwanted selects, unless their number is fixed.
+func (p *Pool) release(unwanted func(*member) bool) (released []*member) {
+	for _, m := range slices.Clone(p.members) {
+		if !p.capacity.Fixed && len(m.running) == 0 && unwanted(m) {
+			p.remove(m)
+			p.launcher.Stop(m.id)
+			released = append(released, m)
+		}
+	}
+	return released
 }
 
 // age advances the members' clocks by a tick, and returns those silent for too long.
 func (p *Pool) age() (silent []*member) {
 	for _, m := range p.members {
 		m.awaitedTicks = max(m.awaitedTicks-1, 0)
+		if m.idleTicks++; len(m.running) > 0 {
+			m.idleTicks = 0
+		}
 		if len(m.running) > 0 || m.granted && m.conn == nil {
 			if m.silentTicks++; time.Duration(m.silentTicks)*tick > conf.JobSilence.Get(p.conf) {
 				silent = append(silent, m)
@@ -200,25 +228,44 @@ func (p *Pool) age() (silent []*member) {
 	return silent
 }
 
-// freest returns the connected member with the most free slots, if any has one.
-// Among equals it is the one that has been given least, which spreads even two tasks.
-func (p *Pool) freest() (best *member) {
+// usable counts the members that are not on a machine to be avoided.
+func (p *Pool) usable() (n int) {
 	for _, m := range p.members {
-		if m.conn == nil || len(m.running) >= p.capacity.Slots {
-			continue
-		}
-		if best == nil || cmp.Or(len(m.running)-len(best.running), m.given-best.given) < 0 {
-			best = m
+		if !p.avoided[m.hello.Host] {
+			n++
 		}
 	}
-	return best
+	return n
+}
+
+// hasOtherHost reports whether a task could run elsewhere than on a host.
+func (p *Pool) hasOtherHost(host string) bool {
+	return slices.ContainsFunc(p.members, func(m *member) bool {
+		return m.conn != nil && m.hello.Host != host && !p.avoided[m.hello.Host]
+	})
+}
+
+// free lists the connected members that have a free slot, those with most first.
+// Among equals it is those that have been given least, which spreads even two tasks.
+// A machine that is avoided is used only if there is no other, nor one on its way.
+func (p *Pool) free() (free []*member) {
+	choosy := slices.ContainsFunc(p.members, func(m *member) bool {
+		return !p.avoided[m.hello.Host] && (m.conn != nil || m.granted || m.idleTicks < startPatienceTicks)
+	})
+	for _, m := range p.members {
+		if m.conn != nil && len(m.running) < p.capacity.Slots && (!choosy || !p.avoided[m.hello.Host]) {
+			free = append(free, m)
+		}
+	}
+	slices.SortStableFunc(free, func(a, b *member) int { return cmp.Or(len(a.running)-len(b.running), a.given-b.given) })
+	return free
 }
 
 // awaitedSlots is how many tasks to keep back, so that the first executor to
 // start does not take the work that was meant to be spread.
 func (p *Pool) awaitedSlots() (slots int) {
 	for _, m := range p.members {
-		if m.awaitedTicks > 0 && !m.replacement {
+		if m.awaitedTicks > 0 && m.awaited {
 			slots += p.capacity.Slots
 		}
 	}

@@ -9,12 +9,19 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 )
 
-// progress describes the earliest stage that has work left.
+// progress describes the deepest stage that has work under way.
 func (r *run) progress() (label string, fraction float64) {
-	for i, s := range r.stages {
-		if s.complete() {
-			continue
+	var s *stage
+	var stages, done int
+	upstream(func(next *stage) bool {
+		if stages++; next.complete() {
+			done++
+		} else if next.planned {
+			s = next
 		}
+		return true
+	}, r.last)
+	if s != nil {
 		var read, total int64
 		for _, t := range s.tasks {
 			if total += t.bytes; t.done || t.held != nil {
@@ -23,12 +30,12 @@ func (r *run) progress() (label string, fraction float64) {
 		}
 		for _, m := range r.pool.members {
 			for _, a := range m.running {
-				if a.task.stage == s {
+				if a.task.stage == s && !a.cancelled {
 					read += min(a.bytesRead, a.task.bytes)
 				}
 			}
 		}
-		label = fmt.Sprintf("stage %d of %d, %d of %d tasks", i+1, len(r.stages), len(s.tasks)-s.undone, len(s.tasks))
+		label = fmt.Sprintf("stage %d of %d, %d of %d tasks", done+1, stages, len(s.tasks)-s.undone, len(s.tasks))
 		return label, float64(read) / float64(max(total, 1))
 	}
 	return "", 1

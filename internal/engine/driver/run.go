@@ -2,12 +2,14 @@ package driver
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/engine/commit"
 	"github.com/howdah-dev/howdah/internal/engine/executor"
+	"github.com/howdah-dev/howdah/internal/engine/plan"
 	"github.com/howdah-dev/howdah/internal/engine/wire"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
@@ -15,160 +17,131 @@ import (
 // A run is one action under way.
 type run struct {
 	*Driver
-	action wire.Action
-	stages []*stage
-	output *commit.Output // nil unless it writes files
+	lineage   []plan.Call
+	files     map[*plan.Node][]storage.Info // of each source
+	exchanges map[*plan.Node]*exchange
+	last      *stage
+	ready     []*stage       // those whose waiting tasks could start, when last asked
+	output    *commit.Output // nil unless it writes files
 
-	executors      int // how many the pool is kept at
+	executors     int  // how many the pool is kept at
+	spread        bool // its first tasks have been given their executors
+	backlogTicks  int
+	broadcastRoom int64 // in each executor's memory
+
 	failedStarts   int
-	lastExit       string // why an executor last ended, if that is known
+	losses         map[int]*loss // by executor, until it is known why each was lost
 	collectedBytes int64
 }
 
-func (r *run) last() *stage { return r.stages[len(r.stages)-1] }
+func newRun(d *Driver, lineage []plan.Call) *run {
+	return &run{
+		Driver: d, lineage: lineage,
+		files: map[*plan.Node][]storage.Info{}, exchanges: map[*plan.Node]*exchange{}, losses: map[int]*loss{},
+	}
+}
 
 func (r *run) slots() int { return r.executors * r.pool.capacity.Slots }
 
+// listInputs pins the files of every source that is not behind a cache.
+func (r *run) listInputs(ctx context.Context, node *plan.Node) (err error) {
+	node.Walk(func(n *plan.Node) bool {
+		if n.Source != nil && n.Source.Partitions == 0 && err == nil {
+			r.files[n], err = listInput(ctx, r.Files, n.Source.Pattern)
+			if !n.Source.ReadsEmpty {
+				r.files[n] = slices.DeleteFunc(r.files[n], func(file storage.Info) bool { return file.Size == 0 })
+			}
+		}
+		return r.caches[n] == nil
+	})
+	return err
+}
+
 // execute runs the action and, if it writes files, publishes or removes them.
-func (r *run) execute(ctx context.Context, inputs []storage.Info) error {
-	if r.output == nil {
-		defer r.endTasks()
-		return r.compute(ctx, inputs)
-	}
+func (r *run) execute(ctx context.Context) (Result, error) {
 	// The directory is made while the tasks run; failing to make it stops them.
 	computeCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	prepared := sync.OnceValue(func() error {
-		err := r.output.Prepare(ctx)
-		if err != nil {
-			cancel(err)
+	prepared := sync.OnceValue(func() (err error) {
+		if r.output != nil {
+			if err = r.output.Prepare(ctx); err != nil {
+				cancel(err)
+			}
 		}
 		return err
 	})
 	go prepared() //nolint:errcheck // asked again below
-	err := r.compute(computeCtx, inputs)
+	err := r.compute(computeCtx)
 	if prepareErr := prepared(); err == nil {
 		err = prepareErr
 	}
+	var result Result
+	var parts []commit.Part
 	if err == nil {
-		var parts []int
-		for _, t := range r.last().tasks {
-			parts = append(parts, t.accepted.id)
-		}
+		result, parts = r.result()
+	}
+	r.end()
+	if err == nil && r.output != nil {
 		err = r.output.PublishParts(ctx, parts)
 	}
-	r.endTasks()
-	if err != nil {
-		return r.output.Abort(err)
+	switch {
+	case err == nil:
+		return result, nil
+	case r.output != nil:
+		err = r.output.Abort(err)
 	}
-	return nil
+	return Result{}, err
 }
 
-func (r *run) compute(ctx context.Context, inputs []storage.Info) error {
-	if err := r.begin(ctx, inputs); err != nil {
+func (r *run) compute(ctx context.Context) error {
+	if err := r.pool.open(ctx); err != nil {
 		return err
 	}
+	capacity := r.pool.capacity
+	r.executors = max(executorsFor(r.weigh(r.last.target), capacity), len(r.pool.members))
+	r.broadcastRoom = int64(capacity.Slots) * executor.BudgetBytes(r.Conf, capacity.SlotMemoryBytes) / 2
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	bar := progressBar{terminal: r.Terminal}
 	defer bar.close()
-	for r.dispatch(); !r.last().complete(); r.dispatch() {
-		var err error
+	for {
+		err := r.dispatch(ctx)
+		if err != nil || r.last.complete() {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		case e := <-r.pool.events:
 			err = r.handle(e)
 		case <-ticker.C:
-			err = r.dropSilent()
+			err = r.tick()
 			bar.show(r.progress)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-// begin plans the first stage and asks for the executors that it needs.
-func (r *run) begin(ctx context.Context, inputs []storage.Info) error {
-	if err := r.pool.open(ctx); err != nil {
-		return err
-	}
-	r.executors = max(executorsFor(weigh(inputs), r.pool.capacity), len(r.pool.members))
-	first := r.stages[0]
-	tasks, err := r.planSplits(ctx, first.root.Source, inputs, r.slots())
-	if err != nil {
-		return err
-	}
-	r.executors = max(min(r.executors, len(tasks)), len(r.pool.members), 1)
-	first.setTasks(tasks, r.slots())
-	for places := bestPlaces(tasks); len(r.pool.members) < r.executors; {
-		var near Place
-		if n := len(r.pool.members); n < len(places) {
-			near = places[n]
-		}
-		r.pool.launch(near, false)
-	}
-	return nil
-}
-
-// dispatch fills free slots with tasks whose input is ready.
-func (r *run) dispatch() {
-	// Work back from the end, so that lost output is made again only if a task still needs it.
-	s := r.last()
-	for s.parent != nil && !s.parent.complete() {
-		if s.planned && len(s.pending) == 0 {
-			return
-		}
-		s = s.parent
-	}
-	if !s.planned {
-		s.planReducers(r.slots())
-	}
-	for len(s.pending) > 0 && len(r.pool.members) < r.executors {
-		r.pool.launch(Place{}, true)
-	}
-	for len(s.pending) > r.pool.awaitedSlots() {
-		m := r.pool.freest()
-		if m == nil {
-			return
-		}
-		r.start(s.take(m.hello.Host), m)
-	}
-}
-
-func (r *run) start(t *task, m *member) {
-	if m.action != r.action.ID {
-		m.action = r.action.ID
-		m.send(wire.Order{Begin: new(r.action)}) // a copy, since another goroutine encodes it
-	}
-	r.attempts++
-	m.given++
-	s := t.stage
-	m.running[r.attempts] = &attempt{id: r.attempts, action: r.action.ID, generation: s.generation, task: t, member: m, guessed: t.guessing}
-	spec := &wire.Task{Attempt: r.attempts, Node: s.target.ID(), Splits: slices.Clone(t.splits), Sink: s.sink, Buckets: s.buckets}
-	if s.parent != nil {
-		spec.Fetches = t.fetches()
-	}
-	if s.sink == wire.ToTSV {
-		spec.File = r.output.AttemptFile(spec.Attempt)
-	}
-	m.send(wire.Order{Run: spec})
-}
-
-// endTasks cancels what is still running and waits a little for it, so that no
-// task writes a file after the staging directory has been removed.
-func (r *run) endTasks() {
+// end cancels what is still running. If files are being written it waits a little,
+// so that no task writes one after the staging directory has been removed.
+func (r *run) end() {
+	// A cache that was never filled starts afresh, since its input may be what needs mending.
+	maps.DeleteFunc(r.caches, func(_ *plan.Node, s *stage) bool {
+		return !s.planned || slices.ContainsFunc(s.tasks, func(t *task) bool { return t.accepted == nil })
+	})
+	var writing []*attempt
 	for _, m := range r.pool.members {
-		if m.action != 0 {
-			m.action = 0
-			m.send(wire.Order{End: true})
+		for _, a := range m.running {
+			if a.cancelled, a.task.running = true, nil; a.task.stage == r.last && r.output != nil {
+				writing = append(writing, a)
+			}
 		}
 	}
-	r.action.ID = 0 // from here on, results only free their slots
+	r.keepOnlyCaches()
 	timeout := time.After(executor.StopPatience)
-	for slices.ContainsFunc(r.pool.members, func(m *member) bool { return len(m.running) > 0 }) {
+	for slices.ContainsFunc(writing, func(a *attempt) bool { return !a.member.gone && a.member.running[a.id] != nil }) {
 		select {
 		case e := <-r.pool.events:
 			_ = r.handle(e) // the action's outcome is already settled
@@ -178,18 +151,52 @@ func (r *run) endTasks() {
 	}
 }
 
-func (r *run) result() Result {
-	result := Result{Counters: map[string]int64{}}
-	for _, s := range r.stages {
+// result gathers what the action made. A task that outlives it, for a cache, is counted only this once.
+func (r *run) result() (result Result, parts []commit.Part) {
+	result.Counters = map[string]int64{}
+	upstream(func(s *stage) bool {
 		for _, t := range s.tasks {
-			for name, value := range t.accepted.result.Counters {
-				result.Counters[name] += value
+			if t.accepted != nil && !t.counted {
+				t.counted = true
+				for name, value := range t.accepted.result.Counters {
+					result.Counters[name] += value
+				}
 			}
 		}
+		return true
+	}, r.last)
+	for _, t := range r.last.tasks {
+		made := t.accepted.result
+		result.Records += made.Records
+		result.Collected = append(result.Collected, made.Collected)
+		parts = append(parts, commit.Part{Attempt: made.Attempt, Files: made.Files})
 	}
-	for _, t := range r.last().tasks {
-		result.Records += t.accepted.result.Records
-		result.Collected = append(result.Collected, t.accepted.result.Collected)
+	return result, parts
+}
+
+func (r *run) start(t *task, m *member) {
+	if !m.inAction {
+		m.inAction = true
+		m.send(wire.Order{Begin: r.actionFor(m)})
 	}
-	return result
+	r.attempts++
+	m.given++
+	a := &attempt{id: r.attempts, task: t, member: m, guessed: t.guessing}
+	m.running[a.id], t.running, m.idleTicks = a, append(t.running, a), 0
+	m.send(wire.Order{Run: t.spec(a.id)})
+}
+
+// actionFor leaves out the arguments that an executor has from its last action.
+func (r *run) actionFor(m *member) *wire.Action {
+	action, calls := new(wire.Action), map[int]bool{}
+	for _, call := range r.lineage {
+		if calls[call.ID] = true; m.calls[call.ID] {
+			call = plan.Call{ID: call.ID}
+		}
+		action.Lineage = append(action.Lineage, call)
+	}
+	if m.calls = calls; r.output != nil {
+		action.Staging = r.output.Staging()
+	}
+	return action
 }

@@ -22,9 +22,10 @@ const (
 	// Opening a file costs about as much as reading openCostBytes of it.
 	openCostBytes = 32 << 10
 	// Less than minTaskBytes is not worth a task, and less than slotBytes a slot not worth another executor.
-	minTaskBytes = 256 << 10
-	slotBytes    = 64 << 20
-	maxTasks     = 1_000_000
+	minTaskBytes  = 256 << 10
+	slotBytes     = 64 << 20
+	maxTasks      = 1_000_000
+	maxSplitBytes = 1 << 60 // so that sums of sizes cannot overflow
 
 	parallelLookups = 16
 	// A task of many small files is placed by where its largest few lie.
@@ -40,9 +41,14 @@ func weigh(inputs []storage.Info) (bytes int64) {
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
 
-// executorsFor returns how many executors an input of some weight deserves.
+// executorsByWeight returns how many executors some work could keep busy.
+func executorsByWeight(weight int64, c Capacity) int {
+	return int(min(ceilDiv(weight, int64(c.Slots)*slotBytes), maxTasks))
+}
+
+// executorsFor returns how many executors an action starts with.
 func executorsFor(weight int64, c Capacity) int {
-	return min(max(int(ceilDiv(weight, int64(c.Slots)*slotBytes)), c.MinExecutors), c.MaxExecutors)
+	return min(max(executorsByWeight(weight, c), c.MinExecutors, 1), c.MaxExecutors)
 }
 
 // taskBytes returns how much a task should read so that all slots finish together.
@@ -59,7 +65,7 @@ func taskBytes(weight int64, slots int, maximum int64) int64 {
 // cut divides files among tasks, keeping their order. A split that starts inside
 // a file is always its task's first, and follows a task that holds only the
 // split before it.
-func cut(inputs []storage.Info, targetBytes int64) []*task {
+func cut(inputs []storage.Info, targetBytes int64, isWhole func(path string) bool) []*task {
 	var tasks []*task
 	var room int64 // in the last task
 	for _, file := range inputs {
@@ -68,15 +74,16 @@ func cut(inputs []storage.Info, targetBytes int64) []*task {
 		if file.Size > targetBytes+slack {
 			room = 0
 		}
-		for start := int64(0); start < file.Size; {
+		splittable := isWhole == nil || !isWhole(whole.Path)
+		for start, first := int64(0), true; first || start < file.Size; first = false {
 			split := whole
 			split.Split = format.Split{Start: start, End: file.Size, Exact: start == 0}
-			if file.Size-start > targetBytes+slack {
+			if splittable && file.Size-start > targetBytes+slack {
 				split.End = start + targetBytes
 			}
 			size := split.End - start
 			if room <= 0 || size > 2*room {
-				tasks = append(tasks, &task{index: len(tasks)})
+				tasks = append(tasks, new(task))
 				room = targetBytes
 			}
 			last := tasks[len(tasks)-1]
@@ -88,9 +95,10 @@ func cut(inputs []storage.Info, targetBytes int64) []*task {
 	return tasks
 }
 
-// planSplits makes the tasks of a stage that reads files.
-func (d *Driver) planSplits(ctx context.Context, source *plan.Source, inputs []storage.Info, slots int) ([]*task, error) {
-	weight, maximum := weigh(inputs), max(conf.JobSplitMax.Get(d.Conf), 1)
+// planSplits makes the tasks that read a source's files, in a stage of some weight.
+func (d *Driver) planSplits(ctx context.Context, source *plan.Source, inputs []storage.Info, weight int64, slots int) ([]*task, error) {
+	minimum := conf.JobSplitMin.Get(d.Conf)
+	maximum := max(conf.JobSplitMax.Get(d.Conf), minimum, 1)
 	var bytes int64
 	for _, file := range inputs {
 		bytes += file.Size
@@ -98,7 +106,7 @@ func (d *Driver) planSplits(ctx context.Context, source *plan.Source, inputs []s
 	if bytes/maximum > maxTasks {
 		return nil, fmt.Errorf("%d bytes of input would make over %d tasks; raise %s", bytes, maxTasks, conf.JobSplitMax.Name)
 	}
-	tasks := cut(inputs, taskBytes(weight, slots, maximum))
+	tasks := cut(inputs, min(max(taskBytes(weight, slots, maximum), minimum), maxSplitBytes), source.Whole)
 
 	// What is learnt about a file is learnt once, by whichever task asks first.
 	type lookup struct {
@@ -112,6 +120,9 @@ func (d *Driver) planSplits(ctx context.Context, source *plan.Source, inputs []s
 		if _, ok := lookups[split.Path]; !ok {
 			lookups[split.Path] = lookup{
 				sync.OnceValues(func() (format.Layout, error) {
+					if source.Inspect == nil {
+						return format.Layout{}, nil
+					}
 					return source.Inspect(executor.PinnedFile(ctx, d.Files, split, func(int) {}))
 				}),
 				sync.OnceValues(func() ([]storage.Block, error) { return d.Files.Blocks(ctx, split.Path) }),

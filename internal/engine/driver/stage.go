@@ -8,138 +8,206 @@ import (
 	"github.com/howdah-dev/howdah/internal/engine/wire"
 )
 
-// maxReduceBytes is how much shuffled data a task takes before there are more
-// tasks than slots.
-const maxReduceBytes = 128 << 20
-
-// A stage is the operators between one shuffle, or the source, and the next
-// shuffle, or the action.
+// A stage is the fused operators that end in a shuffle, a cache or the action.
 type stage struct {
-	root   *plan.Node // reads files, or the parent's output
-	parent *stage
-	child  *stage
-	target *plan.Node // the next shuffle, or the action's dataset
+	id     int
+	target *plan.Node // the shuffle, the cache or the action's dataset
+	side   int        // which of a shuffle's inputs it computes
 	sink   wire.Sink
+	// limit is how many records, or sampled keys, each task stops at. For an action,
+	// tasks are then accepted in order until they have as many together.
+	limit int64
 
-	buckets int
-	planned bool
-	tasks   []*task
-	pending []*task // waiting for a slot
-	undone  int
-	// generation rises when the stage's input changes, which voids earlier attempts.
-	generation int
+	exchange *exchange // for a shuffle
+	inputs   []*stage  // those that must be complete before it runs, so far as is known
+	sample   *stage    // among them, if the shuffle is by range
+
+	planned  bool
+	tasks    []*task
+	pending  []*task // waiting for a slot
+	undone   int
+	taken    int64 // records in the tasks that are done
+	ageTicks int   // for how long in this action it has had tasks waiting
+	// The ticks and bytes of the attempts accepted in this action show what is normal.
+	timed, timedTicks, timedBytes int64
+}
+
+// An exchange is what the stages that write one shuffle's inputs share.
+type exchange struct {
+	sides    []*stage
+	buckets  int
+	reducers int // 0 if the number is to follow from the data
+	bounds   [][]byte
+	bounded  bool
+	// For a join, once it is known: the side that is streamed past the other, or wire.Shuffled.
+	streamed *int
+	reported bool // its hot key, if it has one
+}
+
+// A lane is one way into a stage. There is more than one only if it has a union.
+type lane struct {
+	root       *plan.Node // a source, a shuffle or a cache
+	from       []*stage   // what the root reads
+	turns      []turn
+	partitions int
+}
+
+type turn struct {
+	input     int
+	broadcast *stage
 }
 
 // A task is one partition of a stage. It is pending, running, held or done.
 type task struct {
-	stage *stage
-	index int
-	bytes int64
+	stage         *stage
+	lane          *lane
+	index, inLane int
+	bytes         int64
 
 	splits     []wire.Split
 	localBytes map[Place]int64
-	buckets    shuffle.Range
+	reads      []read // one for each of the lane's stages
 
 	// guessing is set until it is known where the first split's first record
 	// begins. An attempt made before then is held until it can be judged.
 	guessing bool
 	held     *attempt
 
-	accepted *attempt // the attempt that counts; it stays when its output is lost
+	queued   bool
+	running  []*attempt // more than one if it straggles
+	accepted *attempt   // the attempt that counts; it stays when its output is lost
 	done     bool
-	failures int
+	counted  bool // its counters are in an action's result
+
+	failures, lostOutputs int
+	failedOn              string // a host
 }
+
+// A read is some buckets of some of a stage's tasks.
+type read struct{ tasks, buckets shuffle.Range }
 
 // An attempt is one run of a task.
 type attempt struct {
-	id         int
-	action     int
-	generation int
-	task       *task
-	member     *member
-	guessed    bool
-	bytesRead  int64
-	result     *wire.Result
+	id      int
+	task    *task
+	member  *member
+	guessed bool
+	// An attempt that is cancelled counts for nothing, but holds its slot until it ends.
+	cancelled bool
+
+	bytesRead         int64
+	ticks, quietTicks int
+	result            *wire.Result
 }
 
-// stagesOf cuts a plan at its shuffles. The stage that reads files comes first.
-func stagesOf(node *plan.Node, sink wire.Sink) []*stage {
-	stages := []*stage{{target: node, sink: sink}}
-	for ; node != nil; node = node.Input {
-		current := stages[len(stages)-1]
-		current.root = node
-		if node.Shuffle != nil {
-			current.parent = &stage{child: current, target: node, sink: wire.ToShuffle}
-			stages = append(stages, current.parent)
-		}
-	}
-	slices.Reverse(stages)
-	return stages
-}
-
-func (s *stage) setTasks(tasks []*task, slots int) {
+func (s *stage) setTasks(tasks []*task) {
 	s.planned, s.tasks, s.pending, s.undone = true, tasks, slices.Clone(tasks), len(tasks)
-	for _, t := range tasks {
-		t.stage = s
-	}
-	if s.sink == wire.ToShuffle {
-		// With no number of reducers given, there are many buckets, to be merged once their sizes are known.
-		if s.buckets = s.target.Shuffle.Reducers; s.buckets == 0 {
-			s.buckets = min(max(8*slots, len(tasks), 32), 2048)
-		}
+	for i, t := range tasks {
+		t.stage, t.index, t.queued = s, i, true
 	}
 }
 
 func (s *stage) complete() bool { return s.planned && s.undone == 0 }
 
-// restart voids all that the stage has done or is doing.
-func (s *stage) restart() {
-	s.generation++
+func (s *stage) inputsComplete() bool {
+	return !slices.ContainsFunc(s.inputs, func(input *stage) bool { return !input.complete() })
+}
+
+// takesFirst reports whether the stage stops once its first tasks have enough records.
+func (s *stage) takesFirst() bool { return s.sink == wire.ToDriver && s.limit > 0 }
+
+// reset stops the stage's attempts, and queues every task but the done ones that keep selects.
+func (s *stage) reset(keep func(*task) bool) {
+	s.pending, s.taken = nil, 0
 	for _, t := range s.tasks {
-		if t.done {
-			t.done = false
-			s.undone++
+		t.cancel()
+		t.held, t.done = nil, t.done && keep(t)
+		if t.queued = !t.done; t.queued {
 			s.pending = append(s.pending, t)
 		}
 	}
+	s.undone = len(s.pending)
 }
 
-// planReducers makes the tasks of a stage whose parent is complete.
-func (s *stage) planReducers(slots int) {
-	sizes := make([]int64, s.parent.buckets)
-	for _, t := range s.parent.tasks {
-		for bucket, bytes := range t.accepted.result.BucketBytes {
-			sizes[bucket] += bytes
-		}
+// again has a task run again, unless it is running still. It goes to the front of
+// the queue, since others may be waiting on it.
+func (t *task) again() {
+	if t.done {
+		t.done = false
+		t.stage.undone++
 	}
-	var tasks []*task
-	for _, buckets := range groupBuckets(sizes, s.root.Shuffle.Reducers, slots) {
-		tasks = append(tasks, &task{index: len(tasks), buckets: buckets, bytes: sum(sizes[buckets.First:buckets.End])})
+	if !t.queued && len(t.running) == 0 {
+		t.queued, t.stage.pending = true, slices.Insert(t.stage.pending, 0, t)
 	}
-	s.setTasks(tasks, slots)
 }
 
-// groupBuckets gives each reducer a run of buckets. If their number is not given,
-// it follows from the size of the data, and the runs are about equally large.
-func groupBuckets(sizes []int64, reducers, slots int) (groups []shuffle.Range) {
-	if reducers > 0 {
-		for bucket := range sizes {
-			groups = append(groups, shuffle.Range{First: bucket, End: bucket + 1})
-		}
-		return groups
+// cancel stops the task's attempts.
+func (t *task) cancel() {
+	for _, a := range t.running {
+		a.cancel()
 	}
-	left := sum(sizes)
-	wanted := max(min(left/minTaskBytes, int64(slots)), ceilDiv(left, maxReduceBytes), 1)
-	for first := 0; first < len(sizes); wanted-- {
-		end, bytes := first+1, sizes[first]
-		for end < len(sizes) && (wanted <= 1 || bytes == 0 || bytes == left || bytes+sizes[end]/2 < left/wanted) {
-			bytes += sizes[end]
-			end++
-		}
-		groups = append(groups, shuffle.Range{First: first, End: end})
-		first, left = end, left-bytes
+	t.running = nil
+}
+
+func (a *attempt) cancel() {
+	a.cancelled, a.quietTicks = true, 0
+	a.member.send(wire.Order{Cancel: a.id})
+}
+
+// leave takes an attempt from those that its task waits for.
+func (a *attempt) leave() {
+	a.task.running = slices.DeleteFunc(a.task.running, func(other *attempt) bool { return other == a })
+}
+
+// readsShuffle reports whether Hadoop would call the task a reducer.
+func (t *task) readsShuffle() bool { return t.lane.root.Shuffle != nil }
+
+// spec describes an attempt at the task, whose inputs are complete.
+func (t *task) spec(attempt int) *wire.Task {
+	s := t.stage
+	spec := &wire.Task{
+		Attempt: attempt, Node: s.target.ID(), Side: s.side, Sink: s.sink, Limit: s.limit, Buckets: 1,
+		Partition: t.index, Partitions: len(s.tasks), RootPartition: t.inLane, RootPartitions: t.lane.partitions,
+		Splits: slices.Clone(t.splits),
 	}
-	return groups
+	if s.sink == wire.ToShuffle {
+		spec.Buckets, spec.Bounds = s.exchange.buckets, s.exchange.bounds
+	}
+	for _, turn := range t.lane.turns {
+		var broadcast *wire.Input
+		if from := turn.broadcast; from != nil {
+			broadcast = new(from.input(read{shuffle.Range{End: len(from.tasks)}, shuffle.Range{End: from.exchange.buckets}}))
+		}
+		spec.Turns = append(spec.Turns, wire.Turn{Input: turn.input, Broadcast: broadcast})
+	}
+	for side, from := range t.lane.from {
+		spec.Inputs = append(spec.Inputs, from.input(t.reads[side]))
+	}
+	return spec
+}
+
+// input says where some of a complete stage's output lies.
+func (s *stage) input(r read) wire.Input {
+	const oddMultiplier = 0x9e3779b97f4a7c15
+	input := wire.Input{Peers: map[int]string{}, Buckets: r.buckets, Version: uint64(s.id)}
+	for _, t := range s.tasks[r.tasks.First:r.tasks.End] {
+		a := t.accepted
+		if bytes := sum(a.result.Output.BucketBytes[r.buckets.First:r.buckets.End]); bytes > 0 {
+			input.Outputs = append(input.Outputs, wire.Output{Executor: a.member.id, Attempt: a.id})
+			input.Peers[a.member.id] = a.member.hello.ShuffleAddress
+			input.Bytes += bytes
+			input.Version = input.Version*oddMultiplier + a.result.Output.Digest
+		}
+	}
+	return input
+}
+
+// outputSize returns how much a complete stage has stored.
+func (s *stage) outputSize() (bytes, records int64) {
+	for _, t := range s.tasks {
+		bytes, records = bytes+sum(t.accepted.result.Output.BucketBytes), records+t.accepted.result.Output.Records
+	}
+	return bytes, records
 }
 
 func sum(values []int64) (total int64) {
@@ -149,50 +217,20 @@ func sum(values []int64) (total int64) {
 	return total
 }
 
-// take removes the first of the pending tasks that have most of their input on host,
-// or else the first of all.
-func (s *stage) take(host string) *task {
-	i := slices.IndexFunc(s.pending[:min(len(s.pending), lookAhead)], func(t *task) bool { return t.mostlyOn(host) })
-	i = max(i, 0)
-	t := s.pending[i]
-	copy(s.pending[1:], s.pending[:i])
-	s.pending = s.pending[1:]
-	return t
-}
-
-// lookAhead bounds the search for a local task, which would otherwise be quadratic.
-const lookAhead = 1024
-
-func (t *task) mostlyOn(host string) bool {
-	var here, most int64
-	for place, bytes := range t.localBytes {
-		if most = max(most, bytes); place.Host == host {
-			here = bytes
+// upstream visits some stages and those that they read, each once and before its
+// inputs. It goes no further from a stage for which visit returns false.
+func upstream(visit func(*stage) bool, stages ...*stage) {
+	seen := map[*stage]bool{}
+	var walk func([]*stage)
+	walk = func(stages []*stage) {
+		for _, s := range stages {
+			if seen[s] {
+				continue
+			}
+			if seen[s] = true; visit(s) {
+				walk(s.inputs)
+			}
 		}
 	}
-	return 2*here >= most
-}
-
-// again puts a task at the front of the queue, since others may be waiting on it.
-func (t *task) again() {
-	if t.done {
-		t.done = false
-		t.stage.undone++
-	}
-	t.stage.pending = slices.Insert(t.stage.pending, 0, t)
-}
-
-// fetches lists the shuffle output that a reducer reads.
-func (t *task) fetches() (fetches []wire.Fetch) {
-	for _, source := range t.stage.parent.tasks {
-		if a := source.accepted; sum(a.result.BucketBytes[t.buckets.First:t.buckets.End]) > 0 {
-			fetches = append(fetches, wire.Fetch{
-				Executor: a.member.id,
-				Address:  a.member.hello.ShuffleAddress,
-				Output:   shuffle.OutputID{Action: a.action, Attempt: a.id},
-				Buckets:  t.buckets,
-			})
-		}
-	}
-	return fetches
+	walk(stages)
 }

@@ -3,12 +3,14 @@
 // It is the same code inside the driver's process and in a container. An executor
 // decides nothing: it reports each task's result or failure, including a panic in
 // the user's code, and the driver chooses which attempts count. It keeps shuffle
-// output until the action ends, and stops when its driver goes away.
+// output until the action ends and cached partitions until it is told otherwise,
+// and stops when its driver goes away.
 package executor
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,11 +26,31 @@ const (
 	// StopPatience is how long a cancelled task is given to notice. The user's code cannot be interrupted.
 	StopPatience = time.Second
 
-	// A slot's memory goes a quarter to finished shuffle output, and an eighth to
-	// each table or sorter, of which a task holds three at most. The rest is for
-	// the user's code and the garbage collector.
-	storeShare, structureShare = 4, 8
+	// A slot's memory goes a quarter to the store of shuffle output and cached
+	// partitions, and the rest is counted in budgets of an eighth. A task takes up
+	// to one and a half to read its input, one to combine and a half to write, and
+	// the tables of broadcast joins take another half. What remains is for the
+	// user's code and the garbage collector.
+	storeShare, budgetShare, largestBudgetShare = 4, 8, 6
 )
+
+// BudgetBytes returns how much memory one of a task's tables or sorts may use.
+func BudgetBytes(c *conf.Conf, slotMemoryBytes int64) int64 {
+	if chosen := int64(conf.JobSortMemory.Get(c)); chosen > 0 {
+		return min(chosen<<20, slotMemoryBytes/largestBudgetShare)
+	}
+	return slotMemoryBytes / budgetShare
+}
+
+func compression(c *conf.Conf) shuffle.Compression {
+	switch {
+	case !conf.JobCompress.IsSet(c):
+		return shuffle.CompressIfItPays
+	case conf.JobCompress.Get(c):
+		return shuffle.CompressAlways
+	}
+	return shuffle.CompressNever
+}
 
 // Config says who an executor is.
 type Config struct {
@@ -52,6 +74,9 @@ type executor struct {
 	files       *storage.Store
 	shuffle     *shuffle.Store
 	budgetBytes int64
+	job         string
+	scratch     scratch
+	shared      sharedValues
 
 	tasks   sync.WaitGroup
 	mu      sync.Mutex
@@ -60,10 +85,11 @@ type executor struct {
 
 // An action is the executor's state for the driver's current action.
 type action struct {
-	wire.Action
-	ctx    context.Context
-	cancel context.CancelFunc
-	replay func() (*plan.Replay, error)
+	staging    string
+	replay     *plan.Replay
+	ctx        context.Context
+	cancel     context.CancelFunc
+	broadcasts sharedValues
 }
 
 // Serve obeys the driver until it is told to exit or the connection ends.
@@ -80,7 +106,11 @@ func Serve(driver *wire.Conn, config Config) error {
 	e.files = storage.New(storage.Config{Conf: e.conf})
 	defer e.files.Close()
 	e.shuffle = shuffle.NewStore(e.SpillDir, int64(welcome.Slots)*welcome.SlotMemoryBytes/storeShare)
-	e.budgetBytes = welcome.SlotMemoryBytes / structureShare
+	defer e.shuffle.Drop(func(int) bool { return true })
+	e.shuffle.Compression = compression(e.conf)
+	e.job, e.budgetBytes = welcome.Job, BudgetBytes(e.conf, welcome.SlotMemoryBytes)
+	e.scratch.parent = e.SpillDir
+	defer e.scratch.remove()
 	if e.Welcomed != nil {
 		e.Welcomed(welcome)
 	}
@@ -106,6 +136,7 @@ func (e *executor) obey() error {
 	go e.reportProgress(ctx)
 
 	var current *action
+	replay := new(plan.Replay)
 	for {
 		order, err := wire.Receive[wire.Order](e.driver)
 		switch {
@@ -115,13 +146,15 @@ func (e *executor) obey() error {
 			}
 			return fmt.Errorf("lost the driver: %w", err)
 		case order.Begin != nil:
-			current = &action{Action: *order.Begin}
+			replay = replay.Next(order.Begin.Lineage)
+			current = &action{staging: order.Begin.Staging, replay: replay}
 			current.ctx, current.cancel = context.WithCancel(ctx)
-			current.replay = sync.OnceValues(func() (*plan.Replay, error) { return plan.NewReplay(order.Begin.Lineage) })
 		case order.Run != nil:
 			e.start(current, *order.Run)
-		case order.End:
-			e.end(current)
+		case order.Cancel != 0:
+			e.cancel(order.Cancel)
+		case order.End != nil:
+			e.end(current, order.End.Keep)
 			current = nil
 		case order.Exit:
 			return nil
@@ -129,14 +162,28 @@ func (e *executor) obey() error {
 	}
 }
 
-func (e *executor) end(a *action) {
-	a.cancel()
-	e.shuffle.Drop(func(id shuffle.OutputID) bool { return id.Action == a.ID })
+func (e *executor) cancel(attempt int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if t := e.running[attempt]; t != nil {
+		t.cancel()
+	}
+}
+
+func (e *executor) end(a *action, keep []int) {
+	if a != nil {
+		a.cancel()
+	}
+	slices.Sort(keep)
+	e.shuffle.Drop(func(attempt int) bool {
+		_, kept := slices.BinarySearch(keep, attempt)
+		return !kept
+	})
 }
 
 func (e *executor) abandon(a *action) {
-	e.end(a)
-	if e.Abandoned == nil || a.Staging == "" {
+	e.end(a, nil)
+	if e.Abandoned == nil || a.staging == "" {
 		return
 	}
 	stopped := make(chan struct{})
@@ -145,11 +192,12 @@ func (e *executor) abandon(a *action) {
 	case <-stopped:
 	case <-time.After(StopPatience):
 	}
-	e.Abandoned(e.files, a.Staging)
+	e.Abandoned(e.files, a.staging)
 }
 
 func (e *executor) start(a *action, spec wire.Task) {
 	t := &Task{executor: e, action: a, spec: spec, result: wire.Result{Attempt: spec.Attempt}}
+	t.ctx, t.cancel = context.WithCancel(a.ctx)
 	e.mu.Lock()
 	e.running[spec.Attempt] = t
 	e.mu.Unlock()
@@ -164,9 +212,11 @@ func (e *executor) finish(t *Task) {
 	e.mu.Lock()
 	delete(e.running, t.spec.Attempt)
 	e.mu.Unlock()
-	if t.action.ctx.Err() != nil {
-		e.end(t.action) // again: the task may have committed output since
+	if err := t.ctx.Err(); err != nil { // the task may have committed output since
+		e.shuffle.Drop(func(attempt int) bool { return attempt == t.spec.Attempt })
+		t.result = wire.Result{Attempt: t.spec.Attempt, Failure: t.describe(err)}
 	}
+	t.cancel()
 	e.report(wire.Report{Result: &t.result})
 }
 
@@ -186,14 +236,14 @@ func (e *executor) reportProgress(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		read := map[int]int64{}
+		progress := map[int]wire.Progress{}
 		e.mu.Lock()
 		for attempt, t := range e.running {
-			read[attempt] = t.bytesRead.Load()
+			progress[attempt] = wire.Progress{BytesRead: t.bytesRead.Load(), Moved: t.moved.Swap(false)}
 		}
 		e.mu.Unlock()
-		if len(read) > 0 {
-			e.report(wire.Report{BytesRead: read})
+		if len(progress) > 0 {
+			e.report(wire.Report{Progress: progress})
 		}
 	}
 }

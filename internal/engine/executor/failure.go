@@ -31,9 +31,9 @@ func (t *Task) describe(err error) *wire.Failure {
 		failure.Final = true
 	}
 	if lost, ok := errors.AsType[*fetchError](err); ok {
-		failure.Fetch = &lost.fetch
+		failure.Lost = &lost.output
 	}
-	if t.reading != "" && !final && !strings.Contains(failure.Message, t.reading) {
+	if t.reading != "" && !strings.Contains(failure.Message, t.reading) {
 		failure.Message += fmt.Sprintf(" (while reading %s)", t.reading)
 	}
 	return failure

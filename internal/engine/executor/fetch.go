@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
@@ -15,91 +16,170 @@ const sendBytes = 256 << 10
 
 // A fetchError means that the fault lies with the executor that holds the input.
 type fetchError struct {
-	fetch wire.Fetch
-	cause error
+	output wire.Output
+	cause  error
 }
 
 func (e *fetchError) Error() string {
-	return fmt.Sprintf("fetch shuffle data from executor %d: %v", e.fetch.Executor, e.cause)
+	return fmt.Sprintf("fetch data from executor %d: %v", e.output.Executor, e.cause)
 }
 
-// ReadShuffle calls visit for each record of the task's input, in the order of the
-// tasks that wrote them. The records' bytes never change.
-func (t *Task) ReadShuffle(visit func(key, value []byte)) error {
-	ctx, hangUp := context.WithCancel(t.Context())
-	defer hangUp()
-	peers := map[int]*wire.Conn{}
-	visitFrame := func(frame shuffle.Frame) error {
-		t.bytesRead.Add(int64(len(frame)))
-		for len(frame) > 0 {
-			var key, value []byte
-			key, value, frame = frame.Next()
-			visit(key, value)
-		}
-		return ctx.Err()
-	}
-	for _, fetch := range t.spec.Fetches {
-		var err error
-		if fetch.Executor == t.executor.ID {
-			err = t.executor.shuffle.Read(fetch.Output, fetch.Buckets, visitFrame)
-		} else {
-			err = t.executor.fetch(ctx, peers, fetch, visitFrame)
-		}
-		if err != nil {
-			return &fetchError{fetch, err}
-		}
-	}
-	return nil
+// An Input reads the output of earlier tasks a bucket at a time, and each bucket in
+// the order of those tasks. Frames never change. A failure ends the task.
+type Input struct {
+	*wire.Input
+	task  *Task
+	next  int
+	peers map[int]*peer
 }
 
-// fetch reads from another executor, over a connection that lasts as long as ctx.
-func (e *executor) fetch(ctx context.Context, peers map[int]*wire.Conn, fetch wire.Fetch, visit func(shuffle.Frame) error) (err error) {
-	peer := peers[fetch.Executor]
-	if peer == nil {
-		if peer, err = e.Secret.Dial(ctx, fetch.Address); err != nil {
-			return err
+// A peer is another executor, which is sending its share of an input.
+type peer struct {
+	conn  *wire.Conn
+	fetch wire.Fetch
+}
+
+// Input starts reading one of the inputs of the task's root.
+func (t *Task) Input(side int) *Input { return t.open(&t.spec.Inputs[side]) }
+
+func (t *Task) open(spec *wire.Input) *Input {
+	in := &Input{Input: spec, task: t, next: spec.Buckets.First, peers: map[int]*peer{}}
+	for _, output := range spec.Outputs {
+		if output.Executor == t.executor.ID {
+			continue
 		}
-		context.AfterFunc(ctx, func() { peer.Close() })
-		peers[fetch.Executor] = peer
+		if in.peers[output.Executor] == nil {
+			in.peers[output.Executor] = &peer{fetch: wire.Fetch{Buckets: spec.Buckets}}
+		}
+		fetch := &in.peers[output.Executor].fetch
+		fetch.Attempts = append(fetch.Attempts, output.Attempt)
 	}
-	if err := wire.Send(peer, fetch); err != nil {
+	for id, p := range in.peers {
+		if err := t.ask(p, spec.Peers[id]); err != nil {
+			t.Check(&fetchError{wire.Output{Executor: id, Attempt: p.fetch.Attempts[0]}, err})
+		}
+	}
+	return in
+}
+
+// ask sends a fetch, over a connection that lasts as long as the task.
+func (t *Task) ask(p *peer, address string) (err error) {
+	if p.conn, err = t.executor.Secret.Dial(t.ctx, address); err != nil {
 		return err
 	}
-	for patience := conf.JobSilence.Get(e.conf); ; {
-		if err := peer.SetReadDeadline(time.Now().Add(patience)); err != nil {
+	context.AfterFunc(t.ctx, func() { p.conn.Close() })
+	p.fetch.Packed = t.executor.shuffle.Compression.Wanted(crossesNetwork(p.conn))
+	return wire.Send(p.conn, p.fetch)
+}
+
+func crossesNetwork(conn net.Conn) bool {
+	here, _ := conn.LocalAddr().(*net.TCPAddr)
+	there, _ := conn.RemoteAddr().(*net.TCPAddr)
+	return here != nil && there != nil && !there.IP.IsLoopback() && !there.IP.Equal(here.IP)
+}
+
+// More reports whether a bucket is left.
+func (in *Input) More() bool { return in.next < in.Buckets.End }
+
+// ReadBucket passes visit the frames of the next bucket.
+func (in *Input) ReadBucket(visit func(shuffle.Frame)) {
+	t := in.task
+	visitFrame := func(frame shuffle.Frame) error {
+		t.noteRead(len(frame))
+		t.Check(t.ctx.Err())
+		visit(frame)
+		return nil
+	}
+	for _, output := range in.Outputs {
+		var err error
+		if p := in.peers[output.Executor]; p != nil {
+			err = p.receive(conf.JobSilence.Get(t.executor.conf), visitFrame)
+		} else {
+			err = t.executor.shuffle.Read(output.Attempt, in.next, visitFrame)
+		}
+		if err != nil {
+			t.Check(&fetchError{output, err})
+		}
+	}
+	in.next++
+}
+
+// ReadAll passes visit the frames of all the buckets that are left.
+func (in *Input) ReadAll(visit func(shuffle.Frame)) {
+	for in.More() {
+		in.ReadBucket(visit)
+	}
+}
+
+// receive reads one bucket of one output.
+func (p *peer) receive(patience time.Duration, visit func(shuffle.Frame) error) error {
+	for {
+		if err := p.conn.SetReadDeadline(time.Now().Add(patience)); err != nil {
 			return err
 		}
-		frame, err := peer.ReceiveBytes()
+		frame, err := p.conn.ReceiveBytes()
 		if err != nil || len(frame) == 0 {
 			return err
 		}
-		if err := visit(frame); err != nil {
+		if last := len(frame) - 1; p.fetch.Packed && frame[last] == 0 {
+			frame = frame[:last]
+		} else if p.fetch.Packed {
+			frame, err = shuffle.Unpack(frame[:last])
+		}
+		if err == nil {
+			err = visit(frame)
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-// serveShuffle answers another executor's fetches. It hangs up on any error,
-// which makes the driver have the output made again.
-func (e *executor) serveShuffle(peer *wire.Conn) {
-	defer peer.Close()
-	for {
-		fetch, err := wire.Receive[wire.Fetch](peer)
-		if err != nil {
-			return
-		}
-		var batch [][]byte
-		var batchBytes int
-		err = e.shuffle.Read(fetch.Output, fetch.Buckets, func(frame shuffle.Frame) (err error) {
-			batch = append(batch, frame)
-			if batchBytes += len(frame); batchBytes >= sendBytes {
-				err = peer.SendBytes(batch...)
-				batch, batchBytes = nil, 0
+// serveShuffle answers another executor's fetch. It hangs up on any error, which
+// makes the driver have the output made again.
+func (e *executor) serveShuffle(conn *wire.Conn) {
+	defer conn.Close()
+	fetch, err := wire.Receive[wire.Fetch](conn)
+	if err != nil {
+		return
+	}
+	out := sender{conn: conn, packed: fetch.Packed}
+	defer out.flush() //nolint:errcheck // the reader finds its input cut short, at the output that is to blame
+	for bucket := fetch.Buckets.First; bucket < fetch.Buckets.End; bucket++ {
+		for _, attempt := range fetch.Attempts {
+			if e.shuffle.Read(attempt, bucket, out.add) != nil || out.add(nil) != nil {
+				return
 			}
-			return err
-		})
-		if err != nil || peer.SendBytes(append(batch, nil)...) != nil {
-			return
 		}
 	}
+}
+
+type sender struct {
+	conn   *wire.Conn
+	packed bool
+	packer shuffle.Packer
+	batch  [][]byte
+	bytes  int
+}
+
+func (s *sender) add(frame shuffle.Frame) error {
+	if s.packed && frame != nil {
+		data, packed := s.packer.Pack(frame)
+		frame = append(append(make([]byte, 0, len(data)+1), data...), 0)
+		if packed {
+			frame[len(data)] = 1
+		}
+	}
+	s.batch = append(s.batch, frame)
+	const messageBytes = 256 // counted for each, to bound a batch of empty ones
+	if s.bytes += len(frame) + messageBytes; s.bytes < sendBytes {
+		return nil
+	}
+	return s.flush()
+}
+
+func (s *sender) flush() error {
+	batch := s.batch
+	s.batch, s.bytes = nil, 0
+	return s.conn.SendBytes(batch...)
 }

@@ -1,34 +1,105 @@
 package executor
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"io"
+	"strings"
 
 	"github.com/howdah-dev/howdah/internal/engine/wire"
 	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
-// InputRecords is the counter of records read from files.
-const InputRecords = "howdah.input.records"
-
 // ReadSplits calls read for each of the task's splits in turn.
 func (t *Task) ReadSplits(read func(format.File, format.Split, *format.Progress) error) error {
+	ahead := t.readAhead()
 	for i, split := range t.spec.Splits {
 		t.reading = split.Path
-		file := PinnedFile(t.Context(), t.executor.files, split, func(n int) { t.bytesRead.Add(int64(n)) })
-		var progress format.Progress
-		if err := read(file, split.Split, &progress); err != nil {
+		if err := t.readSplit(i, ahead.file(i), read); err != nil {
 			return err
 		}
+	}
+	t.reading = ""
+	return nil
+}
+
+func (t *Task) readSplit(i int, file format.File, read func(format.File, format.Split, *format.Progress) error) error {
+	var progress format.Progress
+	defer func() { // even if the task has all the records that it wants, and unwinds
 		if i == 0 {
 			t.result.First = progress.First
 		}
 		t.result.Next = progress.Next
-		t.Count(InputRecords, progress.Records)
+		t.counters.add(InputRecords, progress.Records)
+	}()
+	return read(file, t.spec.Splits[i].Split, &progress)
+}
+
+// Reading returns the file being read, if any.
+func (t *Task) Reading() string { return t.reading }
+
+func (t *Task) noteRead(bytes int) {
+	t.bytesRead.Add(int64(bytes))
+	t.moved.Store(true)
+}
+
+const (
+	// Files up to smallFileBytes are read whole, several at once, before they are
+	// needed. Opening one takes round trips that would otherwise leave the task idle.
+	smallFileBytes = 256 << 10
+	filesAhead     = 16
+)
+
+// A lookahead holds the small files that a task is about to read.
+type lookahead struct {
+	task    *Task
+	started int
+	files   [filesAhead]chan loadedFile // by the split's number; nil for a large file
+}
+
+type loadedFile struct {
+	content []byte
+	err     error
+}
+
+func (t *Task) readAhead() *lookahead { return &lookahead{task: t} }
+
+// file must be called for each split in turn.
+func (l *lookahead) file(i int) format.File {
+	t, splits := l.task, l.task.spec.Splits
+	for ; l.started < min(i+filesAhead, len(splits)); l.started++ {
+		var done chan loadedFile
+		// A local file opens at once.
+		if split := splits[l.started]; len(splits) > 1 && split.FileSize <= smallFileBytes && !strings.HasPrefix(split.Path, "file:") {
+			done = make(chan loadedFile, 1)
+			go func() { done <- load(PinnedFile(t.ctx, t.executor.files, split, func(int) {})) }()
+		}
+		l.files[l.started%filesAhead] = done
 	}
-	t.reading = ""
-	return nil
+	file := PinnedFile(t.ctx, t.executor.files, splits[i], t.noteRead)
+	if done := l.files[i%filesAhead]; done != nil {
+		loaded := <-done
+		file.Open = func(offset int64) (io.ReadCloser, error) {
+			rest := loaded.content[min(offset, int64(len(loaded.content))):]
+			return &stream{io.NopCloser(bytes.NewReader(rest)), t.ctx, t.noteRead}, loaded.err
+		}
+	}
+	return file
+}
+
+func load(file format.File) loadedFile {
+	source, err := file.Open(0)
+	if err != nil {
+		return loadedFile{err: err}
+	}
+	defer source.Close()
+	content := make([]byte, file.Size)
+	if _, err := io.ReadFull(source, content); err != nil {
+		return loadedFile{err: fmt.Errorf("read %s: %w", file.Name, err)}
+	}
+	return loadedFile{content: content}
 }
 
 // PinnedFile describes a split's file to a reader. Opening it fails if it has been

@@ -1,30 +1,16 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 	"sync/atomic"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/shuffle"
 	"github.com/howdah-dev/howdah/internal/engine/wire"
-	"github.com/howdah-dev/howdah/internal/storage"
 )
-
-// An Operator is the typed code behind a plan node. Each method runs a stage over
-// the task's input and drains it into one kind of sink.
-type Operator interface {
-	// WriteShuffle runs the stage before the node's shuffle. The others run the node's own.
-	WriteShuffle(*Task, *shuffle.Writer) error
-	Count(*Task) (records int64, err error)
-	Collect(t *Task, add func(encoded []byte)) error
-	WriteTSV(*Task, io.Writer) (records int64, err error)
-}
-
-const maxCounters = 1000
 
 // A Task is one running attempt. It belongs to the goroutine that runs it.
 type Task struct {
@@ -32,44 +18,77 @@ type Task struct {
 	action   *action
 	spec     wire.Task
 	result   wire.Result
+	ctx      context.Context
+	cancel   context.CancelFunc
 
+	turns     int    // how many of the spec's have been taken
 	reading   string // the file being read, for messages
 	bytesRead atomic.Int64
+	moved     atomic.Bool
 	failure   error
-
-	counters    map[string]*int64
-	lastName    string // the counter last added to, which spares most additions a lookup
-	lastCounter *int64
+	cleanups  []func() error
+	counters  counters
 }
 
 // Context ends when the task's result is no longer wanted.
-func (t *Task) Context() context.Context { return t.action.ctx }
+func (t *Task) Context() context.Context { return t.ctx }
 
-// BudgetBytes is how much memory each of the task's tables and sorters may use.
+// Spec returns what the driver asked of the task. It must not be changed.
+func (t *Task) Spec() *wire.Task { return &t.spec }
+
+// Conf returns the job's settings.
+func (t *Task) Conf() *conf.Conf { return t.executor.conf }
+
+// Job returns the id of the job's application, if it has one.
+func (t *Task) Job() string { return t.executor.job }
+
+// NextTurn says which way to go at the next union or join, on the way to the root.
+func (t *Task) NextTurn() wire.Turn {
+	t.turns++
+	return t.spec.Turns[t.turns-1]
+}
+
+// Moved returns the flag that keeps the task from timing out, if it is set often enough.
+func (t *Task) Moved() *atomic.Bool { return &t.moved }
+
+// Alive sets that flag. Any goroutine may call it.
+func (t *Task) Alive() {
+	if !t.moved.Load() {
+		t.moved.Store(true)
+	}
+}
+
+// Pulse is Alive, and also says whether the task should stop.
+func (t *Task) Pulse() error {
+	t.Alive()
+	return t.ctx.Err()
+}
+
+// BudgetBytes is the unit in which a task's memory is shared out.
 func (t *Task) BudgetBytes() int64 { return t.executor.budgetBytes }
 
-// NewSorter returns a sorter within the budget. The caller closes it.
-func (t *Task) NewSorter(compare func(a, b []byte) int) *shuffle.Sorter {
-	return t.executor.shuffle.NewSorter(t.BudgetBytes(), compare)
+// NewSorter returns a sorter that lasts as long as the task.
+func (t *Task) NewSorter(budgetBytes int64, compare func(a, b []byte) int) *shuffle.Sorter {
+	sorter := t.executor.shuffle.NewSorter(budgetBytes, compare)
+	sorter.Pulse = t.Pulse
+	t.Cleanup(func() error {
+		t.counters.add(SpilledBytes, sorter.SpilledBytes())
+		sorter.Reset()
+		return nil
+	})
+	return sorter
 }
 
-// Count adds to a counter.
-func (t *Task) Count(name string, n int64) {
-	if t.lastCounter == nil || name != t.lastName {
-		t.selectCounter(name)
-	}
-	*t.lastCounter += n
+// NewSpool returns a spool that lasts as long as the task.
+func (t *Task) NewSpool(budgetBytes int64) *shuffle.Spool {
+	spool := t.executor.shuffle.NewSpool(budgetBytes)
+	t.Cleanup(func() error { spool.Reset(); return nil })
+	return spool
 }
 
-func (t *Task) selectCounter(name string) {
-	if t.counters[name] == nil {
-		if len(t.counters) == maxCounters {
-			t.Check(Final(fmt.Errorf("a task uses more than %d counters; to count by key, use job.ReduceByKey", maxCounters)))
-		}
-		t.counters[strings.Clone(name)] = new(int64)
-	}
-	t.lastName, t.lastCounter = name, t.counters[name]
-}
+// Cleanup has f called when the task ends, however it does, before those given
+// earlier. An error from it fails the task.
+func (t *Task) Cleanup(f func() error) { t.cleanups = append(t.cleanups, f) }
 
 // unwind is the panic that Check raises.
 type unwind struct{}
@@ -78,111 +97,65 @@ type unwind struct{}
 // that return nothing, so it does this by a panic, which the executor recovers.
 func (t *Task) Check(err error) {
 	if err != nil {
-		t.failure = err
+		t.failure = cmp.Or(t.failure, err)
 		panic(unwind{})
 	}
 }
 
-var errGoexit = errors.New("the task's goroutine was ended by runtime.Goexit")
+var (
+	errGoexit = errors.New("the task's goroutine was ended by runtime.Goexit")
+	errEnough = errors.New("the task has all the records that it needs")
+)
 
 func (t *Task) run() {
-	t.counters = map[string]*int64{}
+	t.counters = newCounters()
+	defer func() {
+		for len(t.cleanups) > 0 {
+			last := t.cleanups[len(t.cleanups)-1]
+			t.cleanups = t.cleanups[:len(t.cleanups)-1]
+			t.guard(last)
+		}
+		if t.result.Failure == nil {
+			t.guard(func() error { return Final(t.action.replay.CheckArguments()) })
+			t.result.Counters = t.counters.all()
+		}
+	}()
+	t.guard(func() error {
+		node, err := t.action.replay.Build(t.spec.Node)
+		if err != nil {
+			return Final(err)
+		}
+		return t.drain(node.Operator.(Operator))
+	})
+}
+
+// guard calls f, and makes the way that it fails the task's, unless that has failed already.
+func (t *Task) guard(f func() error) {
 	err := errGoexit
 	defer func() {
 		// Check's failure comes first, so that it counts even if the user's code recovered from it.
-		if panicked := recover(); t.failure != nil {
+		switch panicked := recover(); {
+		case t.result.Failure != nil || errors.Is(t.failure, errEnough):
+		case t.failure != nil:
 			t.result.Failure = t.describe(t.failure)
-		} else if panicked != nil {
+		case panicked != nil:
 			t.result.Failure = t.describe(fmt.Errorf("panic: %v", panicked))
 			t.result.Failure.Stack = userStack()
-		} else if err != nil {
+		case err != nil:
 			t.result.Failure = t.describe(err)
 		}
+		t.failure = nil
 	}()
-	err = t.execute()
+	err = f()
 }
 
-func (t *Task) execute() error {
-	replay, err := t.action.replay()
-	if err != nil {
-		return Final(err)
+// Origin returns a number for the partition of the operator that asks, on its way
+// to the root. It is the same in any stage that the operator is fused into.
+func (t *Task) Origin() (origin uint64) {
+	for _, turn := range t.spec.Turns[t.turns:] {
+		origin = origin*oddMultiplier + uint64(turn.Input+2)
 	}
-	node, err := replay.Build(t.spec.Node)
-	if err != nil {
-		return Final(err)
-	}
-	if err := t.drain(node.Operator.(Operator)); err != nil {
-		return err
-	}
-	t.result.Counters = map[string]int64{}
-	for name, value := range t.counters {
-		t.result.Counters[name] = *value
-	}
-	return Final(replay.CheckArguments())
+	return origin*oddMultiplier + uint64(t.spec.RootPartition)
 }
 
-func (t *Task) drain(op Operator) (err error) {
-	switch t.spec.Sink {
-	case wire.ToShuffle:
-		return t.writeShuffle(op)
-	case wire.ToCount:
-		t.result.Records, err = op.Count(t)
-		return err
-	case wire.ToDriver:
-		return t.collect(op)
-	case wire.ToTSV:
-		return t.writeFile(op.WriteTSV)
-	}
-	panic(fmt.Sprintf("unknown sink %d", t.spec.Sink))
-}
-
-func (t *Task) writeShuffle(op Operator) (err error) {
-	w := t.executor.shuffle.NewWriter(t.spec.Buckets, t.BudgetBytes()/4)
-	defer w.Discard()
-	if err := op.WriteShuffle(t, w); err != nil {
-		return err
-	}
-	t.result.BucketBytes, err = w.Commit(shuffle.OutputID{Action: t.action.ID, Attempt: t.spec.Attempt})
-	t.result.Digest = w.Digest()
-	return err
-}
-
-func (t *Task) collect(op Operator) error {
-	var records shuffle.Frame
-	limit := NewCollectLimit(t.executor.conf)
-	err := op.Collect(t, func(encoded []byte) {
-		records = records.Append(nil, encoded)
-		t.result.Records++
-		t.Check(limit.Check(int64(len(records))))
-	})
-	t.result.Collected = records
-	return err
-}
-
-// A CollectLimit is how many bytes an action may bring to the driver.
-type CollectLimit int64
-
-// NewCollectLimit reads the limit from the settings.
-func NewCollectLimit(c *conf.Conf) CollectLimit {
-	return CollectLimit(min(conf.JobCollectMax.Get(c), wire.MaxMessageBytes/2))
-}
-
-// Check refuses too many bytes.
-func (l CollectLimit) Check(bytes int64) error {
-	if bytes > int64(l) {
-		return Final(fmt.Errorf("more than %d bytes to collect; write the dataset to files instead, or raise %s", l, conf.JobCollectMax.Name))
-	}
-	return nil
-}
-
-func (t *Task) writeFile(write func(*Task, io.Writer) (int64, error)) error {
-	file, err := t.executor.files.Create(t.Context(), t.spec.File, storage.CreateOptions{})
-	if err != nil {
-		return err
-	}
-	defer file.Abort()
-	if t.result.Records, err = write(t, file); err != nil {
-		return err
-	}
-	return file.Close()
-}
+const oddMultiplier = 0x9e3779b97f4a7c15

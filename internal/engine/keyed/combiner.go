@@ -6,10 +6,17 @@ import (
 	"unsafe"
 
 	"github.com/howdah-dev/howdah/internal/engine/codec"
+	"github.com/howdah-dev/howdah/internal/engine/shuffle"
 	"github.com/howdah-dev/howdah/internal/engine/table"
 )
 
-const keyChunkBytes = 16 << 10
+const (
+	// If its first trialKeys keys have hardly repeated, a table costs more than it
+	// saves. The next bypassedPairs then go round it, before it is tried again.
+	trialKeys     = 1 << 17
+	trialPairs    = trialKeys + trialKeys/20
+	bypassedPairs = 32 * trialKeys
+)
 
 // A combiner is a hash table that empties itself into overflow when it is full.
 type combiner[K, V any] struct {
@@ -18,11 +25,11 @@ type combiner[K, V any] struct {
 	addString func(key string, value V)
 	overflow  func(key []byte, value V)
 	drained   bool
+	mayBypass bool
 
 	flat bool // whether assigning a value copies all of it
 	// pointedBytes bounds the memory that the table's values point to, by counting all that went in.
 	pointedBytes int64
-	keyChunk     []byte
 }
 
 func newCombiner[K, V any](c *coder[K, V], combine func(a, b V) V, overflow func([]byte, V)) *combiner[K, V] {
@@ -37,42 +44,50 @@ func (c *combiner[K, V]) emitter() func(K, V) {
 		return add // a string is its own encoding, so there is nothing to do on the way
 	}
 	return func(key K, value V) {
+		encoded := c.keep(c.keys.Append(c.roomForKey(), key)) // the table needs bytes that are never overwritten
 		if c.flat {
-			c.add(c.encodeKey(key), value)
+			c.add(encoded, value)
 		} else {
-			c.addEncoded(c.encodeKey(key), c.encode(value))
+			c.addEncoded(encoded, c.encode(value))
 		}
 	}
 }
 
-// encodeKey returns bytes that are never overwritten, as the table needs.
-func (c *combiner[K, V]) encodeKey(key K) []byte {
-	if cap(c.keyChunk) < keyChunkBytes/64 {
-		c.keyChunk = make([]byte, 0, keyChunkBytes)
+func (c *combiner[K, V]) addFrame(frame shuffle.Frame) {
+	for len(frame) > 0 {
+		var key, encoded []byte
+		if key, encoded, frame = frame.Next(); !c.flat {
+			c.addEncoded(key, encoded)
+			continue
+		}
+		value, err := c.values.Decode(encoded)
+		if err != nil {
+			c.task.Check(err)
+		}
+		c.addString(unsafe.String(unsafe.SliceData(key), len(key)), value)
 	}
-	encoded := c.keys.Append(c.keyChunk, key)
-	c.keyChunk = encoded[len(encoded):]
-	return encoded
 }
 
 // addEncoded decodes a value into memory of its own, which the table may keep and change.
 func (c *combiner[K, V]) addEncoded(key, value []byte) {
-	if c.flat {
-		c.add(key, c.value(value))
-		return
-	}
+	c.pointedBytes += decodedBytes(value)
 	c.add(key, c.value(bytes.Clone(value)))
-	// A decoded value is larger than its encoding: a small integer goes from one byte to eight.
-	c.pointedBytes += 16 + 4*int64(len(value))
 	c.makeRoom()
 }
+
+// decodedBytes bounds the memory that a value points to. That is more than its
+// encoding: a small integer goes from one byte to eight.
+func decodedBytes(encoded []byte) int64 { return 16 + 4*int64(len(encoded)) }
 
 func (c *combiner[K, V]) add(key []byte, value V) {
 	c.addString(unsafe.String(unsafe.SliceData(key), len(key)), value)
 }
 
 func (c *combiner[K, V]) makeRoom() {
-	if c.table.Full(c.task.BudgetBytes() - c.pointedBytes) {
+	if c.mayBypass && c.table.Len() >= trialKeys && c.table.Added() < trialPairs {
+		c.drain()
+		c.table.Bypass(bypassedPairs, c.overflow)
+	} else if c.table.Full(c.task.BudgetBytes() - c.pointedBytes) {
 		c.drain()
 	}
 }

@@ -1,5 +1,5 @@
 // Package keyed is the typed side of a shuffle. It combines, encodes and partitions
-// the pairs that one task writes, and merges, sorts and groups those that another reads.
+// the pairs that one task writes, and merges, sorts, groups and joins those that another reads.
 //
 // Memory stays within the task's budget however many keys there are, and however
 // many values one key has. Whatever is kept is copied, so a caller may reuse what
@@ -9,11 +9,11 @@
 package keyed
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/howdah-dev/howdah/internal/engine/codec"
 	"github.com/howdah-dev/howdah/internal/engine/executor"
-	"github.com/howdah-dev/howdah/internal/engine/shuffle"
 )
 
 // Rules are the user's functions for a shuffle. Any may be nil.
@@ -24,6 +24,11 @@ type Rules[K, V any] struct {
 	Group     func(a, b K) bool
 	// BreakTies keeps distinct keys apart, in their default order, where Sort finds them equal.
 	BreakTies bool
+	// ByRange puts keys in buckets in their order, between the task's bounds. Spread
+	// lets the records of one key fill several buckets.
+	ByRange, Spread bool
+	// Unordered lets a reducer see its keys in any order.
+	Unordered bool
 }
 
 // Check refuses types that cannot be shuffled.
@@ -37,10 +42,11 @@ func Check[K, V any]() error {
 
 // A coder encodes and decodes one task's pairs.
 type coder[K, V any] struct {
-	task    *executor.Task
-	keys    *codec.Codec[K]
-	values  *codec.Codec[V]
-	encoded []byte
+	task     *executor.Task
+	keys     *codec.Codec[K]
+	values   *codec.Codec[V]
+	encoded  []byte
+	keyChunk []byte
 }
 
 func newCoder[K, V any](t *executor.Task) *coder[K, V] {
@@ -69,31 +75,53 @@ func (c *coder[K, V]) encode(value V) []byte {
 	return c.encoded
 }
 
-// Write shuffles the pairs that produce emits.
-func (r Rules[K, V]) Write(t *executor.Task, w *shuffle.Writer, produce func(emit func(K, V)) error) error {
-	c, buckets := newCoder[K, V](t), w.Buckets()
-	write := func(key []byte, value V) {
-		if r.Partition == nil {
-			t.Check(w.Add(shuffle.Bucket(key, buckets), key, c.encode(value)))
-			return
+const keyChunkBytes = 16 << 10
+
+func (c *coder[K, V]) roomForKey() []byte {
+	if cap(c.keyChunk) < keyChunkBytes/64 {
+		c.keyChunk = make([]byte, 0, keyChunkBytes)
+	}
+	return c.keyChunk
+}
+
+// keep takes a key that was appended to roomForKey, and sees that it is never overwritten.
+func (c *coder[K, V]) keep(encoded []byte) []byte {
+	c.keyChunk = encoded[len(encoded):]
+	return encoded
+}
+
+// copyKey decodes a key whose bytes are about to change.
+func (c *coder[K, V]) copyKey(encoded []byte) K {
+	return c.key(c.keep(append(c.roomForKey(), encoded...)))
+}
+
+// Compare returns the order of encoded keys, or nil if it is that of their bytes.
+// The function belongs to one goroutine, and panics on bytes that are not a key's.
+func (r Rules[K, V]) Compare() func(a, b []byte) int {
+	if r.Sort == nil {
+		return nil
+	}
+	decode := decoder[K]()
+	return func(a, b []byte) int {
+		if order := r.Sort(decode(a), decode(b)); order != 0 || !r.BreakTies {
+			return order
 		}
-		bucket := r.Partition(c.key(append([]byte(nil), key...)), buckets)
-		if bucket < 0 || bucket >= buckets {
-			t.Check(executor.Final(fmt.Errorf("the shuffle's Partition gave %d for key %v, but partitions go from 0 to %d", bucket, c.key(key), buckets-1)))
+		return bytes.Compare(a, b)
+	}
+}
+
+// Describe puts an encoded key into words.
+func Describe[K any](key []byte) string { return fmt.Sprintf("%.100q", fmt.Sprint(decoder[K]()(key))) }
+
+func decoder[K any]() func([]byte) K {
+	keys, err := codec.ForKey[K]()
+	return func(encoded []byte) (key K) {
+		if err == nil {
+			key, err = keys.Decode(encoded)
 		}
-		t.Check(w.Add(bucket, key, c.encode(value)))
+		if err != nil {
+			panic(err)
+		}
+		return key
 	}
-	if r.Combine == nil {
-		var encoded []byte
-		return produce(func(key K, value V) {
-			encoded = c.keys.Append(encoded[:0], key)
-			write(encoded, value)
-		})
-	}
-	combined := newCombiner(c, r.Combine, write)
-	if err := produce(combined.emitter()); err != nil {
-		return err
-	}
-	combined.drain()
-	return nil
 }

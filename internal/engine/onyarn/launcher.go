@@ -60,6 +60,7 @@ type Launcher struct {
 	requests   map[client.RequestID]int // the executor that each is for
 	containers map[int]client.Container
 	executors  map[yarn.ContainerID]int
+	hosts      map[string]bool // that have workers; false once avoided
 }
 
 // New returns a launcher that reports on its application to stderr.
@@ -67,6 +68,7 @@ func New(c *conf.Conf, files *storage.Store, stderr io.Writer) *Launcher {
 	return &Launcher{
 		conf: c, program: &program{files: files, conf: c}, stderr: stderr, began: time.Now(),
 		requests: map[client.RequestID]int{}, containers: map[int]client.Container{}, executors: map[yarn.ContainerID]int{},
+		hosts: map[string]bool{},
 	}
 }
 
@@ -114,24 +116,27 @@ func (l *Launcher) measure(nodes []client.Node) driver.Capacity {
 	if slots <= 0 {
 		slots = max(min(defaultSlots, largest.Cores, cores/leastWorkers), 1)
 	}
-	memoryMB := max(slots*conf.JobSlotMemory.Get(l.conf)>>20, 1)
-	if !conf.JobSlotMemory.IsSet(l.conf) && largest.MemoryMB > 0 {
+	slotBytes, chosen := l.conf.SlotMemory()
+	memoryMB := max(slots*slotBytes>>20, 1)
+	if !chosen && largest.MemoryMB > 0 {
 		memoryMB = min(memoryMB, largest.MemoryMB)
 	}
 	l.size = yarn.Resource{MemoryMB: memoryMB, Cores: slots}
 
 	var fit int64
 	for _, node := range nodes {
+		l.hosts[node.ID.Host] = true
 		fit += min(node.Capacity.MemoryMB/memoryMB, node.Capacity.Cores/slots)
 	}
 	capacity := driver.Capacity{
+		Job:             l.master.ID().String(),
 		MinExecutors:    min(len(nodes), leastWorkers),
 		MaxExecutors:    int(max(min(fit, max(cores/slots, leastWorkers)), 1)),
 		Slots:           int(slots),
 		SlotMemoryBytes: memoryMB << 20 / slots,
 	}
 	if wanted := conf.JobExecutors.Get(l.conf); wanted > 0 {
-		capacity.MinExecutors, capacity.MaxExecutors = wanted, wanted
+		capacity.MinExecutors, capacity.MaxExecutors, capacity.Fixed = wanted, wanted, true
 	}
 	return capacity
 }
@@ -147,7 +152,7 @@ func (l *Launcher) Launch(executor int, near driver.Place) {
 	l.requests[l.master.Request(request)] = executor
 }
 
-// Stop gives an executor's container back.
+// Stop gives an executor's container back, or withdraws the request for it.
 func (l *Launcher) Stop(executor int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -155,6 +160,30 @@ func (l *Launcher) Stop(executor int) {
 		delete(l.executors, container.ID) // the driver knows better why it ends
 		l.master.Release(container.ID)
 	}
+	for request, waiting := range l.requests {
+		if waiting == executor {
+			delete(l.requests, request)
+			l.master.Cancel(request)
+		}
+	}
+}
+
+// Avoid keeps containers off a host. If half the hosts fail, the fault is more likely the job's.
+func (l *Launcher) Avoid(host string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	left := 0
+	for other, usable := range l.hosts {
+		if usable && other != host {
+			left++
+		}
+	}
+	if left == 0 || 2*left < len(l.hosts) {
+		return false
+	}
+	l.hosts[host] = false
+	l.master.Avoid(host)
+	return true
 }
 
 // watch passes YARN's news to the pool until the application ends.
@@ -167,10 +196,14 @@ func (l *Launcher) watch() {
 		for _, container := range update.Granted {
 			explain.Stop()
 			l.mu.Lock()
-			executor := l.requests[container.Request]
-			l.containers[executor], l.executors[container.ID] = container, executor
+			if executor, wanted := l.requests[container.Request]; wanted {
+				delete(l.requests, container.Request)
+				l.containers[executor], l.executors[container.ID] = container, executor
+				go l.start(ctx, executor, container)
+			} else {
+				l.master.Release(container.ID)
+			}
 			l.mu.Unlock()
-			go l.start(ctx, executor, container)
 		}
 		for _, ended := range update.Completed {
 			l.mu.Lock()
@@ -181,7 +214,10 @@ func (l *Launcher) watch() {
 			l.mu.Unlock()
 			if ok {
 				l.program.doubt()
-				l.pool.Exited(executor, strings.TrimSpace(fmt.Sprintf("%s ended with status %d: %s", ended.ID, ended.ExitStatus, ended.Diagnostics)))
+				l.pool.Exited(executor, driver.Exit{
+					Why:       strings.TrimSpace(fmt.Sprintf("%s ended with status %d: %s", ended.ID, ended.ExitStatus, ended.Diagnostics)),
+					Preempted: ended.ExitStatus == yarn.ExitPreempted || ended.ExitStatus == yarn.ExitAborted,
+				})
 			}
 		}
 	}
@@ -197,14 +233,14 @@ func (l *Launcher) allowForAddressSpace(killed yarn.Resource) {
 }
 
 func (l *Launcher) start(ctx context.Context, executor int, container client.Container) {
-	l.pool.Granted(executor)
+	l.pool.Granted(executor, container.Node.Host)
 	binary, err := l.program.locate(ctx)
 	if err == nil {
 		err = l.master.Start(ctx, container, launchOf(binary, l.rendezvous.Environment(executor), l.rendezvous.Credentials()))
 	}
 	if err != nil {
 		l.Stop(executor)
-		l.pool.Exited(executor, err.Error())
+		l.pool.Exited(executor, driver.Exit{Why: err.Error()})
 	}
 }
 

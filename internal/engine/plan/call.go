@@ -120,15 +120,15 @@ func (f *Function) build(args []Argument) (results, made []*Node, err error) {
 	for _, arg := range args {
 		seen[arg.Dataset] = true
 	}
-	for _, n := range results {
-		for ; n != nil && !seen[n]; n = n.Input {
+	for _, result := range results {
+		result.walk(seen, func(n *Node) bool {
 			if n.born < start {
 				err = fmt.Errorf("the plan function at %s uses a dataset (%s) that executors would not have; pass it as an argument", f.Site, n)
-				break
+				return false
 			}
-			seen[n] = true
 			made = append(made, n)
-		}
+			return true
+		})
 	}
 	return results, made, err
 }
@@ -137,7 +137,7 @@ func shapeOf(nodes []*Node) string {
 	var shape []string
 	for _, n := range nodes {
 		text := fmt.Sprintf("%s[%s]", n.Kind, n.Type)
-		if n.Source != nil {
+		if n.Source != nil && n.Source.Partitions == 0 {
 			text += fmt.Sprintf("(%q)", n.Source.Pattern)
 		}
 		shape = append(shape, text)
@@ -175,10 +175,15 @@ func Lineage(n *Node) ([]Call, error) {
 			calls, queue = append(calls, c.Call), append(queue, c.inputs...)
 		}
 	}
-	for ; n != nil; n = n.Input {
-		if n.Err != nil {
-			return nil, fmt.Errorf("%s: %w", n, n.Err)
+	var mistake error
+	n.Walk(func(n *Node) bool {
+		if n.Err != nil && mistake == nil {
+			mistake = fmt.Errorf("%s: %w", n, n.Err)
 		}
+		return true
+	})
+	if mistake != nil {
+		return nil, mistake
 	}
 	slices.SortFunc(calls, func(a, b Call) int { return cmp.Compare(a.ID, b.ID) })
 	return calls, nil

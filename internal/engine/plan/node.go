@@ -21,16 +21,18 @@ import (
 	"github.com/howdah-dev/howdah/internal/format"
 )
 
-// A Node is one operator, and the dataset that it produces.
+// A Node is one operator, and the dataset that it produces. Unless it has a
+// Shuffle, each of its partitions comes from one partition of one input.
 type Node struct {
-	Kind  string       // the operator's name, such as "Map"
-	Type  reflect.Type // of its records
-	Site  Site
-	Input *Node // nil for a source
-	Err   error // why the operator cannot run
+	Kind   string       // the operator's name, such as "Map"
+	Type   reflect.Type // of its records
+	Site   Site
+	Inputs []*Node // none for a source
+	Err    error   // why the operator cannot run
 
-	Source   *Source  // set if the node reads files
-	Shuffle  *Shuffle // set if its input reaches it through a shuffle
+	Source   *Source  // set if the node reads files or makes records up
+	Shuffle  *Shuffle // set if its inputs reach it through a shuffle
+	Cached   bool     // its input is computed once, and kept for later actions
 	Operator any      // the typed code, which only an executor runs
 
 	born     uint64
@@ -38,18 +40,66 @@ type Node struct {
 	position int
 }
 
-// A Source is the files that a node reads.
+// A Source is where a plan's records come from.
 type Source struct {
 	Pattern string // a file, a directory or a glob
-	// Inspect reads what all of a file's splits share, such as its header.
+	// Inspect, if set, reads what all of a file's splits share, such as its header.
 	Inspect func(format.File) (format.Layout, error)
 	// Guesses is set if a split cannot be sure where its first record begins.
 	Guesses bool
+	// Whole, if set, says which files cannot be split.
+	Whole      func(path string) bool
+	ReadsEmpty bool // an empty file is a split too
+
+	// A source that reads no files has a number of Partitions, which weigh about Bytes together.
+	Partitions int
+	Bytes      int64
 }
 
-// A Shuffle regroups records by key.
+// A Shuffle moves records between partitions. Tasks write them to buckets, and
+// each reducer reads a run of buckets.
 type Shuffle struct {
+	Layout   Layout
 	Reducers int // 0 leaves the number to the driver
+	// Join is set if each record of one input is matched on its own with those of
+	// the other, so that either may be divided further, or not shuffled at all.
+	Join *Join
+	// Compare orders encoded keys, for ByRange.
+	Compare func(a, b []byte) int
+	// Describe, if set, puts an encoded key into words. It is set where all of a
+	// key's records must go to one task, so that a hot key can only be reported.
+	Describe func(key []byte) string
+}
+
+// MaxReducers bounds the partitions of a shuffle.
+const MaxReducers = 100_000
+
+// A Layout is how a shuffle's records are put into buckets.
+type Layout int
+
+const (
+	ByHash      Layout = iota
+	ByRange            // between bounds that come from a sample of the keys
+	ByPartition        // the operator chooses; a reducer, if their number is given, has one bucket
+	InOrder            // there is one bucket, and each reducer reads a run of tasks' output
+)
+
+// A Join says of each input whether its records are kept when they have no match.
+type Join struct{ Outer [2]bool }
+
+// Walk visits n and all that it is made from, each once and before its inputs.
+// It goes no further from a node for which visit returns false.
+func (n *Node) Walk(visit func(*Node) bool) { n.walk(map[*Node]bool{}, visit) }
+
+func (n *Node) walk(seen map[*Node]bool, visit func(*Node) bool) {
+	if n == nil || seen[n] {
+		return
+	}
+	if seen[n] = true; visit(n) {
+		for _, input := range n.Inputs {
+			input.walk(seen, visit)
+		}
+	}
 }
 
 // A NodeID names the same node in every process of a job.

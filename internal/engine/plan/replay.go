@@ -5,49 +5,74 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/howdah-dev/howdah/internal/engine/codec"
 )
 
+// Checking arguments costs as much as encoding them. Those over this size are
+// checked after the first task of each action, and not after every task.
+const alwaysCheckedBytes = 64 << 10
+
 // A Replay rebuilds plans from a lineage. It decodes the arguments once, and all
-// the plans that it builds share them.
-type Replay struct{ calls []replayedCall }
+// the plans that it builds share them. The zero value has an empty lineage.
+type Replay struct {
+	calls   []*replayedCall
+	checked atomic.Bool
+}
 
 type replayedCall struct {
 	Call
+	decode   func() error // sets the rest
 	function *Function
 	args     []Argument // without the datasets
 }
 
-// NewReplay prepares to repeat some calls.
-func NewReplay(lineage []Call) (*Replay, error) {
+// Next prepares to repeat some calls. Of those that r has too, only the ID is needed.
+func (r *Replay) Next(lineage []Call) *Replay {
+	known := map[int]*replayedCall{}
+	for _, c := range r.calls {
+		known[c.ID] = c
+	}
+	next := new(Replay)
+	for _, c := range lineage {
+		replayed := known[c.ID]
+		if replayed == nil {
+			replayed = &replayedCall{Call: c}
+			replayed.decode = sync.OnceValue(replayed.decodeArguments)
+		}
+		next.calls = append(next.calls, replayed)
+	}
+	return next
+}
+
+func (c *replayedCall) decodeArguments() (err error) {
 	registry.Lock()
 	functions := registry.functions
 	registry.Unlock()
-	r := new(Replay)
-	for _, c := range lineage {
-		if c.Function >= len(functions) || len(functions[c.Function].Params) != len(c.Args) {
-			return nil, fmt.Errorf("an executor lacks the plan function that builds %s; call job.Define from a package-level variable", c.Shape)
-		}
-		replayed := replayedCall{c, functions[c.Function], make([]Argument, len(c.Args))}
-		for i, param := range replayed.function.Params {
-			if param == nil {
-				continue
-			}
-			var err error
-			if replayed.args[i].Value, err = codec.Unmarshal(c.Args[i].Value, param); err != nil {
-				return nil, fmt.Errorf("argument %d of the plan function at %s: %w", i+1, replayed.function.Site, err)
-			}
-		}
-		r.calls = append(r.calls, replayed)
+	if c.Function >= len(functions) || len(functions[c.Function].Params) != len(c.Args) {
+		return fmt.Errorf("an executor lacks the plan function that builds %s; call job.Define from a package-level variable", c.Shape)
 	}
-	return r, nil
+	c.function, c.args = functions[c.Function], make([]Argument, len(c.Args))
+	for i, param := range c.function.Params {
+		if param == nil {
+			continue
+		}
+		if c.args[i].Value, err = codec.Unmarshal(c.Args[i].Value, param); err != nil {
+			return fmt.Errorf("argument %d of the plan function at %s: %w", i+1, c.function.Site, err)
+		}
+	}
+	return nil
 }
 
 // Build calls the plan functions afresh, so the node's closures are the caller's alone.
 func (r *Replay) Build(id NodeID) (*Node, error) {
 	made := map[int][]*Node{}
 	for _, c := range r.calls {
+		if err := c.decode(); err != nil {
+			return nil, err
+		}
 		args := slices.Clone(c.args)
 		for i, param := range c.function.Params {
 			if from := c.Args[i].Dataset; param == nil {
@@ -69,13 +94,16 @@ func (r *Replay) Build(id NodeID) (*Node, error) {
 }
 
 // CheckArguments reports an argument that has been written to since it was decoded.
+// It must follow a Build that succeeded.
 func (r *Replay) CheckArguments() error {
+	again := r.checked.Swap(true)
 	for _, c := range r.calls {
 		for i, param := range c.function.Params {
-			if param == nil {
+			if param == nil || again && len(c.Args[i].Value) > alwaysCheckedBytes {
 				continue
 			}
 			if now, _ := codec.Marshal(c.args[i].Value); !bytes.Equal(now, c.Args[i].Value) {
+				r.checked.Store(false)
 				return fmt.Errorf("a task changed argument %d of the plan function at %s; tasks share their arguments, so change a copy", i+1, c.function.Site)
 			}
 		}

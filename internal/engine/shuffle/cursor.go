@@ -1,7 +1,5 @@
 package shuffle
 
-import "container/heap"
-
 // A Cursor yields records in order. Their bytes never change, so they may be kept.
 type Cursor interface {
 	// Next returns the next record, or false at the end and after an error.
@@ -29,7 +27,8 @@ func (c *memoryCursor) Err() error { return nil }
 
 // A runReader is a position in a sorted run on disk.
 type runReader struct {
-	age        int // breaks ties, which keeps the sort stable
+	prefix     uint64 // of the key, if keys sort by their bytes
+	age        int    // breaks ties, which keeps the sort stable
 	key, value []byte
 	frame      Frame
 	extents    []extent
@@ -46,8 +45,11 @@ func (s *Sorter) merge(runs [][]extent) Cursor {
 	m := &merger{sorter: s}
 	for age, extents := range runs {
 		if run := (&runReader{age: age, extents: extents}); m.advance(run) {
-			heap.Push(m, run)
+			m.runs = append(m.runs, run)
 		}
+	}
+	for i := len(m.runs)/2 - 1; i >= 0; i-- {
+		m.sink(i)
 	}
 	return m
 }
@@ -63,6 +65,9 @@ func (m *merger) advance(run *runReader) bool {
 		run.extents = run.extents[1:]
 	}
 	run.key, run.value, run.frame = run.frame.Next()
+	if m.sorter.bytewise {
+		run.prefix = prefixOf(run.key)
+	}
 	return true
 }
 
@@ -72,28 +77,34 @@ func (m *merger) Next() (key, value []byte, ok bool) {
 	}
 	least := m.runs[0]
 	key, value = least.key, least.value
-	if m.advance(least) {
-		heap.Fix(m, 0)
-	} else {
-		heap.Pop(m)
+	if !m.advance(least) {
+		last := len(m.runs) - 1
+		m.runs[0], m.runs = m.runs[last], m.runs[:last]
 	}
+	m.sink(0)
 	return key, value, true
 }
 
 func (m *merger) Err() error { return m.err }
 
-func (m *merger) Len() int      { return len(m.runs) }
-func (m *merger) Swap(i, j int) { m.runs[i], m.runs[j] = m.runs[j], m.runs[i] }
-func (m *merger) Push(run any)  { m.runs = append(m.runs, run.(*runReader)) }
-
-func (m *merger) Pop() any {
-	last := m.runs[len(m.runs)-1]
-	m.runs = m.runs[:len(m.runs)-1]
-	return last
+// sink moves a run down the heap to its place.
+func (m *merger) sink(i int) {
+	runs := m.runs
+	for child := 2*i + 1; child < len(runs); i, child = child, 2*child+1 {
+		if child+1 < len(runs) && m.before(runs[child+1], runs[child]) {
+			child++
+		}
+		if !m.before(runs[child], runs[i]) {
+			return
+		}
+		runs[i], runs[child] = runs[child], runs[i]
+	}
 }
 
-func (m *merger) Less(i, j int) bool {
-	a, b := m.runs[i], m.runs[j]
+func (m *merger) before(a, b *runReader) bool {
+	if a.prefix != b.prefix {
+		return a.prefix < b.prefix
+	}
 	order := m.sorter.compare(a.key, b.key)
 	return order < 0 || order == 0 && a.age < b.age
 }

@@ -7,15 +7,12 @@
 // file, under a checksum. Nothing here outlives its process: lost output is made
 // again by rerunning the task that wrote it.
 //
-// A Store is safe for concurrent use; a Writer or Sorter belongs to one goroutine.
+// A Store is safe for concurrent use; a Writer, Sorter or Spool belongs to one goroutine.
 package shuffle
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
-	"os"
 )
 
 const (
@@ -24,6 +21,8 @@ const (
 
 	minFrameBytes = 1 << 10
 	maxFrameBytes = 64 << 10
+	// maxLengthBytes is the most that a record takes beyond its key and value.
+	maxLengthBytes = 2 * binary.MaxVarintLen32
 )
 
 // A Frame is a sequence of records, each a key and then a value, both after
@@ -32,6 +31,9 @@ type Frame []byte
 
 // Append adds a record.
 func (f Frame) Append(key, value []byte) Frame {
+	if len(key)|len(value) < 0x80 {
+		return append(append(append(append(f, byte(len(key))), key...), byte(len(value))), value...)
+	}
 	f = append(binary.AppendUvarint(f, uint64(len(key))), key...)
 	return append(binary.AppendUvarint(f, uint64(len(value))), value...)
 }
@@ -39,6 +41,10 @@ func (f Frame) Append(key, value []byte) Frame {
 // Next splits off the first record of a frame that is not empty. Frames come
 // only from Append, under a checksum, so a malformed one panics.
 func (f Frame) Next() (key, value []byte, rest Frame) {
+	if end := 1 + int(f[0]); end <= 0x80 && f[end] < 0x80 {
+		last := end + 1 + int(f[end])
+		return f[1:end:end], f[end+1 : last : last], f[last:]
+	}
 	key, rest = f.field()
 	value, rest = rest.field()
 	return key, value, rest
@@ -59,60 +65,5 @@ func encodedSize(key, value []byte) (int, error) {
 	if size > MaxRecordBytes {
 		return 0, fmt.Errorf("a key and its value take %d bytes, over the limit of %d MiB for one record", size, MaxRecordBytes>>20)
 	}
-	return size + 2*binary.MaxVarintLen32, nil
-}
-
-func checksum(f Frame) uint32 { return crc32.ChecksumIEEE(f) }
-
-// A spillFile holds frames that do not fit in memory. It is created at the first write.
-type spillFile struct {
-	dir  string
-	file *os.File
-	size int64
-}
-
-// An extent is where a frame lies in a spillFile.
-type extent struct {
-	offset      int64
-	length, sum uint32
-}
-
-func (s *spillFile) write(f Frame) (extent, error) {
-	if s.file == nil {
-		file, err := os.CreateTemp(s.dir, "howdah-spill-")
-		if err != nil {
-			return extent{}, fmt.Errorf("spill to disk: %w", err)
-		}
-		// With no name, the file goes away even if the process is killed. Windows
-		// refuses this, and there close removes it.
-		_ = os.Remove(file.Name())
-		s.file = file
-	}
-	if _, err := s.file.Write(f); err != nil {
-		return extent{}, fmt.Errorf("spill to disk: %w", err)
-	}
-	written := extent{s.size, uint32(len(f)), checksum(f)}
-	s.size += int64(len(f))
-	return written, nil
-}
-
-var errChecksum = errors.New("checksum mismatch")
-
-func (s *spillFile) read(e extent) (Frame, error) {
-	f := make(Frame, e.length)
-	_, err := s.file.ReadAt(f, e.offset)
-	if err == nil && checksum(f) != e.sum {
-		err = errChecksum
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read data spilled to %s: %w", s.file.Name(), err)
-	}
-	return f, nil
-}
-
-func (s *spillFile) close() {
-	if s.file != nil {
-		s.file.Close()
-		os.Remove(s.file.Name())
-	}
+	return size + maxLengthBytes, nil
 }

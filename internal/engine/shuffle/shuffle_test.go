@@ -52,7 +52,7 @@ func TestSorterIsStableAtAnyBudget(t *testing.T) {
 			got = append(got, record{string(key), string(value)})
 		}
 		check(t, cursor.Err())
-		sorter.Close()
+		sorter.Reset()
 		slices.SortStableFunc(want, func(a, b record) int { return direction * strings.Compare(a.key, b.key) })
 		if !slices.Equal(got, want) {
 			t.Fatalf("seed %d: %d records are not the %d added, in order", seed, len(got), len(want))
@@ -65,13 +65,14 @@ func TestStoreReturnsEachBucketAtAnyBudget(t *testing.T) {
 		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
 		budget, buckets := int64(1)<<random.IntN(24), 1+random.IntN(9)
 		store, want := NewStore(dir, budget), make([][]record, buckets)
+		store.Compression = Compression(seed % 3)
 		w := store.NewWriter(buckets, budget)
 		for _, r := range randomRecords(random) {
 			bucket := Bucket([]byte(r.key), buckets)
 			want[bucket] = append(want[bucket], r)
 			check(t, w.Add(bucket, []byte(r.key), []byte(r.value)))
 		}
-		_, err := w.Commit(OutputID{1, 2})
+		_, err := w.Commit(7)
 		check(t, err)
 		if store.freeBytes.Load() < 0 {
 			t.Fatalf("seed %d: over budget by %d bytes", seed, -store.freeBytes.Load())
@@ -79,22 +80,24 @@ func TestStoreReturnsEachBucketAtAnyBudget(t *testing.T) {
 
 		first := random.IntN(buckets)
 		var got []record
-		check(t, store.Read(OutputID{1, 2}, Range{first, buckets}, func(frame Frame) error {
-			for len(frame) > 0 {
-				key, value, rest := frame.Next()
-				got, frame = append(got, record{string(key), string(value)}), rest
-			}
-			return nil
-		}))
+		for bucket := first; bucket < buckets; bucket++ {
+			check(t, store.Read(7, bucket, func(frame Frame) error {
+				for len(frame) > 0 {
+					key, value, rest := frame.Next()
+					got, frame = append(got, record{string(key), string(value)}), rest
+				}
+				return nil
+			}))
+		}
 		if !slices.Equal(got, slices.Concat(want[first:]...)) {
 			t.Fatalf("seed %d: the records read are not those written", seed)
 		}
 
-		store.Drop(func(OutputID) bool { return true })
+		store.Drop(func(int) bool { return true })
 		if left, _ := os.ReadDir(dir); len(left) > 0 || store.freeBytes.Load() != budget {
 			t.Fatalf("seed %d: %d files and %d bytes are still held", seed, len(left), budget-store.freeBytes.Load())
 		}
-		if store.Read(OutputID{1, 2}, Range{0, 1}, nil) == nil {
+		if store.Read(7, 0, nil) == nil {
 			t.Fatalf("seed %d: dropped output reads as empty", seed)
 		}
 	}
@@ -102,14 +105,14 @@ func TestStoreReturnsEachBucketAtAnyBudget(t *testing.T) {
 
 func TestDamagedSpillIsNeverServed(t *testing.T) {
 	store := NewStore(t.TempDir(), 0)
-	defer store.Drop(func(OutputID) bool { return true })
+	defer store.Drop(func(int) bool { return true })
 	w := store.NewWriter(1, 0)
 	check(t, w.Add(0, []byte("key"), []byte("value")))
-	_, err := w.Commit(OutputID{})
+	_, err := w.Commit(7)
 	check(t, err)
-	_, err = store.outputs[OutputID{}].spill.file.WriteAt([]byte("K"), 1)
+	_, err = store.outputs[7].spill.file.WriteAt([]byte("K"), 1)
 	check(t, err)
-	if err := store.Read(OutputID{}, Range{0, 1}, nil); !errors.Is(err, errChecksum) {
+	if err := store.Read(7, 0, nil); !errors.Is(err, errChecksum) {
 		t.Errorf("got %v, want a checksum error", err)
 	}
 }

@@ -2,8 +2,6 @@ package shuffle
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"slices"
 	"unsafe"
 )
@@ -15,18 +13,23 @@ type Sorter struct {
 	bytewise    bool // keys sort as their bytes do, so prefixes can be compared
 	budgetBytes int64
 	frameBytes  int
+	// Pulse, if set, is called as runs are written. An error from it ends the sort.
+	Pulse func() error
 
-	frames    []Frame
-	records   []reference
-	heldBytes int64
+	frames         []Frame
+	ownsLast       bool // the last frame is the sorter's own, and may be added to
+	records, spare []reference
+	heldBytes      int64
 
-	spill spillFile
-	runs  [][]extent // sorted runs on disk, oldest first
+	spill        spillFile
+	runs         [][]extent // sorted runs on disk, oldest first
+	largestFrame int        // in them
+	spilledBytes int64
 }
 
 // A reference locates a record in the sorter's frames.
 type reference struct {
-	prefix        uint64 // while sorting: 8 bytes of the key, big-endian, padded with zeros
+	prefix        uint64 // 8 bytes of the key, big-endian, padded with zeros
 	frame, offset uint32
 }
 
@@ -34,9 +37,9 @@ type reference struct {
 const bytesPerReference = 3 * int64(unsafe.Sizeof(reference{}))
 
 // NewSorter returns a sorter that spills into the store's directory. If compare
-// is nil, keys are ordered by their bytes.
+// is nil, keys are ordered by their bytes. It must be reset when it is no longer needed.
 func (s *Store) NewSorter(budgetBytes int64, compare func(a, b []byte) int) *Sorter {
-	sorter := &Sorter{compare: compare, budgetBytes: budgetBytes, frameBytes: frameSize(budgetBytes / 64), spill: spillFile{dir: s.dir}}
+	sorter := &Sorter{compare: compare, budgetBytes: budgetBytes, frameBytes: frameSize(budgetBytes / 64), spill: spillFile{store: s}}
 	if compare == nil {
 		sorter.compare, sorter.bytewise = bytes.Compare, true
 	}
@@ -46,27 +49,49 @@ func (s *Store) NewSorter(budgetBytes int64, compare func(a, b []byte) int) *Sor
 // Add copies a record in.
 func (s *Sorter) Add(key, value []byte) error {
 	size, err := encodedSize(key, value)
+	if err == nil {
+		err = s.makeRoom()
+	}
 	if err != nil {
 		return err
 	}
-	if s.heldBytes > s.budgetBytes {
-		if err := s.spillMemory(); err != nil {
-			return err
-		}
-	}
 	last := len(s.frames) - 1
-	if last < 0 || len(s.frames[last])+size > cap(s.frames[last]) {
-		s.frames = append(s.frames, make(Frame, 0, max(size, s.frameBytes)))
+	if !s.ownsLast || len(s.frames[last])+size > cap(s.frames[last]) {
+		s.frames, s.ownsLast = append(s.frames, make(Frame, 0, max(size, s.frameBytes))), true
 		last++
 		s.heldBytes += int64(cap(s.frames[last]))
 	}
-	s.records = append(s.records, reference{frame: uint32(last), offset: uint32(len(s.frames[last]))})
+	s.records = append(s.records, reference{prefixOf(key), uint32(last), uint32(len(s.frames[last]))})
 	s.frames[last] = s.frames[last].Append(key, value)
 	s.heldBytes += bytesPerReference
 	return nil
 }
 
-// Sorted returns the records in order. The sorter takes no more after it.
+// AddFrame adds the records of a sealed frame, without copying them.
+func (s *Sorter) AddFrame(frame Frame) error {
+	if err := s.makeRoom(); err != nil {
+		return err
+	}
+	index, records := uint32(len(s.frames)), s.records
+	for rest := frame; len(rest) > 0; {
+		offset := uint32(len(frame) - len(rest))
+		var key []byte
+		key, _, rest = rest.Next()
+		records = append(records, reference{prefixOf(key), index, offset})
+	}
+	s.heldBytes += int64(cap(frame)) + int64(len(records)-len(s.records))*bytesPerReference
+	s.frames, s.records, s.ownsLast = append(s.frames, frame), records, false
+	return nil
+}
+
+func (s *Sorter) makeRoom() error {
+	if s.heldBytes <= s.budgetBytes {
+		return nil
+	}
+	return s.spillMemory()
+}
+
+// Sorted returns the records in order. The sorter takes no more until it is reset.
 func (s *Sorter) Sorted() (Cursor, error) {
 	if len(s.runs) == 0 {
 		return s.sortMemory(), nil
@@ -74,9 +99,9 @@ func (s *Sorter) Sorted() (Cursor, error) {
 	if err := s.spillMemory(); err != nil {
 		return nil, err
 	}
-	s.records = nil
+	s.records, s.spare = nil, nil
 	// A merge holds a frame of each run, so too many runs take several passes.
-	fanIn := max(2, int(s.budgetBytes)/s.frameBytes)
+	fanIn := max(2, int(s.budgetBytes)/max(s.largestFrame, 1))
 	for len(s.runs) > fanIn {
 		runs := s.runs
 		s.runs = nil
@@ -89,13 +114,24 @@ func (s *Sorter) Sorted() (Cursor, error) {
 	return s.merge(s.runs), nil
 }
 
-// Close frees the sorter's disk space.
-func (s *Sorter) Close() { s.spill.close() }
+// Reset empties the sorter and frees its disk space.
+func (s *Sorter) Reset() {
+	s.spilledBytes += s.spill.size
+	s.spill.reset()
+	s.runs, s.largestFrame = nil, 0
+	s.clearMemory()
+}
+
+// SpilledBytes returns how much the sorter has ever written to disk.
+func (s *Sorter) SpilledBytes() int64 { return s.spilledBytes + s.spill.size }
+
+func (s *Sorter) clearMemory() {
+	s.frames, s.ownsLast, s.records, s.heldBytes = nil, false, s.records[:0], 0
+}
 
 func (s *Sorter) spillMemory() error {
-	err := s.writeRun(s.sortMemory())
-	s.frames, s.records, s.heldBytes = nil, s.records[:0], 0
-	return err
+	defer s.clearMemory()
+	return s.writeRun(s.sortMemory())
 }
 
 func (s *Sorter) writeRun(records Cursor) error {
@@ -108,9 +144,13 @@ func (s *Sorter) writeRun(records Cursor) error {
 		}
 		if len(frame) >= s.frameBytes || !more && len(frame) > 0 {
 			written, err := s.spill.write(frame)
+			if err == nil && s.Pulse != nil {
+				err = s.Pulse()
+			}
 			if err != nil {
 				return err
 			}
+			s.largestFrame = max(s.largestFrame, len(frame))
 			run, frame = append(run, written), frame[:0]
 		}
 	}
@@ -120,82 +160,10 @@ func (s *Sorter) writeRun(records Cursor) error {
 
 func (s *Sorter) sortMemory() Cursor {
 	if s.bytewise {
-		s.sortFrom(0, s.records, make([]reference, len(s.records)))
+		s.spare = slices.Grow(s.spare[:0], len(s.records))
+		s.sortByPrefix(0, s.records)
 	} else {
 		slices.SortFunc(s.records, s.compareRecords)
 	}
 	return &memoryCursor{s.frames, s.records}
-}
-
-func (s *Sorter) key(r reference) []byte {
-	key, _ := s.frames[r.frame][r.offset:].field()
-	return key
-}
-
-// compareRecords breaks ties by place, which is the order of arrival.
-func (s *Sorter) compareRecords(a, b reference) int {
-	return cmp.Or(s.compare(s.key(a), s.key(b)), cmp.Compare(a.frame, b.frame), cmp.Compare(a.offset, b.offset))
-}
-
-// sortFrom sorts records whose keys agree in their first depth bytes. It sorts by
-// the next 8, held in the references so as not to visit the keys, and then each tie.
-func (s *Sorter) sortFrom(depth int, records, spare []reference) {
-	const fewRecords, manyRecords, maxDepth = 4, 128, 256
-	if len(records) <= fewRecords || depth == maxDepth {
-		slices.SortFunc(records, s.compareRecords)
-		return
-	}
-	longest := 0
-	for i, r := range records {
-		var prefix [8]byte
-		key := s.key(r)
-		copy(prefix[:], key[min(depth, len(key)):])
-		records[i].prefix, longest = binary.BigEndian.Uint64(prefix[:]), max(longest, len(key))
-	}
-	if len(records) < manyRecords {
-		slices.SortStableFunc(records, func(a, b reference) int { return cmp.Compare(a.prefix, b.prefix) })
-	} else {
-		radixSort(records, spare[:len(records)])
-	}
-	if depth += 8; depth >= longest {
-		depth = maxDepth // ties are equal, or differ only in trailing zeros
-	}
-	for len(records) > 0 {
-		tied := 1
-		for tied < len(records) && records[tied].prefix == records[0].prefix {
-			tied++
-		}
-		if tied > 1 {
-			s.sortFrom(depth, records[:tied], spare)
-		}
-		records = records[tied:]
-	}
-}
-
-// radixSort is a stable sort by prefix, least significant byte first.
-func radixSort(records, spare []reference) {
-	var counts [8][256]uint32
-	for _, r := range records {
-		for digit := range counts {
-			counts[digit][byte(r.prefix>>(8*digit))]++
-		}
-	}
-	from, to := records, spare
-	for digit := range counts {
-		next := &counts[digit]
-		if int(next[byte(from[0].prefix>>(8*digit))]) == len(records) {
-			continue // every record has the same byte here
-		}
-		var start uint32
-		for b, count := range next {
-			next[b], start = start, start+count
-		}
-		for _, r := range from {
-			b := byte(r.prefix >> (8 * digit))
-			to[next[b]] = r
-			next[b]++
-		}
-		from, to = to, from
-	}
-	copy(records, from)
 }

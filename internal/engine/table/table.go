@@ -49,6 +49,9 @@ type Table[V any] struct {
 	seed     packedKey
 	longSeed maphash.Seed
 
+	bypassed int // how many more values go to bypass
+	bypass   func(key []byte, value V)
+
 	queue           [queueSize]queued[V]
 	queuedLong      [queueSize]string
 	added, finished uint // how many keys have entered and left the queue
@@ -98,6 +101,9 @@ func (t *Table[V]) Adder(grew func()) func(key string, value V) {
 			}
 		} else if e := t.atHome(hash); e != nil && e.key == packed {
 			e.value = t.combine(e.value, value)
+		} else if t.bypassed > 0 {
+			t.bypassed--
+			t.bypass(unsafe.Slice(unsafe.StringData(key), len(key)), value)
 		} else {
 			t.upsert(packed, hash, key, value)
 			grew()
@@ -214,6 +220,17 @@ func (t *Table[V]) grow() {
 		t.slots[i] = tagOf(hash) | (n + 1)
 	}
 }
+
+// Bypass has the next n values added to an empty table go to another function instead.
+func (t *Table[V]) Bypass(n int, to func(key []byte, value V)) {
+	t.bypassed, t.bypass, t.slots = n, to, t.slots[:initialSlots]
+}
+
+// Len returns the number of keys, but for the last few added.
+func (t *Table[V]) Len() int { return t.count }
+
+// Added returns about how many values have been added since the table was last empty.
+func (t *Table[V]) Added() int { return int(t.added) }
 
 // Full reports whether the table must be drained to stay near limitBytes. It
 // does not count memory that values point to.

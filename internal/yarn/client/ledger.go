@@ -39,6 +39,7 @@ type ledger struct {
 	held    map[yarn.ContainerID]*holding // until completed
 	asks    []*yarnpb.ResourceRequest     // not yet sent
 	returns []*yarnpb.ContainerId         // not yet sent
+	avoided []string                      // hosts
 }
 
 type holding struct {

@@ -163,6 +163,11 @@ func (m *Master) Cancel(id RequestID) { m.tell(func() { m.ledger.cancel(id) }) }
 // Release gives a container back, stopping it if it runs. Its completion follows.
 func (m *Master) Release(id yarn.ContainerID) { m.tell(func() { m.ledger.release(id) }) }
 
+// Avoid has no more containers granted on a host.
+func (m *Master) Avoid(host string) {
+	m.tell(func() { m.ledger.avoided = append(m.ledger.avoided, host) })
+}
+
 func (m *Master) tell(change func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -211,6 +216,9 @@ func (m *Master) nextRequest(responseID int32) *yarnpb.AllocateRequest {
 	}
 	request := &yarnpb.AllocateRequest{ResponseId: &responseID, Progress: new(m.progress)}
 	request.Ask, request.Release = m.ledger.takeUnsent()
+	if len(m.ledger.avoided) > 0 { // they are few, and so are simply told every time
+		request.BlacklistRequest = &yarnpb.ResourceBlacklistRequest{BlacklistAdditions: m.ledger.avoided}
+	}
 	return request
 }
 
