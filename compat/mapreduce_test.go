@@ -140,7 +140,7 @@ func TestJavaMapReduce(t *testing.T) {
 	s := startJavaSession(t)
 	s.put("/numbers/1", "a 5\nbb 2\na 1\nccc 9\n")
 	s.put("/numbers/2", "ccc 4\na 7\ndddd 3\n")
-	log := s.log(0, "hadoop jar jobs.jar Extremes -D mapreduce.job.reduces=3 /numbers /extremes")
+	log := s.log(0, "hadoop jar jobs.jar Extremes -D mapreduce.job.reduces=3 -D mapreduce.map.speculative=false -D mapreduce.reduce.speculative=false /numbers /extremes")
 	s.expectParts("extremes", "ccc\t2 4 9\n", "a\t3 1 7\ndddd\t1 3 3\n", "bb\t1 2 2\n")
 	expectText(t, log, "Combine input records=7", "Shuffled Maps =6", "Failed Shuffles=0")
 	succeeded := jobIDPattern.FindString(log)

@@ -133,6 +133,9 @@ func jobStatus(c *call, j *job) error {
 	if jobStateName(r) == "FAILED" {
 		reason = strings.TrimSpace(r.GetDiagnostics())
 	}
+	if app, err := j.cluster.Application(c.ctx, j.id.Application()); err == nil && r.GetTrackingUrl() == "" {
+		r.TrackingUrl = &app.TrackingURL
+	}
 	c.printf("\nJob: %v\nJob File: %s\nJob Tracking URL : %s\nUber job : %t\n", j.id, r.GetJobFile(), r.GetTrackingUrl(), r.GetIsUber())
 	c.printf("Number of maps: %d\nNumber of reduces: %d\n", len(maps), len(reduces))
 	c.printf("map() completion: %s\nreduce() completion: %s\n", fraction(r.GetMapProgress()), fraction(r.GetReduceProgress()))
