@@ -66,7 +66,7 @@ func rootCommand() *cobra.Command {
 		}
 	}
 	group("A cluster on this machine", demoCommand(), upCommand(), downCommand(), statusCommand(), envCommand())
-	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(),
+	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(), logsCommand(),
 		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
 	group("Hadoop's jobs", jarCommand(), classpathCommand(), installJarsCommand(),
 		adminCommand(admin.Job, `List, show and kill jobs, as "mapred job" does`))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/cli/admin"
 	"github.com/howdah-dev/howdah/internal/cli/fsshell"
+	"github.com/howdah-dev/howdah/internal/cli/yarnlogs"
 	"github.com/howdah-dev/howdah/internal/conf"
 )
 
@@ -36,6 +37,12 @@ func hadoopCommand(name, short string, run func(ctx context.Context, c *conf.Con
 func fsCommand() *cobra.Command {
 	return hadoopCommand("fs", `Work with files, as "hdfs dfs" does`, func(ctx context.Context, c *conf.Conf, args []string) int {
 		return fsshell.Run(ctx, c, args, os.Stdin, os.Stdout, os.Stderr)
+	})
+}
+
+func logsCommand() *cobra.Command {
+	return hadoopCommand("logs", `Print or follow containers' logs, as "yarn logs" does`, func(ctx context.Context, c *conf.Conf, args []string) int {
+		return yarnlogs.Run(ctx, c, args, os.Stdout, os.Stderr)
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 var hadoopNames = map[string]map[string]string{
 	"hadoop": {"fs": "fs", "jar": "jar", "classpath": "classpath", "job": "job"},
 	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "fsck": "fsck", "balancer": "balancer", "debug": "debug", "getconf": "getconf"},
-	"yarn":   {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app"},
+	"yarn":   {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app", "logs": "logs"},
 	"mapred": {"job": "job", "classpath": "classpath"},
 }
 

@@ -70,6 +70,7 @@ func (s *Server) startMaster() error {
 		return err
 	}
 	s.startTrashExpiry()
+	s.startLogExpiry()
 
 	resourceManager, err := resourcemanager.Start(resourcemanager.Config{
 		Conf:      s.Conf,

@@ -35,6 +35,7 @@ func (s *Server) startWorker() (err error) {
 		return err
 	}
 	s.onClose(nodeManager.Close)
+	nodeManager.Mount(s.web)
 	s.readyAfter(dataNode.Joined(), nodeManager.Joined())
 	return nil
 }

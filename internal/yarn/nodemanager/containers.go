@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"syscall"
 	"time"
 
@@ -28,9 +29,10 @@ type container struct {
 
 // An application is one that has files on this worker.
 type application struct {
-	dir    string
-	active int // containers that still use dir
-	over   bool
+	dir         string // empty if all that it has here is logs from before a restart
+	recordOwner sync.Once
+	active      int // containers that still use dir
+	over        bool
 }
 
 // An ending is how a container ended, or why it is to be stopped.
@@ -71,13 +73,14 @@ func (nm *NodeManager) start(request *yarnpb.StartContainerRequest, caller *yarn
 
 	app := nm.applications[id.Attempt.Application]
 	if app == nil {
-		app = &application{dir: l.appDir}
+		app = &application{}
 		nm.applications[id.Attempt.Application] = app
 		nm.logs.keep(id.Attempt.Application.String())
 	}
 	if err := nm.startServices(l); err != nil {
 		return id, err
 	}
+	app.dir, l.app = l.appDir, app
 	app.active++
 	ctx, stop := context.WithCancelCause(nm.ctx)
 	c := &container{stop: stop, signals: l.signals, expiry: expiry, status: &yarnpb.ContainerStatus{
@@ -114,7 +117,7 @@ func (nm *NodeManager) run(ctx context.Context, l *launch) *ending {
 		return &ending{yarn.ExitNeverStarted, fmt.Sprintf("%v could not be run on %v: %v", l.id, nm.id, err)}
 	case exitCode != 0:
 		return &ending{int32(exitCode), fmt.Sprintf("%v on %v exited with code %d; its logs are in %s%s",
-			l.id, nm.id, exitCode, l.logDir, stderrTail(l.logDir, l.account))}
+			l.id, nm.id, exitCode, l.logDir, stderrTail(l.logDir))}
 	}
 	return &ending{}
 }
@@ -193,6 +196,7 @@ func (nm *NodeManager) removeIfOver(id yarn.ApplicationID, app *application) {
 			nm.cache.forget(id.String())
 			nm.remove(app.dir)
 			nm.logs.release(id.String())
+			nm.archiveLogs(id)
 		})
 	}
 }

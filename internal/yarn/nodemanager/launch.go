@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -37,6 +39,7 @@ type launch struct {
 	id      yarn.ContainerID
 	user    string // the name that it goes by, which the cluster's owner may choose
 	account *account
+	app     *application
 	size    yarn.Resource
 	spec    *yarnpb.ContainerLaunchContext
 	signals chan syscall.Signal
@@ -133,7 +136,11 @@ func (nm *NodeManager) ownVariables(l *launch) map[string]string {
 
 func (nm *NodeManager) environment(own map[string]string) (env []string) {
 	for _, name := range conf.InheritedEnvironment.Get(nm.config.Conf) {
-		if value, set := os.LookupEnv(name); set && own[name] == "" {
+		value, set := os.LookupEnv(name)
+		if name == "JAVA_HOME" && !set {
+			value, set = javaHome()
+		}
+		if set && own[name] == "" {
 			env = append(env, name+"="+value)
 		}
 	}
@@ -143,11 +150,28 @@ func (nm *NodeManager) environment(own map[string]string) (env []string) {
 	return env
 }
 
+// javaHome goes by the java on the PATH, since frameworks run $JAVA_HOME/bin/java.
+func javaHome() (dir string, found bool) {
+	java, err := exec.LookPath("java")
+	if err == nil {
+		java, err = filepath.EvalSymlinks(java)
+	}
+	dir, found = strings.CutSuffix(java, "/bin/java")
+	return dir, found && err == nil
+}
+
 // makeFolders builds the working folder out of its user's reach and then moves
 // it into place. A worker that runs as root must not write inside a folder of a
 // user's, who could swap any part of the path for a link.
 func (nm *NodeManager) makeFolders(l *launch, script []byte, files []*cached) error {
 	if err := makePassages(l.userDir, filepath.Dir(l.appDir), filepath.Dir(l.logDir)); err != nil {
+		return err
+	}
+	var err error
+	l.app.recordOwner.Do(func() {
+		err = writeJSON(filepath.Join(filepath.Dir(l.logDir), ownerFile), logOwner{logOwnerVersion, l.user})
+	})
+	if err != nil {
 		return err
 	}
 	for _, dir := range []string{l.appDir, l.logDir} {
@@ -156,7 +180,7 @@ func (nm *NodeManager) makeFolders(l *launch, script []byte, files []*cached) er
 		}
 	}
 	staged := filepath.Join(nm.folders.staging, l.id.String())
-	err := fill(staged, l, script, files)
+	err = fill(staged, l, script, files)
 	if err == nil {
 		err = l.account.takeTree(staged)
 	}

@@ -2,104 +2,132 @@ package nodemanager
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"syscall"
-	"time"
+
+	"github.com/howdah-dev/howdah/internal/yarn"
+	"github.com/howdah-dev/howdah/internal/yarn/logs"
 )
 
-// tailBytes is how much of a failed container's stderr goes into its diagnostics.
-const tailBytes = 4096
+const (
+	// tailBytes is how much of a failed container's stderr goes into its diagnostics.
+	tailBytes = 4096
+	// maxLogFiles is how many entries of one container's log folder are looked at.
+	maxLogFiles = 1000
+)
+
+// Beside its containers' folders, an application's folder of logs holds these.
+const (
+	ownerFile    = "owner.json"
+	archivedFile = "archived" // empty, and there once the logs are on HDFS
+)
+
+// A logOwner says whose an application's logs are.
+type logOwner struct {
+	Version int
+	User    string
+}
+
+const logOwnerVersion = 1
+
+func (nm *NodeManager) logDir(app yarn.ApplicationID) string {
+	return filepath.Join(nm.folders.logs, app.String())
+}
+
+// logUser gives "" for logs that only the cluster's owner may read, since their user is not on record.
+func (nm *NodeManager) logUser(app yarn.ApplicationID) string {
+	var owner logOwner
+	if readJSON(filepath.Join(nm.logDir(app), ownerFile), &owner) != nil || owner.Version != logOwnerVersion {
+		return ""
+	}
+	return owner.User
+}
+
+// openLog opens one of a container's logs. The container could have put
+// anything under that name, so only a plain file of its own is opened.
+func openLog(dir, name string) (*os.File, fs.FileInfo, error) {
+	folder, err := os.Lstat(dir) // whose owner the container cannot change
+	if err != nil {
+		return nil, nil, err
+	}
+	missing := &fs.PathError{Op: "open", Path: filepath.Join(dir, name), Err: fs.ErrNotExist}
+	if name != filepath.Base(name) {
+		return nil, nil, missing
+	}
+	file, err := os.OpenFile(missing.Path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || !isLog(info, folder) {
+		return nil, nil, errors.Join(missing, file.Close())
+	}
+	return file, info, nil
+}
+
+func isLog(file, folder fs.FileInfo) bool {
+	return file.Mode().IsRegular() && file.Sys().(*syscall.Stat_t).Uid == folder.Sys().(*syscall.Stat_t).Uid
+}
+
+// containerLogs lists a container's logs by name. One that is unknown here has none.
+func (nm *NodeManager) containerLogs(id yarn.ContainerID) (found []logs.Log) {
+	nm.mu.Lock() // before the sizes are taken, which are thus final if it has ended
+	running := nm.containers[id] != nil && nm.containers[id].stop != nil
+	nm.mu.Unlock()
+	dir := filepath.Join(nm.logDir(id.Attempt.Application), id.String())
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	owner, err := folder.Stat()
+	if err != nil {
+		return nil
+	}
+	names, _ := folder.Readdirnames(maxLogFiles) // any part is of use
+	slices.Sort(names)
+	for _, name := range names {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && isLog(info, owner) {
+			file := logs.File{Container: id, Node: nm.id.String(), Name: name, Size: info.Size(), Modified: info.ModTime(), Running: running}
+			found = append(found, logs.Log{File: file, Open: func(offset int64) (io.ReadCloser, error) {
+				file, _, err := openLog(dir, name)
+				if err == nil {
+					_, err = file.Seek(offset, io.SeekStart)
+				}
+				return file, err
+			}})
+		}
+	}
+	return found
+}
+
+// applicationLogs lists the logs of each of an application's containers.
+func (nm *NodeManager) applicationLogs(app yarn.ApplicationID) (containers [][]logs.Log) {
+	entries, _ := os.ReadDir(nm.logDir(app)) // it may never have run here
+	for _, entry := range entries {
+		if id, err := yarn.ParseContainerID(entry.Name()); err == nil {
+			containers = append(containers, nm.containerLogs(id))
+		}
+	}
+	return containers
+}
 
 // stderrTail returns the end of a container's stderr under a heading, or "".
-// The container could have put anything under that name, so only a plain file
-// of its own is read.
-func stderrTail(logDir string, owner *account) string {
-	file, err := os.OpenFile(filepath.Join(logDir, "stderr"), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+func stderrTail(logDir string) string {
+	file, info, err := openLog(logDir, "stderr")
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || int(info.Sys().(*syscall.Stat_t).Uid) != owner.uid {
-		return ""
-	}
 	tail, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-tailBytes), tailBytes)) // any part is of use
 	if tail = bytes.TrimSpace(tail); len(tail) == 0 {
 		return ""
 	}
-	return ". The end of its stderr:\n" + string(bytes.ToValidUTF8(tail, []byte("\uFFFD")))
-}
-
-// A retention removes the logs of ended applications, when they are too old or too many.
-type retention struct {
-	dir    string
-	maxAge time.Duration
-	most   int
-	remove func(path string)
-
-	mu     sync.Mutex
-	ended  []endedLogs // oldest first
-	timer  *time.Timer
-	closed bool
-}
-
-type endedLogs struct {
-	application string
-	at          time.Time
-}
-
-// retain takes charge of dir. The logs already there count as ended when their folder last changed.
-func retain(dir string, maxAge time.Duration, most int, remove func(string)) (*retention, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	r := &retention{dir: dir, maxAge: maxAge, most: max(most, 0), remove: remove}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			r.ended = append(r.ended, endedLogs{entry.Name(), info.ModTime()})
-		}
-	}
-	slices.SortFunc(r.ended, func(a, b endedLogs) int { return a.at.Compare(b.at) })
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.timer = time.AfterFunc(0, r.expire)
-	return r, nil
-}
-
-// keep spares the logs of an application that was here before a restart and is here again.
-func (r *retention) keep(application string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.ended = slices.DeleteFunc(r.ended, func(e endedLogs) bool { return e.application == application })
-}
-
-func (r *retention) release(application string) {
-	r.mu.Lock()
-	r.ended = append(r.ended, endedLogs{application, time.Now()})
-	r.mu.Unlock()
-	r.expire()
-}
-
-func (r *retention) expire() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for ; len(r.ended) > 0 && !r.closed; r.ended = r.ended[1:] {
-		if left := r.maxAge - time.Since(r.ended[0].at); left > 0 && len(r.ended) <= r.most {
-			r.timer.Reset(left)
-			return
-		}
-		r.remove(filepath.Join(r.dir, r.ended[0].application))
-	}
-}
-
-func (r *retention) close() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.closed = true
-	r.timer.Stop()
+	return fmt.Sprintf(". The end of its stderr:\n%s", bytes.ToValidUTF8(tail, []byte("\uFFFD")))
 }

@@ -60,6 +60,7 @@ type NodeManager struct {
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
 	joined     chan struct{}
+	archiving  chan struct{} // holds a token for each application whose logs are being copied
 	reportable chan struct{} // there is something in unreported
 
 	mu           sync.Mutex
@@ -92,6 +93,7 @@ func Start(config Config) (*NodeManager, error) {
 		log:          cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		folders:      folders,
 		unreported:   &nodepb.ReportRequest{},
+		archiving:    make(chan struct{}, parallelArchives),
 		joined:       make(chan struct{}),
 		reportable:   make(chan struct{}, 1),
 		containers:   map[yarn.ContainerID]*container{},
@@ -109,6 +111,7 @@ func Start(config Config) (*NodeManager, error) {
 	if err != nil {
 		nm.log.Info("measuring containers' memory at intervals, with no CPU shares", "because", err)
 	}
+	nm.resumeArchiving()
 	nm.trouble = nm.checkDisk()
 	nm.goroutines.Go(nm.watchDisk)
 	nm.server = ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Tokens: nm.lookUpToken, TokensOnly: true, Log: nm.log})
