@@ -19,7 +19,7 @@ const module = "github.com/howdah-dev/howdah/"
 // and of the layers below. The longest prefix that matches it names its layer.
 var layers = [][]string{
 	{"internal/proto"},
-	{"internal/conf", "internal/token", "internal/auth", "internal/kv", "internal/format"},
+	{"internal/conf", "internal/token", "internal/auth", "internal/kv", "internal/format", "internal/unpack"},
 	{"internal/ipc", "internal/transfer", "internal/xattr"},
 	{"hdfs", "internal/mapreduce", "internal/yarn"}, // clients
 	{"internal/storage", "internal/yarn/logs"},

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/howdah-dev/howdah/internal/cluster/clustertest"
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/storage"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
@@ -35,4 +36,10 @@ func TestHDFSFilesAreReadAsTheSubmitter(t *testing.T) {
 	runAs("mallory", yarn.ExitNeverStarted, "denied") // though the worker now has a copy
 	check(t, store.Remove(ctx, "/private"))
 	runAs(info.Owner, 9, "")
+}
+
+func (c *cluster) clientOf(settings *conf.Conf, claim string) *client.Client {
+	other := client.New(client.Config{Conf: settings, User: claim})
+	c.t.Cleanup(other.Close)
+	return other
 }

@@ -50,12 +50,6 @@ func (c *cluster) asNobody() *conf.Conf {
 	return must(c.conf.With(map[string]string{conf.ResourceManagerAddress.Name: listener.Addr().String()}))
 }
 
-func (c *cluster) clientOf(settings *conf.Conf, claim string) *client.Client {
-	other := client.New(client.Config{Conf: settings, User: claim})
-	c.t.Cleanup(other.Close)
-	return other
-}
-
 func TestContainerRunsAsItsSubmitter(t *testing.T) {
 	c := startCluster(t, 1)
 	guest := drive(t, c.clientOf(c.asNobody(), "root"))

@@ -15,8 +15,8 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/unpack"
 	"github.com/howdah-dev/howdah/internal/yarn"
-	"github.com/howdah-dev/howdah/internal/yarn/nodemanager/unpack"
 )
 
 // A source is one version of a resource, and who shares a copy of it. A hit in
