@@ -100,8 +100,10 @@ func (d Dataset[T]) Format(out OutputFormat[T]) Dataset[T] {
 
 // Route returns the same records, each of which is saved in the folder that name
 // gives for it, inside the output: "errors", say, or "2027/01". The empty name is
-// the output itself. This is Hadoop's named outputs. A task may write up to 10,000
-// folders. Only [Dataset.Format] and [Dataset.Setup] may come between it and the action.
+// the output itself. This is Hadoop's named outputs. A task writes a file only where it
+// has a record, in up to 10,000 folders.
+//
+// Only [Dataset.Format] and [Dataset.Setup] may come between it and the action.
 func (d Dataset[T]) Route(name func(T) string) Dataset[T] {
 	n := d.after("Route", plan.CallerSite())
 	n.Err = storable[T]()

@@ -123,3 +123,12 @@ func Setting(key string) (value string, ok bool) {
 	}
 	return "", false
 }
+
+// Application returns, in the driver, the id of the job's YARN application. It is
+// "" if the job runs in one process, and until the first action has started it.
+func Application() string {
+	if s := current.Load(); s != nil {
+		return s.driver.Job()
+	}
+	return ""
+}

@@ -113,8 +113,10 @@ const (
 // Generate returns the records that f emits for each of some partitions, numbered from 0.
 func Generate[T any](partitions int, f func(t *Task, partition int, emit func(T)) error) Dataset[T] {
 	n := plan.Node{Kind: "Generate", Site: plan.CallerSite(), Source: &plan.Source{Partitions: partitions, Bytes: int64(partitions) * generatedBytes}}
-	if partitions < 1 || partitions > maxGenerated {
-		n.Err = fmt.Errorf("%d partitions to generate; there must be from 1 to %d", partitions, maxGenerated)
+	if partitions == 0 {
+		n.Source = nil // which makes it a union of nothing
+	} else if partitions < 0 || partitions > maxGenerated {
+		n.Err = fmt.Errorf("%d partitions to generate; there must be from 0 to %d", partitions, maxGenerated)
 	}
 	return newDataset(n, &operator[T]{push: func(t *executor.Task, emit func(T)) error {
 		alive := pulseOf(t)

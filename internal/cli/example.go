@@ -30,6 +30,9 @@ func exampleCommand() *cobra.Command {
 				if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
 					return cmd.Help()
 				}
+				if program.Flags != nil {
+					program.Flags()
+				}
 				return exitCode(job.Run(args, program.Run))
 			},
 		})

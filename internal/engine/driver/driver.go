@@ -127,6 +127,16 @@ func (d *Driver) Run(ctx context.Context, action Action) (Result, error) {
 	return r.execute(ctx)
 }
 
+// Job returns the id that the cluster knows the job by, if it has one yet. It never blocks.
+func (d *Driver) Job() string {
+	select {
+	case <-d.pool.ready:
+		return d.pool.capacity.Job
+	default:
+		return ""
+	}
+}
+
 // Uncache frees a cached dataset's partitions. Using it again computes it again.
 func (d *Driver) Uncache(node *plan.Node) {
 	d.mu.Lock()

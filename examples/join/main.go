@@ -1,0 +1,9 @@
+// Command join is the program in ../join.go as a binary of its own.
+package main
+
+import (
+	"github.com/howdah-dev/howdah/examples"
+	"github.com/howdah-dev/howdah/job"
+)
+
+func main() { job.Main(examples.Join) }
