@@ -72,6 +72,7 @@ func rootCommand() *cobra.Command {
 		adminCommand(admin.Job, `List, show and kill jobs, as "mapred job" does`))
 	group("Operating",
 		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),
+		adminCommand(admin.HAAdmin, "Show and move leadership; back up, restore and upgrade the masters"),
 		fsckCommand(),
 		balancerCommand(), decommissionCommand(), maintenanceCommand(), recommissionCommand(),
 		adminCommand(admin.Debug, "Recover a file that its writer left open"),

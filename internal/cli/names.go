@@ -12,7 +12,7 @@ import (
 // also runs, and which of our commands each of their subcommands is.
 var hadoopNames = map[string]map[string]string{
 	"hadoop": {"fs": "fs", "jar": "jar", "classpath": "classpath", "job": "job"},
-	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "fsck": "fsck", "balancer": "balancer", "debug": "debug", "getconf": "getconf"},
+	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "haadmin": "haadmin", "fsck": "fsck", "balancer": "balancer", "debug": "debug", "getconf": "getconf"},
 	"yarn":   {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app", "logs": "logs"},
 	"mapred": {"job": "job", "classpath": "classpath"},
 }

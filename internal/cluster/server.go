@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -105,8 +106,10 @@ func (s *Server) Failed() <-chan error { return s.failed }
 
 // Close stops the services, the last started first. Call it once.
 func (s *Server) Close() error {
-	if s.group != nil {
-		s.group.HandOver()
+	if s.group != nil && !s.group.Alone() {
+		if err := s.group.HandOver(context.Background()); err != nil {
+			s.Log.Info("leadership was not handed over", "reason", err)
+		}
 	}
 	close(s.closing)
 	var errs []error

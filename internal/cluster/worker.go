@@ -58,6 +58,7 @@ func (s *Server) startDataNode() (*datanode.DataNode, error) {
 		Gate:     s.gate,
 		Conf:     s.Conf,
 		Dirs:     dirs,
+		Home:     s.Dir,
 		FS:       s.FS,
 		Rack:     s.Rack,
 		Masters:  masters,

@@ -111,12 +111,30 @@ func (g *Group) moveLeader(ctx context.Context, to uint64) (err error) {
 	return err
 }
 
-// HandOver has another member lead, if this one does and another can.
-func (g *Group) HandOver() {
-	if !g.Leads() || g.Alone() {
-		return
+// HandOver has another member lead, if this one does.
+func (g *Group) HandOver(ctx context.Context) error {
+	if !g.Leads() {
+		return nil
 	}
-	if err := g.moveLeader(g.ctx, 0); err != nil {
-		g.config.Log.Info("leadership was not handed over", "reason", err)
+	return g.moveLeader(ctx, 0)
+}
+
+// TakeOver asks the leader to hand over to this member, and returns when this one serves.
+func (g *Group) TakeOver(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, callTimeouts*g.config.ElectionTimeout, errors.New("no leader handed over in time; a majority of the masters must run"))
+	defer cancel()
+	for !g.Leads() {
+		now, err := g.await(ctx, func(s *standing) bool { return s.following || s.term != nil })
+		if err != nil || now.term != nil {
+			return err
+		}
+		peer, client := Dial(ipc.ClientConfig{Addresses: []string{now.group.Member(now.leader).GetAddress()}})
+		_, err = peer.MoveLeader(ctx, &pb.Member{Name: g.config.Name})
+		client.Close()
+		if err != nil && ctx.Err() != nil {
+			return err
+		}
+		pause(ctx, joinRetry)
 	}
+	return nil
 }

@@ -67,7 +67,7 @@ func (f *folder) damaged(cause error) error {
 		return cause
 	}
 	return fmt.Errorf(`the metadata in %s cannot be used: %w. If other masters have a majority, move that folder away and start this one again, `+
-		`and it will copy theirs; if not, see "howdah haadmin -help restore"`, f.Dir, cause)
+		`and it will copy theirs; if not, restore a backup with "howdah haadmin -restore"`, f.Dir, cause)
 }
 
 var errNewer = errors.New("run a newer Howdah")

@@ -33,7 +33,7 @@ const (
 // A Greeting is a master's answer.
 type Greeting struct {
 	*pb.Status
-	Skew time.Duration // by how much its clock is surely ahead of the asker's, or behind
+	Skew time.Duration // of its clock
 }
 
 // Greet asks a master how it is. Own is the asker's status, and empty for the operator.
@@ -43,8 +43,13 @@ func Greet(ctx context.Context, peer pb.PeerClient, own *pb.Status) (Greeting, e
 	if err != nil {
 		return Greeting{}, err
 	}
-	theirs := time.UnixMilli(status.TimeMs)
-	return Greeting{status, (max(time.Until(theirs), 0) + min(theirs.Sub(sent), 0)).Round(time.Second)}, nil
+	return Greeting{status, Skew(sent, status.TimeMs)}, nil
+}
+
+// Skew is by how much a clock is surely ahead of ours, or behind, given its answer to a question that has just returned.
+func Skew(asked time.Time, theirMs int64) time.Duration {
+	theirs := time.UnixMilli(theirMs)
+	return (max(time.Until(theirs), 0) + min(theirs.Sub(asked), 0)).Round(time.Second)
 }
 
 // ClockAdvice words a skew.

@@ -55,10 +55,9 @@ func Open(config Config) (*Group, error) {
 	if m.Group() == nil && len(config.Peers) == 0 {
 		err = m.Found()
 	}
-	for job := m.NextJob(); job != nil && err == nil; job = m.NextJob() {
-		job.Run()
-		m.Finish(job)
-	}
+	m.settle()
+	m.Meet(m.Status()) // its addresses may have changed
+	m.settle()
 	if err = errors.Join(err, m.Err()); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
@@ -73,6 +72,14 @@ func Open(config Config) (*Group, error) {
 	g.running.Go(g.tick)
 	g.running.Go(g.keepAcquainted)
 	return g, nil
+}
+
+// settle runs jobs until there are none.
+func (m *Member) settle() {
+	for job := m.NextJob(); job != nil; job = m.NextJob() {
+		job.Run()
+		m.Finish(job)
+	}
 }
 
 // step gives the member an event, and acts on what comes of it.

@@ -125,6 +125,9 @@ func (t *Term) Position() uint64 {
 // Flush writes the store out, so that a restart has nothing to replay.
 func (t *Term) Flush() error { return t.group.member.folder.useStore(Store.Flush) }
 
+// Alone is [Group.Alone].
+func (t *Term) Alone() bool { return t.group.Alone() }
+
 // Format returns the newest format that the cluster may write.
 func (t *Term) Format() int { return int(t.group.shown.Load().group.Format) }
 

@@ -39,6 +39,7 @@ type Config struct {
 	Gate    *auth.Gate // may be nil
 	Dirs    []string   // one a disk
 	FS      vfs.FS     // the real disks if nil
+	Home    string     // the worker's own folder, on FS. If empty, a restart forgets the master's position
 	Rack    string
 	Masters []string
 	// The DataNode owns the listeners once it has started.
@@ -56,6 +57,7 @@ type DataNode struct {
 	peers   *transfer.Client
 	rpc     *ipc.Server
 	master  workerpb.MasterClient
+	fence   *fence
 	reports reporter
 
 	membership  atomic.Pointer[workerpb.RegisterResponse] // set before joined is closed
@@ -108,6 +110,9 @@ func Start(config Config) (*DataNode, error) {
 	if err != nil {
 		return nil, err
 	}
+	if n.fence, err = openFence(config, n.store.Cluster() != ""); err != nil {
+		return nil, errors.Join(err, n.store.Close())
+	}
 	address := auth.AddrPort(config.Transfer.Addr())
 	n.id = &hdfspb.DatanodeID{
 		IpAddr:       new(address.Addr().String()),
@@ -120,7 +125,7 @@ func Start(config Config) (*DataNode, error) {
 	n.peers = &transfer.Client{Name: "worker " + n.store.Worker(), Timeout: n.timeout, Dial: auth.DialNode, UseHostnames: conf.DataNodeByName.Get(config.Conf)}
 	n.rpc = ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Tokens: n.tokenPassword, Log: config.Log})
 	n.rpc.Register(hdfspb.ClientDatanodeProtocol, hdfspb.ClientDatanodeProtocolServiceMethods(clientService{n}))
-	n.rpc.RegisterInternal(workerpb.WorkerProtocol(n.store.Worker()), workerpb.WorkerMethods(workerService{n}))
+	n.rpc.RegisterMasters(workerpb.WorkerProtocol(n.store.Worker()), n.fence.guard(workerpb.WorkerMethods(workerService{n})))
 	n.rpc.RegisterInternal(workerpb.PeerProtocol(n.store.Worker()), workerpb.PeerMethods(peerService{n}))
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	go n.run()
@@ -133,13 +138,14 @@ func (n *DataNode) run() {
 		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(), Masters: true,
 		OnDisconnect: n.heartbeatNow,
 	})
-	n.master.Invoker = master
+	n.master.Invoker = fencedMaster{master, n.fence}
 	n.running.Go(n.serveOnceJoined)
 
 	n.stop(n.keepInTouch())
 	n.config.Transfer.Close()
 	n.config.RPC.Close()
 	n.sayGoodbye()
+	n.fence.save()
 	n.running.Wait()
 	n.rpc.Close()
 	master.Close()

@@ -74,7 +74,7 @@ func Run[T io.Closer](group *consensus.Group, start func(*consensus.Term) (T, er
 func (s *Service[T]) serve(term *consensus.Term, start func(*consensus.Term) (T, error)) error {
 	service, err := start(term)
 	if err != nil {
-		if term.Err() != nil || ipc.Is(Exception(err), ipc.StandbyException) {
+		if term.Err() != nil || ipc.Is(err, ipc.StandbyException) {
 			return nil
 		}
 		return err
@@ -164,18 +164,6 @@ func (s *Service[T]) enter(ctx context.Context) (*tenure[T], error) {
 func (t *tenure[T]) verdict(err error) error {
 	if err != nil && t.term.Err() != nil {
 		return errStandby
-	}
-	return Exception(err)
-}
-
-// Exception gives the log's errors the classes on which clients retry.
-func Exception(err error) error {
-	switch {
-	case err == nil:
-	case errors.Is(err, consensus.ErrUnavailable):
-		return ipc.Errorf(ipc.StandbyException, "%v", err)
-	case errors.Is(err, consensus.ErrBusy):
-		return ipc.Errorf(ipc.RetriableException, "%v", err)
 	}
 	return err
 }

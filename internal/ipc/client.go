@@ -43,6 +43,8 @@ type ClientConfig struct {
 	Internal bool
 	// Masters is Internal, and refuses a worker too.
 	Masters bool
+	// Context goes with every call, as [Call.Context].
+	Context string
 	// Patience is how long a call is retried while servers are down, standing
 	// by or busy. It applies once a server has been reached: before that each
 	// address is tried once, so that a stopped cluster is reported promptly.
@@ -81,7 +83,7 @@ func (c *Client) Invoke(ctx context.Context, method string, request, response pr
 	if len(c.config.Addresses) == 0 {
 		return fmt.Errorf("%s: no server address is configured", method)
 	}
-	call := outgoing{id: int32(c.calls.Add(1) & math.MaxInt32), method: method, request: request, response: response}
+	call := c.newCall(method, request, response)
 	var giveUp time.Time
 	for backoff := firstBackoff; ; call.retries++ {
 		err := c.attempt(ctx, &call)
@@ -112,6 +114,10 @@ func (c *Client) Invoke(ctx context.Context, method string, request, response pr
 			return context.Cause(ctx)
 		}
 	}
+}
+
+func (c *Client) newCall(method string, request, response proto.Message) outgoing {
+	return outgoing{id: int32(c.calls.Add(1) & math.MaxInt32), method: method, request: request, response: response}
 }
 
 func (c *Client) attempt(ctx context.Context, call *outgoing) error {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
@@ -41,13 +42,19 @@ type clientConn struct {
 	in     *bufio.Reader
 	out    *sender
 
+	requests, replies atomic.Uint64
+
 	mu      sync.Mutex
 	waiting map[int32]awaited
 	err     error // why the connection ended
 }
 
 func (c *Client) dial(ctx context.Context, address string) (*clientConn, error) {
-	ctx, cancel := context.WithTimeout(ctx, min(dialTimeout, c.config.Timeout))
+	timeout, hasOthers := dialTimeout, len(c.config.Addresses) > 1
+	if hasOthers {
+		timeout = failoverDialTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(timeout, c.config.Timeout))
 	defer cancel()
 	var dialer net.Dialer
 	if c.config.LocalIP.IsValid() {
@@ -71,17 +78,24 @@ func (c *Client) dial(ctx context.Context, address string) (*clientConn, error) 
 		return nil, err
 	}
 	go cc.readReplies()
+	if hasOthers {
+		go cc.watch()
+	}
 	return cc, nil
 }
 
 func (c *clientConn) header(callID, retries int32) *commonpb.RpcRequestHeader {
-	return &commonpb.RpcRequestHeader{
+	header := &commonpb.RpcRequestHeader{
 		RpcKind:    commonpb.RpcKind_RPC_PROTOCOL_BUFFER.Enum(),
 		RpcOp:      commonpb.RpcRequestHeader_RPC_FINAL_PACKET.Enum(),
 		CallId:     &callID,
 		ClientId:   c.client.id[:],
 		RetryCount: &retries,
 	}
+	if text := &c.client.config.Context; *text != "" {
+		header.CallerContext = &commonpb.RPCCallerContext{Context: text}
+	}
+	return header
 }
 
 func (c *clientConn) call(ctx context.Context, call *outgoing) error {
@@ -104,6 +118,7 @@ func (c *clientConn) call(ctx context.Context, call *outgoing) error {
 		c.take(call.id)
 		return fmt.Errorf("%s: %w", call.method, err)
 	}
+	c.requests.Add(1)
 	timeout := time.NewTimer(config.Timeout)
 	defer timeout.Stop()
 	select {
@@ -137,6 +152,7 @@ func (c *clientConn) readReplies() {
 			c.fail(err)
 			return
 		}
+		c.replies.Add(1)
 		if reply, ok := c.take(int32(header.GetCallId())); ok {
 			if err = exception(header); err == nil {
 				err = f.next(reply.response)

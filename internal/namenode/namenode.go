@@ -20,7 +20,6 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
-	"github.com/howdah-dev/howdah/internal/ha"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/kv"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
@@ -59,6 +58,7 @@ type NameNode struct {
 	reports replicaReports
 	leases  leases
 	safe    safeMode
+	formats sync.Map // the newest that each worker knows, by its uuid
 
 	repairs  repairs
 	burials  burials
@@ -93,6 +93,7 @@ func takeOver(config Config, term *consensus.Term, audit *auditLog) (*NameNode, 
 	}
 	n.repairs.policy = repairPolicy(n.conf)
 	n.repairs.planner = blocks.NewPlanner(n.roster, n.repairs.policy, mathrand.IntN)
+	n.workers.stamp = termOf(term).Stamp()
 	n.ctx, n.stop = context.WithCancel(term)
 	if err := n.load(); err != nil {
 		return nil, fmt.Errorf("start the NameNode: %w", err)
@@ -127,13 +128,18 @@ func (n *NameNode) load() error {
 	}
 	err := n.viewAs(n.ctx, n.self, load)
 	if err == nil && n.cluster == nil {
-		cluster := &pb.Cluster{Id: "CID-" + rand.Text(), BlockKey: token.NewKey(), Incarnation: 1 + mathrand.Uint32N(1<<16-1), Supergroup: conf.Supergroup.Get(n.conf)}
+		cluster := &pb.Cluster{Id: "CID-" + rand.Text(), BlockKey: token.NewKey(), Incarnation: newIncarnation(), Supergroup: conf.Supergroup.Get(n.conf)}
 		if _, err = n.do(&pb.Command{Change: &pb.Command_Format{Format: cluster}}); err == nil {
 			err = n.viewAs(n.ctx, n.self, load)
 		}
 	}
-	n.poolID = fmt.Sprint("BP-", n.cluster.GetIncarnation())
-	return err
+	if err != nil {
+		return err
+	}
+	n.poolID = fmt.Sprint("BP-", n.cluster.Incarnation)
+	n.safe.byOperator.Store(n.cluster.SafeMode)
+	n.safe.logged.Store(n.cluster.SafeMode)
+	return n.reincarnate()
 }
 
 // Close stops the background work.
@@ -150,7 +156,7 @@ func (n *NameNode) view(ctx context.Context, read func(namespace.View) error) er
 }
 
 func (n *NameNode) viewAs(ctx context.Context, user *pb.User, read func(namespace.View) error) error {
-	return ha.Exception(n.term.Read(ctx, func(rows kv.Reader) error { return read(namespace.NewView(rows, user)) }))
+	return n.term.Read(ctx, func(rows kv.Reader) error { return read(namespace.NewView(rows, user)) })
 }
 
 // inspect reads the namespace for the NameNode's own work.
@@ -205,7 +211,7 @@ func (n *NameNode) propose(ctx context.Context, command *pb.Command) (*namespace
 	}
 	applied, err := n.term.Propose(ctx, MachineID, encoded)
 	if err != nil {
-		return nil, ha.Exception(err)
+		return nil, err
 	}
 	result := applied.(*namespace.Result)
 	n.toRepair.add(result.Repair...)

@@ -105,5 +105,12 @@ func (n *NameNode) recheck(w *blocks.Worker, ids []uint64) error {
 	if err := n.put(n.ctx, recheck.Questions); err != nil {
 		return err
 	}
+	for _, question := range recheck.Questions {
+		for _, held := range question.Answer.GetReplicas() {
+			if err := n.adoptNewer(w, held); err != nil { // which voids the changes to that block
+				return err
+			}
+		}
+	}
 	return n.changeReplicas(recheck.Changes()...)
 }

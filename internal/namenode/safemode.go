@@ -11,18 +11,23 @@ import (
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
 )
 
 // safeMode refuses changes. Start-up never needs it, so it cannot get stuck:
-// it ends with its cause, or with the process.
+// it ends with its cause. With one master, the operator's ends with the process.
 type safeMode struct {
 	byOperator, diskFull atomic.Bool
+	behind               atomic.Bool // a worker has seen more of the log than it holds
+	logged               atomic.Bool // the operator's switch is on in the log
 }
 
 func (s *safeMode) check() error {
 	switch {
 	case s.byOperator.Load():
 		return ipc.Errorf(hdfspb.SafeModeException, `Name node is in safe mode. It was turned on manually. Use "hdfs dfsadmin -safemode leave" to turn safe mode off.`)
+	case s.behind.Load():
+		return ipc.Errorf(hdfspb.SafeModeException, "Name node is in safe mode: %s.", oldCopy)
 	case s.diskFull.Load():
 		return ipc.Errorf(hdfspb.SafeModeException, "Name node is in safe mode. The master's disk is nearly full; it leaves safe mode when space is freed there.")
 	}
@@ -31,7 +36,7 @@ func (s *safeMode) check() error {
 
 // allowsCleanUp is true of a full disk too: a worker may share it, and then
 // deleting replicas is the way out. The reserve is room enough to log that.
-func (s *safeMode) allowsCleanUp() bool { return !s.byOperator.Load() }
+func (s *safeMode) allowsCleanUp() bool { return !s.byOperator.Load() && !s.behind.Load() }
 
 func (n *NameNode) watchFreeSpace(dir string) error {
 	usage, err := vfs.Default.GetDiskUsage(dir)
@@ -54,7 +59,14 @@ func (n *NameNode) SetSafeMode(ctx context.Context, r *hdfspb.SetSafeModeRequest
 		if err := n.checkSuperuser(ctx); err != nil {
 			return nil, err
 		}
-		n.safe.byOperator.Store(r.GetAction() == hdfspb.SafeModeAction_SAFEMODE_ENTER)
+		on := r.GetAction() == hdfspb.SafeModeAction_SAFEMODE_ENTER
+		if n.safe.logged.Load() || !n.term.Alone() {
+			if _, err := n.do(&pb.Command{Change: &pb.Command_SafeMode{SafeMode: on}}); err != nil {
+				return nil, err
+			}
+			n.safe.logged.Store(on)
+		}
+		n.safe.byOperator.Store(on)
 		n.sweepDue.raise()
 		n.toRepair.due.raise()
 		n.deletesDue.raise()

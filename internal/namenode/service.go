@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/ha"
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
@@ -22,43 +22,40 @@ import (
 type Service struct {
 	*ha.Service[*NameNode]
 	group *consensus.Group
+	users *users
 	audit *auditLog
 }
 
 // Start starts the service. A sole master serves when it returns.
 func Start(config Config) (s *Service, err error) {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	s = &Service{group: config.Group}
+	s = &Service{group: config.Group, users: newUsers(config.Conf)}
 	if config.Dir != "" && conf.AuditLog.Get(config.Conf) {
 		s.audit = newAuditLog(config.Dir)
 	}
 	s.Service, err = ha.Run(config.Group, func(term *consensus.Term) (*NameNode, error) { return takeOver(config, term, s.audit) })
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	config.Group.BeforeUpgrade(func() error {
+		return s.Do(context.Background(), func(n *NameNode) error { return n.checkWorkersKnow(consensus.Format) })
+	})
+	return s, nil
 }
 
 // Register serves the NameNode's protocols on server.
 func (s *Service) Register(server *ipc.Server) {
-	server.Register(workerpb.AdminProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.AdminMethods(adminService{n}) }))
-	server.Register(hdfspb.ClientProtocol, s.standbyRefreshes(s.Methods(func(n *NameNode) []proto.Method {
+	methods := s.Methods(func(n *NameNode) []proto.Method {
 		methods := append(hdfspb.ClientNamenodeProtocolMethods(n), proto.NewMethod(hdfspb.OpenMethod, n.open))
 		return s.audit.wrap(append(methods, absentFeatures()...))
-	})))
+	})
+	server.Register(hdfspb.ClientProtocol, ha.Forward(s.group, hdfspb.ClientProtocol, methods, "setSafeMode", "saveNamespace", "refreshNodes", "setBalancerBandwidth"))
+	ha.Register(server, s.group, func(ctx context.Context) error {
+		return namespace.NewView(nil, s.users.get(ipc.CallFrom(ctx).User)).CheckSuperuser()
+	})
+	server.Register(workerpb.AdminProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.AdminMethods(adminService{n}) }))
 	server.Register(undeletepb.Protocol, s.Methods(func(n *NameNode) []proto.Method { return s.audit.wrap(undeletepb.UndeleteMethods(n)) }))
-	server.RegisterInternal(workerpb.MasterProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.MasterMethods(masterService{n}) }))
-}
-
-// standbyRefreshes lets refreshNodes succeed on a master that follows, since
-// Apache's dfsadmin calls every one. It reads the files when it comes to lead.
-func (s *Service) standbyRefreshes(methods []proto.Method) []proto.Method {
-	method := &methods[slices.IndexFunc(methods, func(m proto.Method) bool { return m.Name == "refreshNodes" })]
-	asLeader := method.Call
-	method.Call = func(ctx context.Context, request proto.Message) (proto.Message, error) {
-		if following, _ := s.group.Following(); following {
-			return &hdfspb.RefreshNodesResponse{}, nil
-		}
-		return asLeader(ctx, request)
-	}
-	return methods
+	server.RegisterInternal(workerpb.MasterProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.MasterMethods(fencedService{masterService{n}}) }))
 }
 
 // LiveWorkers describes the workers that are alive. Only the leader knows of any.

@@ -23,6 +23,7 @@ import (
 
 // workerLinks are the connections from and to workers.
 type workerLinks struct {
+	stamp       string                     // of the term, without which workers do not obey
 	registering sync.Mutex                 // held while a worker's record changes
 	hosts       atomic.Pointer[hostsFiles] // nil until they have been read
 	wantedBytes atomic.Int64               // a block size for which no worker had room
@@ -55,7 +56,7 @@ func (l *workerLinks) client(w *blocks.Worker) workerpb.WorkerClient {
 			l.clients = map[workerLink]*ipc.Client{}
 		}
 		l.clients[link] = ipc.NewClient(ipc.ClientConfig{
-			Addresses: []string{link.address}, Protocol: workerpb.WorkerProtocol(w.Id.GetDatanodeUuid()), Internal: true, Timeout: longestCall,
+			Addresses: []string{link.address}, Protocol: workerpb.WorkerProtocol(w.Id.GetDatanodeUuid()), Internal: true, Context: l.stamp, Timeout: longestCall,
 		})
 	}
 	return workerpb.WorkerClient{Invoker: l.clients[link]}

@@ -204,6 +204,12 @@ func (t *txn) apply() error {
 		return t.purge(c.Purge)
 	case *pb.Command_Format:
 		t.format(c.Format)
+	case *pb.Command_Reincarnate:
+		t.reincarnate(c.Reincarnate)
+	case *pb.Command_AdoptBlock:
+		t.adoptBlock(c.AdoptBlock)
+	case *pb.Command_SafeMode:
+		return t.setSafeMode(c.SafeMode)
 	case *pb.Command_Register:
 		t.register(c.Register)
 	case *pb.Command_BeginRecovery:

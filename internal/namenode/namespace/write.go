@@ -103,7 +103,8 @@ func (t *txn) append(r *hdfspb.AppendRequest) error {
 	}
 	file, newBlock := p.last(), r.GetFlag()&uint32(hdfspb.CreateFlag_NEW_BLOCK) != 0
 	last := t.lastExtent(file.Inode, now)
-	reopen := last != nil && last.Length < file.BlockSize && !newBlock
+	grown := last != nil && last.Length < last.Block.Length // in a history that a restore has lost
+	reopen := last != nil && last.Length < file.BlockSize && !newBlock && !grown
 	if reopen {
 		if len(last.Block.In(Good)) == 0 {
 			return ipc.Errorf(ipc.IOException, "append: the last block of %s has no good replica", p)

@@ -79,7 +79,7 @@ func (x Worker_Service) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Worker_Service.Descriptor instead.
 func (Worker_Service) EnumDescriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{5, 0}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{6, 0}
 }
 
 type ReplicaChange_Kind int32
@@ -131,7 +131,7 @@ func (x ReplicaChange_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ReplicaChange_Kind.Descriptor instead.
 func (ReplicaChange_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{10, 0}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{11, 0}
 }
 
 type Sweep_Queue int32
@@ -183,7 +183,7 @@ func (x Sweep_Queue) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sweep_Queue.Descriptor instead.
 func (Sweep_Queue) EnumDescriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{14, 0}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // A client's request as it came, with all that the leader found out for it:
@@ -243,6 +243,9 @@ type Command struct {
 	//	*Command_ForgetTombstones
 	//	*Command_MarkRead
 	//	*Command_Sweep
+	//	*Command_Reincarnate
+	//	*Command_AdoptBlock
+	//	*Command_SafeMode
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -726,6 +729,33 @@ func (x *Command) GetSweep() *Sweep {
 	return nil
 }
 
+func (x *Command) GetReincarnate() *Cluster {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Reincarnate); ok {
+			return x.Reincarnate
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetAdoptBlock() *AdoptBlock {
+	if x != nil {
+		if x, ok := x.Change.(*Command_AdoptBlock); ok {
+			return x.AdoptBlock
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetSafeMode() bool {
+	if x != nil {
+		if x, ok := x.Change.(*Command_SafeMode); ok {
+			return x.SafeMode
+		}
+	}
+	return false
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -899,6 +929,19 @@ type Command_Sweep struct {
 	Sweep *Sweep `protobuf:"bytes,78,opt,name=sweep,proto3,oneof"`
 }
 
+type Command_Reincarnate struct {
+	// Since the cluster's format 2.
+	Reincarnate *Cluster `protobuf:"bytes,100,opt,name=reincarnate,proto3,oneof"`
+}
+
+type Command_AdoptBlock struct {
+	AdoptBlock *AdoptBlock `protobuf:"bytes,101,opt,name=adopt_block,json=adoptBlock,proto3,oneof"`
+}
+
+type Command_SafeMode struct {
+	SafeMode bool `protobuf:"varint,102,opt,name=safe_mode,json=safeMode,proto3,oneof"`
+}
+
 func (*Command_Create) isCommand_Change() {}
 
 func (*Command_AddBlock) isCommand_Change() {}
@@ -982,6 +1025,12 @@ func (*Command_ForgetTombstones) isCommand_Change() {}
 func (*Command_MarkRead) isCommand_Change() {}
 
 func (*Command_Sweep) isCommand_Change() {}
+
+func (*Command_Reincarnate) isCommand_Change() {}
+
+func (*Command_AdoptBlock) isCommand_Change() {}
+
+func (*Command_SafeMode) isCommand_Change() {}
 
 // The same on every retry.
 type Call struct {
@@ -1156,6 +1205,9 @@ type Cluster struct {
 	BlockKey      []byte                 `protobuf:"bytes,2,opt,name=block_key,json=blockKey,proto3" json:"block_key,omitempty"`
 	Incarnation   uint32                 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"` // the top bits of block ids
 	Supergroup    string                 `protobuf:"bytes,4,opt,name=supergroup,proto3" json:"supergroup,omitempty"`
+	Origin        uint64                 `protobuf:"varint,15,opt,name=origin,proto3" json:"origin,omitempty"`                     // of the log, when the last incarnation was drawn
+	Later         []uint32               `protobuf:"varint,16,rep,packed,name=later,proto3" json:"later,omitempty"`                // incarnations, one for each restore
+	SafeMode      bool                   `protobuf:"varint,17,opt,name=safe_mode,json=safeMode,proto3" json:"safe_mode,omitempty"` // by the operator, in a cluster with several masters
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1218,6 +1270,87 @@ func (x *Cluster) GetSupergroup() string {
 	return ""
 }
 
+func (x *Cluster) GetOrigin() uint64 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
+}
+
+func (x *Cluster) GetLater() []uint32 {
+	if x != nil {
+		return x.Later
+	}
+	return nil
+}
+
+func (x *Cluster) GetSafeMode() bool {
+	if x != nil {
+		return x.SafeMode
+	}
+	return false
+}
+
+type AdoptBlock struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         uint64                 `protobuf:"varint,1,opt,name=block,proto3" json:"block,omitempty"`
+	Stamp         uint64                 `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Length        int64                  `protobuf:"varint,3,opt,name=length,proto3" json:"length,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AdoptBlock) Reset() {
+	*x = AdoptBlock{}
+	mi := &file_namespacepb_command_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AdoptBlock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AdoptBlock) ProtoMessage() {}
+
+func (x *AdoptBlock) ProtoReflect() protoreflect.Message {
+	mi := &file_namespacepb_command_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AdoptBlock.ProtoReflect.Descriptor instead.
+func (*AdoptBlock) Descriptor() ([]byte, []int) {
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AdoptBlock) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *AdoptBlock) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *AdoptBlock) GetLength() int64 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
 // Also the value of a "W" row.
 type Worker struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
@@ -1235,7 +1368,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_namespacepb_command_proto_msgTypes[5]
+	mi := &file_namespacepb_command_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +1380,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[5]
+	mi := &file_namespacepb_command_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,7 +1393,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{5}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Worker) GetNumber() uint32 {
@@ -1333,7 +1466,7 @@ type Truncate struct {
 
 func (x *Truncate) Reset() {
 	*x = Truncate{}
-	mi := &file_namespacepb_command_proto_msgTypes[6]
+	mi := &file_namespacepb_command_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1478,7 @@ func (x *Truncate) String() string {
 func (*Truncate) ProtoMessage() {}
 
 func (x *Truncate) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[6]
+	mi := &file_namespacepb_command_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1491,7 @@ func (x *Truncate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Truncate.ProtoReflect.Descriptor instead.
 func (*Truncate) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{6}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Truncate) GetRequest() *hdfspb.TruncateRequest {
@@ -1400,7 +1533,7 @@ type BeginRecovery struct {
 
 func (x *BeginRecovery) Reset() {
 	*x = BeginRecovery{}
-	mi := &file_namespacepb_command_proto_msgTypes[7]
+	mi := &file_namespacepb_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1412,7 +1545,7 @@ func (x *BeginRecovery) String() string {
 func (*BeginRecovery) ProtoMessage() {}
 
 func (x *BeginRecovery) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[7]
+	mi := &file_namespacepb_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1425,7 +1558,7 @@ func (x *BeginRecovery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRecovery.ProtoReflect.Descriptor instead.
 func (*BeginRecovery) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{7}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BeginRecovery) GetFile() uint64 {
@@ -1454,7 +1587,7 @@ type FinishRecovery struct {
 
 func (x *FinishRecovery) Reset() {
 	*x = FinishRecovery{}
-	mi := &file_namespacepb_command_proto_msgTypes[8]
+	mi := &file_namespacepb_command_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1599,7 @@ func (x *FinishRecovery) String() string {
 func (*FinishRecovery) ProtoMessage() {}
 
 func (x *FinishRecovery) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[8]
+	mi := &file_namespacepb_command_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1612,7 @@ func (x *FinishRecovery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishRecovery.ProtoReflect.Descriptor instead.
 func (*FinishRecovery) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{8}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FinishRecovery) GetFile() uint64 {
@@ -1512,7 +1645,7 @@ type ReserveBlock struct {
 
 func (x *ReserveBlock) Reset() {
 	*x = ReserveBlock{}
-	mi := &file_namespacepb_command_proto_msgTypes[9]
+	mi := &file_namespacepb_command_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1524,7 +1657,7 @@ func (x *ReserveBlock) String() string {
 func (*ReserveBlock) ProtoMessage() {}
 
 func (x *ReserveBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[9]
+	mi := &file_namespacepb_command_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1537,7 +1670,7 @@ func (x *ReserveBlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveBlock.ProtoReflect.Descriptor instead.
 func (*ReserveBlock) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{9}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{10}
 }
 
 type ReplicaChange struct {
@@ -1553,7 +1686,7 @@ type ReplicaChange struct {
 
 func (x *ReplicaChange) Reset() {
 	*x = ReplicaChange{}
-	mi := &file_namespacepb_command_proto_msgTypes[10]
+	mi := &file_namespacepb_command_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1565,7 +1698,7 @@ func (x *ReplicaChange) String() string {
 func (*ReplicaChange) ProtoMessage() {}
 
 func (x *ReplicaChange) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[10]
+	mi := &file_namespacepb_command_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1578,7 +1711,7 @@ func (x *ReplicaChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaChange.ProtoReflect.Descriptor instead.
 func (*ReplicaChange) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{10}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReplicaChange) GetKind() ReplicaChange_Kind {
@@ -1625,7 +1758,7 @@ type ReplicaChanges struct {
 
 func (x *ReplicaChanges) Reset() {
 	*x = ReplicaChanges{}
-	mi := &file_namespacepb_command_proto_msgTypes[11]
+	mi := &file_namespacepb_command_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1637,7 +1770,7 @@ func (x *ReplicaChanges) String() string {
 func (*ReplicaChanges) ProtoMessage() {}
 
 func (x *ReplicaChanges) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[11]
+	mi := &file_namespacepb_command_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1650,7 +1783,7 @@ func (x *ReplicaChanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaChanges.ProtoReflect.Descriptor instead.
 func (*ReplicaChanges) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{11}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReplicaChanges) GetChanges() []*ReplicaChange {
@@ -1670,7 +1803,7 @@ type ForgetTombstones struct {
 
 func (x *ForgetTombstones) Reset() {
 	*x = ForgetTombstones{}
-	mi := &file_namespacepb_command_proto_msgTypes[12]
+	mi := &file_namespacepb_command_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1682,7 +1815,7 @@ func (x *ForgetTombstones) String() string {
 func (*ForgetTombstones) ProtoMessage() {}
 
 func (x *ForgetTombstones) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[12]
+	mi := &file_namespacepb_command_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1695,7 +1828,7 @@ func (x *ForgetTombstones) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetTombstones.ProtoReflect.Descriptor instead.
 func (*ForgetTombstones) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{12}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ForgetTombstones) GetWorker() uint32 {
@@ -1722,7 +1855,7 @@ type MarkRead struct {
 
 func (x *MarkRead) Reset() {
 	*x = MarkRead{}
-	mi := &file_namespacepb_command_proto_msgTypes[13]
+	mi := &file_namespacepb_command_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1734,7 +1867,7 @@ func (x *MarkRead) String() string {
 func (*MarkRead) ProtoMessage() {}
 
 func (x *MarkRead) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[13]
+	mi := &file_namespacepb_command_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1747,7 +1880,7 @@ func (x *MarkRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkRead.ProtoReflect.Descriptor instead.
 func (*MarkRead) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{13}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *MarkRead) GetFiles() []uint64 {
@@ -1769,7 +1902,7 @@ type Sweep struct {
 
 func (x *Sweep) Reset() {
 	*x = Sweep{}
-	mi := &file_namespacepb_command_proto_msgTypes[14]
+	mi := &file_namespacepb_command_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1781,7 +1914,7 @@ func (x *Sweep) String() string {
 func (*Sweep) ProtoMessage() {}
 
 func (x *Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_namespacepb_command_proto_msgTypes[14]
+	mi := &file_namespacepb_command_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1794,7 +1927,7 @@ func (x *Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sweep.ProtoReflect.Descriptor instead.
 func (*Sweep) Descriptor() ([]byte, []int) {
-	return file_namespacepb_command_proto_rawDescGZIP(), []int{14}
+	return file_namespacepb_command_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Sweep) GetQueue() Sweep_Queue {
@@ -1822,7 +1955,7 @@ var File_namespacepb_command_proto protoreflect.FileDescriptor
 
 const file_namespacepb_command_proto_rawDesc = "" +
 	"\n" +
-	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x19undeletepb/undelete.proto\"\x9d\x18\n" +
+	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x19undeletepb/undelete.proto\"\xbc\x19\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12*\n" +
@@ -1878,7 +2011,11 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\x0fchange_replicas\x18K \x01(\v2 .howdah.namespace.ReplicaChangesH\x00R\x0echangeReplicas\x12Q\n" +
 	"\x11forget_tombstones\x18L \x01(\v2\".howdah.namespace.ForgetTombstonesH\x00R\x10forgetTombstones\x129\n" +
 	"\tmark_read\x18M \x01(\v2\x1a.howdah.namespace.MarkReadH\x00R\bmarkRead\x12/\n" +
-	"\x05sweep\x18N \x01(\v2\x17.howdah.namespace.SweepH\x00R\x05sweepB\b\n" +
+	"\x05sweep\x18N \x01(\v2\x17.howdah.namespace.SweepH\x00R\x05sweep\x12=\n" +
+	"\vreincarnate\x18d \x01(\v2\x19.howdah.namespace.ClusterH\x00R\vreincarnate\x12?\n" +
+	"\vadopt_block\x18e \x01(\v2\x1c.howdah.namespace.AdoptBlockH\x00R\n" +
+	"adoptBlock\x12\x1d\n" +
+	"\tsafe_mode\x18f \x01(\bH\x00R\bsafeModeB\b\n" +
 	"\x06change\".\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\fR\x06client\x12\x0e\n" +
@@ -1889,14 +2026,22 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\x05super\x18\x03 \x01(\bR\x05super\"5\n" +
 	"\aReplica\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\rR\x06worker\x12\x12\n" +
-	"\x04disk\x18\x02 \x01(\rR\x04disk\"x\n" +
+	"\x04disk\x18\x02 \x01(\rR\x04disk\"\xc3\x01\n" +
 	"\aCluster\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1b\n" +
 	"\tblock_key\x18\x02 \x01(\fR\bblockKey\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\rR\vincarnation\x12\x1e\n" +
 	"\n" +
 	"supergroup\x18\x04 \x01(\tR\n" +
-	"supergroup\"\x9b\x03\n" +
+	"supergroup\x12\x16\n" +
+	"\x06origin\x18\x0f \x01(\x04R\x06origin\x12\x14\n" +
+	"\x05later\x18\x10 \x03(\rR\x05later\x12\x1b\n" +
+	"\tsafe_mode\x18\x11 \x01(\bR\bsafeMode\"P\n" +
+	"\n" +
+	"AdoptBlock\x12\x14\n" +
+	"\x05block\x18\x01 \x01(\x04R\x05block\x12\x14\n" +
+	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x16\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\"\x9b\x03\n" +
 	"\x06Worker\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12'\n" +
 	"\x02id\x18\x02 \x01(\v2\x17.howdah.hdfs.DatanodeIDR\x02id\x12\x12\n" +
@@ -1971,7 +2116,7 @@ func file_namespacepb_command_proto_rawDescGZIP() []byte {
 }
 
 var file_namespacepb_command_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_namespacepb_command_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_namespacepb_command_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_namespacepb_command_proto_goTypes = []any{
 	(Worker_Service)(0),                          // 0: howdah.namespace.Worker.Service
 	(ReplicaChange_Kind)(0),                      // 1: howdah.namespace.ReplicaChange.Kind
@@ -1981,109 +2126,112 @@ var file_namespacepb_command_proto_goTypes = []any{
 	(*User)(nil),                                 // 5: howdah.namespace.User
 	(*Replica)(nil),                              // 6: howdah.namespace.Replica
 	(*Cluster)(nil),                              // 7: howdah.namespace.Cluster
-	(*Worker)(nil),                               // 8: howdah.namespace.Worker
-	(*Truncate)(nil),                             // 9: howdah.namespace.Truncate
-	(*BeginRecovery)(nil),                        // 10: howdah.namespace.BeginRecovery
-	(*FinishRecovery)(nil),                       // 11: howdah.namespace.FinishRecovery
-	(*ReserveBlock)(nil),                         // 12: howdah.namespace.ReserveBlock
-	(*ReplicaChange)(nil),                        // 13: howdah.namespace.ReplicaChange
-	(*ReplicaChanges)(nil),                       // 14: howdah.namespace.ReplicaChanges
-	(*ForgetTombstones)(nil),                     // 15: howdah.namespace.ForgetTombstones
-	(*MarkRead)(nil),                             // 16: howdah.namespace.MarkRead
-	(*Sweep)(nil),                                // 17: howdah.namespace.Sweep
-	(*hdfspb.CreateRequest)(nil),                 // 18: howdah.hdfs.CreateRequest
-	(*hdfspb.AddBlockRequest)(nil),               // 19: howdah.hdfs.AddBlockRequest
-	(*hdfspb.CompleteRequest)(nil),               // 20: howdah.hdfs.CompleteRequest
-	(*hdfspb.MkdirsRequest)(nil),                 // 21: howdah.hdfs.MkdirsRequest
-	(*hdfspb.RenameRequest)(nil),                 // 22: howdah.hdfs.RenameRequest
-	(*hdfspb.DeleteRequest)(nil),                 // 23: howdah.hdfs.DeleteRequest
-	(*hdfspb.Rename2Request)(nil),                // 24: howdah.hdfs.Rename2Request
-	(*hdfspb.AppendRequest)(nil),                 // 25: howdah.hdfs.AppendRequest
-	(*hdfspb.AbandonBlockRequest)(nil),           // 26: howdah.hdfs.AbandonBlockRequest
-	(*hdfspb.FsyncRequest)(nil),                  // 27: howdah.hdfs.FsyncRequest
-	(*hdfspb.UpdateBlockForPipelineRequest)(nil), // 28: howdah.hdfs.UpdateBlockForPipelineRequest
-	(*hdfspb.UpdatePipelineRequest)(nil),         // 29: howdah.hdfs.UpdatePipelineRequest
-	(*hdfspb.ConcatRequest)(nil),                 // 30: howdah.hdfs.ConcatRequest
-	(*hdfspb.SetPermissionRequest)(nil),          // 31: howdah.hdfs.SetPermissionRequest
-	(*hdfspb.SetOwnerRequest)(nil),               // 32: howdah.hdfs.SetOwnerRequest
-	(*hdfspb.SetTimesRequest)(nil),               // 33: howdah.hdfs.SetTimesRequest
-	(*hdfspb.SetReplicationRequest)(nil),         // 34: howdah.hdfs.SetReplicationRequest
-	(*hdfspb.SetQuotaRequest)(nil),               // 35: howdah.hdfs.SetQuotaRequest
-	(*hdfspb.ModifyAclEntriesRequest)(nil),       // 36: howdah.hdfs.ModifyAclEntriesRequest
-	(*hdfspb.RemoveAclEntriesRequest)(nil),       // 37: howdah.hdfs.RemoveAclEntriesRequest
-	(*hdfspb.RemoveDefaultAclRequest)(nil),       // 38: howdah.hdfs.RemoveDefaultAclRequest
-	(*hdfspb.RemoveAclRequest)(nil),              // 39: howdah.hdfs.RemoveAclRequest
-	(*hdfspb.SetAclRequest)(nil),                 // 40: howdah.hdfs.SetAclRequest
-	(*hdfspb.SetXAttrRequest)(nil),               // 41: howdah.hdfs.SetXAttrRequest
-	(*hdfspb.RemoveXAttrRequest)(nil),            // 42: howdah.hdfs.RemoveXAttrRequest
-	(*hdfspb.AllowSnapshotRequest)(nil),          // 43: howdah.hdfs.AllowSnapshotRequest
-	(*hdfspb.DisallowSnapshotRequest)(nil),       // 44: howdah.hdfs.DisallowSnapshotRequest
-	(*hdfspb.CreateSnapshotRequest)(nil),         // 45: howdah.hdfs.CreateSnapshotRequest
-	(*hdfspb.RenameSnapshotRequest)(nil),         // 46: howdah.hdfs.RenameSnapshotRequest
-	(*hdfspb.DeleteSnapshotRequest)(nil),         // 47: howdah.hdfs.DeleteSnapshotRequest
-	(*undeletepb.RestoreRequest)(nil),            // 48: howdah.undelete.RestoreRequest
-	(*undeletepb.PurgeRequest)(nil),              // 49: howdah.undelete.PurgeRequest
-	(*hdfspb.DatanodeID)(nil),                    // 50: howdah.hdfs.DatanodeID
-	(*hdfspb.TruncateRequest)(nil),               // 51: howdah.hdfs.TruncateRequest
+	(*AdoptBlock)(nil),                           // 8: howdah.namespace.AdoptBlock
+	(*Worker)(nil),                               // 9: howdah.namespace.Worker
+	(*Truncate)(nil),                             // 10: howdah.namespace.Truncate
+	(*BeginRecovery)(nil),                        // 11: howdah.namespace.BeginRecovery
+	(*FinishRecovery)(nil),                       // 12: howdah.namespace.FinishRecovery
+	(*ReserveBlock)(nil),                         // 13: howdah.namespace.ReserveBlock
+	(*ReplicaChange)(nil),                        // 14: howdah.namespace.ReplicaChange
+	(*ReplicaChanges)(nil),                       // 15: howdah.namespace.ReplicaChanges
+	(*ForgetTombstones)(nil),                     // 16: howdah.namespace.ForgetTombstones
+	(*MarkRead)(nil),                             // 17: howdah.namespace.MarkRead
+	(*Sweep)(nil),                                // 18: howdah.namespace.Sweep
+	(*hdfspb.CreateRequest)(nil),                 // 19: howdah.hdfs.CreateRequest
+	(*hdfspb.AddBlockRequest)(nil),               // 20: howdah.hdfs.AddBlockRequest
+	(*hdfspb.CompleteRequest)(nil),               // 21: howdah.hdfs.CompleteRequest
+	(*hdfspb.MkdirsRequest)(nil),                 // 22: howdah.hdfs.MkdirsRequest
+	(*hdfspb.RenameRequest)(nil),                 // 23: howdah.hdfs.RenameRequest
+	(*hdfspb.DeleteRequest)(nil),                 // 24: howdah.hdfs.DeleteRequest
+	(*hdfspb.Rename2Request)(nil),                // 25: howdah.hdfs.Rename2Request
+	(*hdfspb.AppendRequest)(nil),                 // 26: howdah.hdfs.AppendRequest
+	(*hdfspb.AbandonBlockRequest)(nil),           // 27: howdah.hdfs.AbandonBlockRequest
+	(*hdfspb.FsyncRequest)(nil),                  // 28: howdah.hdfs.FsyncRequest
+	(*hdfspb.UpdateBlockForPipelineRequest)(nil), // 29: howdah.hdfs.UpdateBlockForPipelineRequest
+	(*hdfspb.UpdatePipelineRequest)(nil),         // 30: howdah.hdfs.UpdatePipelineRequest
+	(*hdfspb.ConcatRequest)(nil),                 // 31: howdah.hdfs.ConcatRequest
+	(*hdfspb.SetPermissionRequest)(nil),          // 32: howdah.hdfs.SetPermissionRequest
+	(*hdfspb.SetOwnerRequest)(nil),               // 33: howdah.hdfs.SetOwnerRequest
+	(*hdfspb.SetTimesRequest)(nil),               // 34: howdah.hdfs.SetTimesRequest
+	(*hdfspb.SetReplicationRequest)(nil),         // 35: howdah.hdfs.SetReplicationRequest
+	(*hdfspb.SetQuotaRequest)(nil),               // 36: howdah.hdfs.SetQuotaRequest
+	(*hdfspb.ModifyAclEntriesRequest)(nil),       // 37: howdah.hdfs.ModifyAclEntriesRequest
+	(*hdfspb.RemoveAclEntriesRequest)(nil),       // 38: howdah.hdfs.RemoveAclEntriesRequest
+	(*hdfspb.RemoveDefaultAclRequest)(nil),       // 39: howdah.hdfs.RemoveDefaultAclRequest
+	(*hdfspb.RemoveAclRequest)(nil),              // 40: howdah.hdfs.RemoveAclRequest
+	(*hdfspb.SetAclRequest)(nil),                 // 41: howdah.hdfs.SetAclRequest
+	(*hdfspb.SetXAttrRequest)(nil),               // 42: howdah.hdfs.SetXAttrRequest
+	(*hdfspb.RemoveXAttrRequest)(nil),            // 43: howdah.hdfs.RemoveXAttrRequest
+	(*hdfspb.AllowSnapshotRequest)(nil),          // 44: howdah.hdfs.AllowSnapshotRequest
+	(*hdfspb.DisallowSnapshotRequest)(nil),       // 45: howdah.hdfs.DisallowSnapshotRequest
+	(*hdfspb.CreateSnapshotRequest)(nil),         // 46: howdah.hdfs.CreateSnapshotRequest
+	(*hdfspb.RenameSnapshotRequest)(nil),         // 47: howdah.hdfs.RenameSnapshotRequest
+	(*hdfspb.DeleteSnapshotRequest)(nil),         // 48: howdah.hdfs.DeleteSnapshotRequest
+	(*undeletepb.RestoreRequest)(nil),            // 49: howdah.undelete.RestoreRequest
+	(*undeletepb.PurgeRequest)(nil),              // 50: howdah.undelete.PurgeRequest
+	(*hdfspb.DatanodeID)(nil),                    // 51: howdah.hdfs.DatanodeID
+	(*hdfspb.TruncateRequest)(nil),               // 52: howdah.hdfs.TruncateRequest
 }
 var file_namespacepb_command_proto_depIdxs = []int32{
 	5,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
 	4,  // 1: howdah.namespace.Command.call:type_name -> howdah.namespace.Call
 	6,  // 2: howdah.namespace.Command.replicas:type_name -> howdah.namespace.Replica
-	18, // 3: howdah.namespace.Command.create:type_name -> howdah.hdfs.CreateRequest
-	19, // 4: howdah.namespace.Command.add_block:type_name -> howdah.hdfs.AddBlockRequest
-	20, // 5: howdah.namespace.Command.complete:type_name -> howdah.hdfs.CompleteRequest
-	21, // 6: howdah.namespace.Command.mkdirs:type_name -> howdah.hdfs.MkdirsRequest
-	22, // 7: howdah.namespace.Command.rename:type_name -> howdah.hdfs.RenameRequest
-	23, // 8: howdah.namespace.Command.delete:type_name -> howdah.hdfs.DeleteRequest
-	24, // 9: howdah.namespace.Command.rename2:type_name -> howdah.hdfs.Rename2Request
-	25, // 10: howdah.namespace.Command.append:type_name -> howdah.hdfs.AppendRequest
-	26, // 11: howdah.namespace.Command.abandon_block:type_name -> howdah.hdfs.AbandonBlockRequest
-	27, // 12: howdah.namespace.Command.fsync:type_name -> howdah.hdfs.FsyncRequest
-	28, // 13: howdah.namespace.Command.issue_stamp:type_name -> howdah.hdfs.UpdateBlockForPipelineRequest
-	29, // 14: howdah.namespace.Command.update_pipeline:type_name -> howdah.hdfs.UpdatePipelineRequest
-	30, // 15: howdah.namespace.Command.concat:type_name -> howdah.hdfs.ConcatRequest
-	9,  // 16: howdah.namespace.Command.truncate:type_name -> howdah.namespace.Truncate
-	31, // 17: howdah.namespace.Command.set_permission:type_name -> howdah.hdfs.SetPermissionRequest
-	32, // 18: howdah.namespace.Command.set_owner:type_name -> howdah.hdfs.SetOwnerRequest
-	33, // 19: howdah.namespace.Command.set_times:type_name -> howdah.hdfs.SetTimesRequest
-	34, // 20: howdah.namespace.Command.set_replication:type_name -> howdah.hdfs.SetReplicationRequest
-	35, // 21: howdah.namespace.Command.set_quota:type_name -> howdah.hdfs.SetQuotaRequest
-	36, // 22: howdah.namespace.Command.modify_acl:type_name -> howdah.hdfs.ModifyAclEntriesRequest
-	37, // 23: howdah.namespace.Command.remove_acl_entries:type_name -> howdah.hdfs.RemoveAclEntriesRequest
-	38, // 24: howdah.namespace.Command.remove_default_acl:type_name -> howdah.hdfs.RemoveDefaultAclRequest
-	39, // 25: howdah.namespace.Command.remove_acl:type_name -> howdah.hdfs.RemoveAclRequest
-	40, // 26: howdah.namespace.Command.set_acl:type_name -> howdah.hdfs.SetAclRequest
-	41, // 27: howdah.namespace.Command.set_xattr:type_name -> howdah.hdfs.SetXAttrRequest
-	42, // 28: howdah.namespace.Command.remove_xattr:type_name -> howdah.hdfs.RemoveXAttrRequest
-	43, // 29: howdah.namespace.Command.allow_snapshot:type_name -> howdah.hdfs.AllowSnapshotRequest
-	44, // 30: howdah.namespace.Command.disallow_snapshot:type_name -> howdah.hdfs.DisallowSnapshotRequest
-	45, // 31: howdah.namespace.Command.create_snapshot:type_name -> howdah.hdfs.CreateSnapshotRequest
-	46, // 32: howdah.namespace.Command.rename_snapshot:type_name -> howdah.hdfs.RenameSnapshotRequest
-	47, // 33: howdah.namespace.Command.delete_snapshot:type_name -> howdah.hdfs.DeleteSnapshotRequest
-	48, // 34: howdah.namespace.Command.restore:type_name -> howdah.undelete.RestoreRequest
-	49, // 35: howdah.namespace.Command.purge:type_name -> howdah.undelete.PurgeRequest
+	19, // 3: howdah.namespace.Command.create:type_name -> howdah.hdfs.CreateRequest
+	20, // 4: howdah.namespace.Command.add_block:type_name -> howdah.hdfs.AddBlockRequest
+	21, // 5: howdah.namespace.Command.complete:type_name -> howdah.hdfs.CompleteRequest
+	22, // 6: howdah.namespace.Command.mkdirs:type_name -> howdah.hdfs.MkdirsRequest
+	23, // 7: howdah.namespace.Command.rename:type_name -> howdah.hdfs.RenameRequest
+	24, // 8: howdah.namespace.Command.delete:type_name -> howdah.hdfs.DeleteRequest
+	25, // 9: howdah.namespace.Command.rename2:type_name -> howdah.hdfs.Rename2Request
+	26, // 10: howdah.namespace.Command.append:type_name -> howdah.hdfs.AppendRequest
+	27, // 11: howdah.namespace.Command.abandon_block:type_name -> howdah.hdfs.AbandonBlockRequest
+	28, // 12: howdah.namespace.Command.fsync:type_name -> howdah.hdfs.FsyncRequest
+	29, // 13: howdah.namespace.Command.issue_stamp:type_name -> howdah.hdfs.UpdateBlockForPipelineRequest
+	30, // 14: howdah.namespace.Command.update_pipeline:type_name -> howdah.hdfs.UpdatePipelineRequest
+	31, // 15: howdah.namespace.Command.concat:type_name -> howdah.hdfs.ConcatRequest
+	10, // 16: howdah.namespace.Command.truncate:type_name -> howdah.namespace.Truncate
+	32, // 17: howdah.namespace.Command.set_permission:type_name -> howdah.hdfs.SetPermissionRequest
+	33, // 18: howdah.namespace.Command.set_owner:type_name -> howdah.hdfs.SetOwnerRequest
+	34, // 19: howdah.namespace.Command.set_times:type_name -> howdah.hdfs.SetTimesRequest
+	35, // 20: howdah.namespace.Command.set_replication:type_name -> howdah.hdfs.SetReplicationRequest
+	36, // 21: howdah.namespace.Command.set_quota:type_name -> howdah.hdfs.SetQuotaRequest
+	37, // 22: howdah.namespace.Command.modify_acl:type_name -> howdah.hdfs.ModifyAclEntriesRequest
+	38, // 23: howdah.namespace.Command.remove_acl_entries:type_name -> howdah.hdfs.RemoveAclEntriesRequest
+	39, // 24: howdah.namespace.Command.remove_default_acl:type_name -> howdah.hdfs.RemoveDefaultAclRequest
+	40, // 25: howdah.namespace.Command.remove_acl:type_name -> howdah.hdfs.RemoveAclRequest
+	41, // 26: howdah.namespace.Command.set_acl:type_name -> howdah.hdfs.SetAclRequest
+	42, // 27: howdah.namespace.Command.set_xattr:type_name -> howdah.hdfs.SetXAttrRequest
+	43, // 28: howdah.namespace.Command.remove_xattr:type_name -> howdah.hdfs.RemoveXAttrRequest
+	44, // 29: howdah.namespace.Command.allow_snapshot:type_name -> howdah.hdfs.AllowSnapshotRequest
+	45, // 30: howdah.namespace.Command.disallow_snapshot:type_name -> howdah.hdfs.DisallowSnapshotRequest
+	46, // 31: howdah.namespace.Command.create_snapshot:type_name -> howdah.hdfs.CreateSnapshotRequest
+	47, // 32: howdah.namespace.Command.rename_snapshot:type_name -> howdah.hdfs.RenameSnapshotRequest
+	48, // 33: howdah.namespace.Command.delete_snapshot:type_name -> howdah.hdfs.DeleteSnapshotRequest
+	49, // 34: howdah.namespace.Command.restore:type_name -> howdah.undelete.RestoreRequest
+	50, // 35: howdah.namespace.Command.purge:type_name -> howdah.undelete.PurgeRequest
 	7,  // 36: howdah.namespace.Command.format:type_name -> howdah.namespace.Cluster
-	8,  // 37: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
-	10, // 38: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
-	11, // 39: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
-	12, // 40: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
-	14, // 41: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
-	15, // 42: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
-	16, // 43: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
-	17, // 44: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
-	50, // 45: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
-	0,  // 46: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
-	51, // 47: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
-	1,  // 48: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
-	6,  // 49: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
-	13, // 50: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
-	2,  // 51: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	9,  // 37: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
+	11, // 38: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
+	12, // 39: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
+	13, // 40: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
+	15, // 41: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
+	16, // 42: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
+	17, // 43: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
+	18, // 44: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
+	7,  // 45: howdah.namespace.Command.reincarnate:type_name -> howdah.namespace.Cluster
+	8,  // 46: howdah.namespace.Command.adopt_block:type_name -> howdah.namespace.AdoptBlock
+	51, // 47: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
+	0,  // 48: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
+	52, // 49: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
+	1,  // 50: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
+	6,  // 51: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
+	14, // 52: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
+	2,  // 53: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_namespacepb_command_proto_init() }
@@ -2134,6 +2282,9 @@ func file_namespacepb_command_proto_init() {
 		(*Command_ForgetTombstones)(nil),
 		(*Command_MarkRead)(nil),
 		(*Command_Sweep)(nil),
+		(*Command_Reincarnate)(nil),
+		(*Command_AdoptBlock)(nil),
+		(*Command_SafeMode)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2141,7 +2292,7 @@ func file_namespacepb_command_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_namespacepb_command_proto_rawDesc), len(file_namespacepb_command_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

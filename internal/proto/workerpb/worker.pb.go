@@ -245,6 +245,9 @@ type RegisterRequest struct {
 	Id            *hdfspb.DatanodeID     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	Rack          string                 `protobuf:"bytes,3,opt,name=rack,proto3" json:"rack,omitempty"`
 	Disks         []*Disk                `protobuf:"bytes,4,rep,name=disks,proto3" json:"disks,omitempty"`
+	Seen          *Term                  `protobuf:"bytes,15,opt,name=seen,proto3" json:"seen,omitempty"`            // the latest that the worker knows of
+	Rejoining     bool                   `protobuf:"varint,16,opt,name=rejoining,proto3" json:"rejoining,omitempty"` // it has registered since its process started
+	Format        uint32                 `protobuf:"varint,17,opt,name=format,proto3" json:"format,omitempty"`       // the newest that it knows; 0 stands for 1
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -307,6 +310,27 @@ func (x *RegisterRequest) GetDisks() []*Disk {
 	return nil
 }
 
+func (x *RegisterRequest) GetSeen() *Term {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
+func (x *RegisterRequest) GetRejoining() bool {
+	if x != nil {
+		return x.Rejoining
+	}
+	return false
+}
+
+func (x *RegisterRequest) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
+}
+
 type RegisterResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ClusterId     string                 `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
@@ -314,6 +338,7 @@ type RegisterResponse struct {
 	BlockKey      []byte                 `protobuf:"bytes,3,opt,name=block_key,json=blockKey,proto3" json:"block_key,omitempty"` // signs block tokens
 	HeartbeatMs   int64                  `protobuf:"varint,4,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
 	Draining      bool                   `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"` // as in a heartbeat's answer
+	Leader        *Leader                `protobuf:"bytes,15,opt,name=leader,proto3" json:"leader,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -383,12 +408,20 @@ func (x *RegisterResponse) GetDraining() bool {
 	return false
 }
 
+func (x *RegisterResponse) GetLeader() *Leader {
+	if x != nil {
+		return x.Leader
+	}
+	return nil
+}
+
 type HeartbeatRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Worker        string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"` // its datanodeUuid
 	Disks         []*Disk                `protobuf:"bytes,2,rep,name=disks,proto3" json:"disks,omitempty"`
 	Transfers     int32                  `protobuf:"varint,3,opt,name=transfers,proto3" json:"transfers,omitempty"`
 	Leaving       bool                   `protobuf:"varint,4,opt,name=leaving,proto3" json:"leaving,omitempty"` // the worker is shutting down
+	SeenTerm      uint64                 `protobuf:"varint,15,opt,name=seen_term,json=seenTerm,proto3" json:"seen_term,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,11 +484,19 @@ func (x *HeartbeatRequest) GetLeaving() bool {
 	return false
 }
 
+func (x *HeartbeatRequest) GetSeenTerm() uint64 {
+	if x != nil {
+		return x.SeenTerm
+	}
+	return 0
+}
+
 type HeartbeatResponse struct {
 	state                  protoimpl.MessageState `protogen:"open.v1"`
 	RegisterAgain          bool                   `protobuf:"varint,1,opt,name=register_again,json=registerAgain,proto3" json:"register_again,omitempty"`
 	Draining               bool                   `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`                                                               // the worker is being taken out of service, or has been
 	BalancerBytesPerSecond int64                  `protobuf:"varint,11,opt,name=balancer_bytes_per_second,json=balancerBytesPerSecond,proto3" json:"balancer_bytes_per_second,omitempty"` // if an operator has set it
+	Leader                 *Leader                `protobuf:"bytes,15,opt,name=leader,proto3" json:"leader,omitempty"`
 	unknownFields          protoimpl.UnknownFields
 	sizeCache              protoimpl.SizeCache
 }
@@ -511,6 +552,134 @@ func (x *HeartbeatResponse) GetBalancerBytesPerSecond() int64 {
 	return 0
 }
 
+func (x *HeartbeatResponse) GetLeader() *Leader {
+	if x != nil {
+		return x.Leader
+	}
+	return nil
+}
+
+// A Term is one master's time as leader. Each of its calls to a worker names it.
+type Term struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Start         uint64                 `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`   // an index in the log beyond all that earlier terms committed
+	Origin        uint64                 `protobuf:"varint,3,opt,name=origin,proto3" json:"origin,omitempty"` // the term in which the metadata was last restored, or 0
+	Index         uint64                 `protobuf:"varint,4,opt,name=index,proto3" json:"index,omitempty"`   // how far the log is known to have been committed
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Term) Reset() {
+	*x = Term{}
+	mi := &file_workerpb_worker_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Term) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Term) ProtoMessage() {}
+
+func (x *Term) ProtoReflect() protoreflect.Message {
+	mi := &file_workerpb_worker_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Term.ProtoReflect.Descriptor instead.
+func (*Term) Descriptor() ([]byte, []int) {
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Term) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Term) GetStart() uint64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Term) GetOrigin() uint64 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
+}
+
+func (x *Term) GetIndex() uint64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+type Leader struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Term          *Term                  `protobuf:"bytes,1,opt,name=term,proto3" json:"term,omitempty"`
+	TimeMs        int64                  `protobuf:"varint,2,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leader) Reset() {
+	*x = Leader{}
+	mi := &file_workerpb_worker_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leader) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leader) ProtoMessage() {}
+
+func (x *Leader) ProtoReflect() protoreflect.Message {
+	mi := &file_workerpb_worker_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leader.ProtoReflect.Descriptor instead.
+func (*Leader) Descriptor() ([]byte, []int) {
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Leader) GetTerm() *Term {
+	if x != nil {
+		return x.Term
+	}
+	return nil
+}
+
+func (x *Leader) GetTimeMs() int64 {
+	if x != nil {
+		return x.TimeMs
+	}
+	return 0
+}
+
 type ReportReplicasRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Worker        string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
@@ -522,7 +691,7 @@ type ReportReplicasRequest struct {
 
 func (x *ReportReplicasRequest) Reset() {
 	*x = ReportReplicasRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[6]
+	mi := &file_workerpb_worker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -534,7 +703,7 @@ func (x *ReportReplicasRequest) String() string {
 func (*ReportReplicasRequest) ProtoMessage() {}
 
 func (x *ReportReplicasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[6]
+	mi := &file_workerpb_worker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +716,7 @@ func (x *ReportReplicasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportReplicasRequest.ProtoReflect.Descriptor instead.
 func (*ReportReplicasRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{6}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReportReplicasRequest) GetWorker() string {
@@ -579,7 +748,7 @@ type ReportReplicasResponse struct {
 
 func (x *ReportReplicasResponse) Reset() {
 	*x = ReportReplicasResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[7]
+	mi := &file_workerpb_worker_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +760,7 @@ func (x *ReportReplicasResponse) String() string {
 func (*ReportReplicasResponse) ProtoMessage() {}
 
 func (x *ReportReplicasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[7]
+	mi := &file_workerpb_worker_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +773,7 @@ func (x *ReportReplicasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportReplicasResponse.ProtoReflect.Descriptor instead.
 func (*ReportReplicasResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{7}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{9}
 }
 
 type InspectReplicasRequest struct {
@@ -617,7 +786,7 @@ type InspectReplicasRequest struct {
 
 func (x *InspectReplicasRequest) Reset() {
 	*x = InspectReplicasRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[8]
+	mi := &file_workerpb_worker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +798,7 @@ func (x *InspectReplicasRequest) String() string {
 func (*InspectReplicasRequest) ProtoMessage() {}
 
 func (x *InspectReplicasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[8]
+	mi := &file_workerpb_worker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +811,7 @@ func (x *InspectReplicasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectReplicasRequest.ProtoReflect.Descriptor instead.
 func (*InspectReplicasRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{8}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *InspectReplicasRequest) GetBlocks() []uint64 {
@@ -668,7 +837,7 @@ type InspectReplicasResponse struct {
 
 func (x *InspectReplicasResponse) Reset() {
 	*x = InspectReplicasResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[9]
+	mi := &file_workerpb_worker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +849,7 @@ func (x *InspectReplicasResponse) String() string {
 func (*InspectReplicasResponse) ProtoMessage() {}
 
 func (x *InspectReplicasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[9]
+	mi := &file_workerpb_worker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +862,7 @@ func (x *InspectReplicasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectReplicasResponse.ProtoReflect.Descriptor instead.
 func (*InspectReplicasResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{9}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *InspectReplicasResponse) GetReplicas() []*Replica {
@@ -713,7 +882,7 @@ type Tombstone struct {
 
 func (x *Tombstone) Reset() {
 	*x = Tombstone{}
-	mi := &file_workerpb_worker_proto_msgTypes[10]
+	mi := &file_workerpb_worker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +894,7 @@ func (x *Tombstone) String() string {
 func (*Tombstone) ProtoMessage() {}
 
 func (x *Tombstone) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[10]
+	mi := &file_workerpb_worker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +907,7 @@ func (x *Tombstone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tombstone.ProtoReflect.Descriptor instead.
 func (*Tombstone) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{10}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tombstone) GetBlock() uint64 {
@@ -768,7 +937,7 @@ type DeleteReplicasRequest struct {
 
 func (x *DeleteReplicasRequest) Reset() {
 	*x = DeleteReplicasRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[11]
+	mi := &file_workerpb_worker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +949,7 @@ func (x *DeleteReplicasRequest) String() string {
 func (*DeleteReplicasRequest) ProtoMessage() {}
 
 func (x *DeleteReplicasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[11]
+	mi := &file_workerpb_worker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +962,7 @@ func (x *DeleteReplicasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteReplicasRequest.ProtoReflect.Descriptor instead.
 func (*DeleteReplicasRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{11}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DeleteReplicasRequest) GetTombstones() []*Tombstone {
@@ -820,7 +989,7 @@ type DeleteReplicasResponse struct {
 
 func (x *DeleteReplicasResponse) Reset() {
 	*x = DeleteReplicasResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[12]
+	mi := &file_workerpb_worker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +1001,7 @@ func (x *DeleteReplicasResponse) String() string {
 func (*DeleteReplicasResponse) ProtoMessage() {}
 
 func (x *DeleteReplicasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[12]
+	mi := &file_workerpb_worker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +1014,7 @@ func (x *DeleteReplicasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteReplicasResponse.ProtoReflect.Descriptor instead.
 func (*DeleteReplicasResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{12}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeleteReplicasResponse) GetRefused() bool {
@@ -872,7 +1041,7 @@ type BeginRecoveryRequest struct {
 
 func (x *BeginRecoveryRequest) Reset() {
 	*x = BeginRecoveryRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[13]
+	mi := &file_workerpb_worker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +1053,7 @@ func (x *BeginRecoveryRequest) String() string {
 func (*BeginRecoveryRequest) ProtoMessage() {}
 
 func (x *BeginRecoveryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[13]
+	mi := &file_workerpb_worker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +1066,7 @@ func (x *BeginRecoveryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRecoveryRequest.ProtoReflect.Descriptor instead.
 func (*BeginRecoveryRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{13}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BeginRecoveryRequest) GetBlock() uint64 {
@@ -923,7 +1092,7 @@ type BeginRecoveryResponse struct {
 
 func (x *BeginRecoveryResponse) Reset() {
 	*x = BeginRecoveryResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[14]
+	mi := &file_workerpb_worker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1104,7 @@ func (x *BeginRecoveryResponse) String() string {
 func (*BeginRecoveryResponse) ProtoMessage() {}
 
 func (x *BeginRecoveryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[14]
+	mi := &file_workerpb_worker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1117,7 @@ func (x *BeginRecoveryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRecoveryResponse.ProtoReflect.Descriptor instead.
 func (*BeginRecoveryResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{14}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BeginRecoveryResponse) GetReplica() *Replica {
@@ -969,7 +1138,7 @@ type FinishRecoveryRequest struct {
 
 func (x *FinishRecoveryRequest) Reset() {
 	*x = FinishRecoveryRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[15]
+	mi := &file_workerpb_worker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1150,7 @@ func (x *FinishRecoveryRequest) String() string {
 func (*FinishRecoveryRequest) ProtoMessage() {}
 
 func (x *FinishRecoveryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[15]
+	mi := &file_workerpb_worker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1163,7 @@ func (x *FinishRecoveryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishRecoveryRequest.ProtoReflect.Descriptor instead.
 func (*FinishRecoveryRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{15}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FinishRecoveryRequest) GetBlock() uint64 {
@@ -1027,7 +1196,7 @@ type FinishRecoveryResponse struct {
 
 func (x *FinishRecoveryResponse) Reset() {
 	*x = FinishRecoveryResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[16]
+	mi := &file_workerpb_worker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1208,7 @@ func (x *FinishRecoveryResponse) String() string {
 func (*FinishRecoveryResponse) ProtoMessage() {}
 
 func (x *FinishRecoveryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[16]
+	mi := &file_workerpb_worker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1221,7 @@ func (x *FinishRecoveryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishRecoveryResponse.ProtoReflect.Descriptor instead.
 func (*FinishRecoveryResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{16}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FinishRecoveryResponse) GetReplica() *Replica {
@@ -1075,7 +1244,7 @@ type CloneReplicaRequest struct {
 
 func (x *CloneReplicaRequest) Reset() {
 	*x = CloneReplicaRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[17]
+	mi := &file_workerpb_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1256,7 @@ func (x *CloneReplicaRequest) String() string {
 func (*CloneReplicaRequest) ProtoMessage() {}
 
 func (x *CloneReplicaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[17]
+	mi := &file_workerpb_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1269,7 @@ func (x *CloneReplicaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloneReplicaRequest.ProtoReflect.Descriptor instead.
 func (*CloneReplicaRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{17}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CloneReplicaRequest) GetSource() uint64 {
@@ -1147,7 +1316,7 @@ type CloneReplicaResponse struct {
 
 func (x *CloneReplicaResponse) Reset() {
 	*x = CloneReplicaResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[18]
+	mi := &file_workerpb_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1328,7 @@ func (x *CloneReplicaResponse) String() string {
 func (*CloneReplicaResponse) ProtoMessage() {}
 
 func (x *CloneReplicaResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[18]
+	mi := &file_workerpb_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1341,7 @@ func (x *CloneReplicaResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloneReplicaResponse.ProtoReflect.Descriptor instead.
 func (*CloneReplicaResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{18}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CloneReplicaResponse) GetReplica() *Replica {
@@ -1193,7 +1362,7 @@ type CopyReplicasRequest struct {
 
 func (x *CopyReplicasRequest) Reset() {
 	*x = CopyReplicasRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[19]
+	mi := &file_workerpb_worker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1205,7 +1374,7 @@ func (x *CopyReplicasRequest) String() string {
 func (*CopyReplicasRequest) ProtoMessage() {}
 
 func (x *CopyReplicasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[19]
+	mi := &file_workerpb_worker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1218,7 +1387,7 @@ func (x *CopyReplicasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyReplicasRequest.ProtoReflect.Descriptor instead.
 func (*CopyReplicasRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{19}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CopyReplicasRequest) GetTarget() *hdfspb.DatanodeID {
@@ -1250,7 +1419,7 @@ type CopyReplicasResponse struct {
 
 func (x *CopyReplicasResponse) Reset() {
 	*x = CopyReplicasResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[20]
+	mi := &file_workerpb_worker_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1431,7 @@ func (x *CopyReplicasResponse) String() string {
 func (*CopyReplicasResponse) ProtoMessage() {}
 
 func (x *CopyReplicasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[20]
+	mi := &file_workerpb_worker_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1444,7 @@ func (x *CopyReplicasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyReplicasResponse.ProtoReflect.Descriptor instead.
 func (*CopyReplicasResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{20}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{22}
 }
 
 type StoreReplicasRequest struct {
@@ -1287,7 +1456,7 @@ type StoreReplicasRequest struct {
 
 func (x *StoreReplicasRequest) Reset() {
 	*x = StoreReplicasRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[21]
+	mi := &file_workerpb_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1468,7 @@ func (x *StoreReplicasRequest) String() string {
 func (*StoreReplicasRequest) ProtoMessage() {}
 
 func (x *StoreReplicasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[21]
+	mi := &file_workerpb_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1481,7 @@ func (x *StoreReplicasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreReplicasRequest.ProtoReflect.Descriptor instead.
 func (*StoreReplicasRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{21}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *StoreReplicasRequest) GetCopies() []*StoreReplicasRequest_Copy {
@@ -1330,7 +1499,7 @@ type StoreReplicasResponse struct {
 
 func (x *StoreReplicasResponse) Reset() {
 	*x = StoreReplicasResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[22]
+	mi := &file_workerpb_worker_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1342,7 +1511,7 @@ func (x *StoreReplicasResponse) String() string {
 func (*StoreReplicasResponse) ProtoMessage() {}
 
 func (x *StoreReplicasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[22]
+	mi := &file_workerpb_worker_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1355,7 +1524,7 @@ func (x *StoreReplicasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreReplicasResponse.ProtoReflect.Descriptor instead.
 func (*StoreReplicasResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{22}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{24}
 }
 
 type ListReplicasRequest struct {
@@ -1373,7 +1542,7 @@ type ListReplicasRequest struct {
 
 func (x *ListReplicasRequest) Reset() {
 	*x = ListReplicasRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[23]
+	mi := &file_workerpb_worker_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1554,7 @@ func (x *ListReplicasRequest) String() string {
 func (*ListReplicasRequest) ProtoMessage() {}
 
 func (x *ListReplicasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[23]
+	mi := &file_workerpb_worker_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1567,7 @@ func (x *ListReplicasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReplicasRequest.ProtoReflect.Descriptor instead.
 func (*ListReplicasRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{23}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListReplicasRequest) GetDisk() string {
@@ -1446,7 +1615,7 @@ type ListReplicasResponse struct {
 
 func (x *ListReplicasResponse) Reset() {
 	*x = ListReplicasResponse{}
-	mi := &file_workerpb_worker_proto_msgTypes[24]
+	mi := &file_workerpb_worker_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1627,7 @@ func (x *ListReplicasResponse) String() string {
 func (*ListReplicasResponse) ProtoMessage() {}
 
 func (x *ListReplicasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[24]
+	mi := &file_workerpb_worker_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1640,7 @@ func (x *ListReplicasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReplicasResponse.ProtoReflect.Descriptor instead.
 func (*ListReplicasResponse) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{24}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListReplicasResponse) GetSame() bool {
@@ -1501,7 +1670,7 @@ type StoreReplicasRequest_Copy struct {
 
 func (x *StoreReplicasRequest_Copy) Reset() {
 	*x = StoreReplicasRequest_Copy{}
-	mi := &file_workerpb_worker_proto_msgTypes[25]
+	mi := &file_workerpb_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1682,7 @@ func (x *StoreReplicasRequest_Copy) String() string {
 func (*StoreReplicasRequest_Copy) ProtoMessage() {}
 
 func (x *StoreReplicasRequest_Copy) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[25]
+	mi := &file_workerpb_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1695,7 @@ func (x *StoreReplicasRequest_Copy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreReplicasRequest_Copy.ProtoReflect.Descriptor instead.
 func (*StoreReplicasRequest_Copy) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{21, 0}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{23, 0}
 }
 
 func (x *StoreReplicasRequest_Copy) GetBlock() uint64 {
@@ -1588,13 +1757,16 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\tFINALIZED\x10\x00\x12\v\n" +
 	"\aWRITING\x10\x01\x12\x0f\n" +
 	"\vINTERRUPTED\x10\x02\x12\v\n" +
-	"\aCORRUPT\x10\x03\"\x98\x01\n" +
+	"\aCORRUPT\x10\x03\"\xf7\x01\n" +
 	"\x0fRegisterRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12'\n" +
 	"\x02id\x18\x02 \x01(\v2\x17.howdah.hdfs.DatanodeIDR\x02id\x12\x12\n" +
 	"\x04rack\x18\x03 \x01(\tR\x04rack\x12)\n" +
-	"\x05disks\x18\x04 \x03(\v2\x13.howdah.worker.DiskR\x05disks\"\xa6\x01\n" +
+	"\x05disks\x18\x04 \x03(\v2\x13.howdah.worker.DiskR\x05disks\x12'\n" +
+	"\x04seen\x18\x0f \x01(\v2\x13.howdah.worker.TermR\x04seen\x12\x1c\n" +
+	"\trejoining\x18\x10 \x01(\bR\trejoining\x12\x16\n" +
+	"\x06format\x18\x11 \x01(\rR\x06format\"\xd5\x01\n" +
 	"\x10RegisterResponse\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x17\n" +
@@ -1602,17 +1774,28 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\tblock_key\x18\x03 \x01(\fR\bblockKey\x12!\n" +
 	"\fheartbeat_ms\x18\x04 \x01(\x03R\vheartbeatMs\x12\x1a\n" +
 	"\bdraining\x18\n" +
-	" \x01(\bR\bdraining\"\x8d\x01\n" +
+	" \x01(\bR\bdraining\x12-\n" +
+	"\x06leader\x18\x0f \x01(\v2\x15.howdah.worker.LeaderR\x06leader\"\xaa\x01\n" +
 	"\x10HeartbeatRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12)\n" +
 	"\x05disks\x18\x02 \x03(\v2\x13.howdah.worker.DiskR\x05disks\x12\x1c\n" +
 	"\ttransfers\x18\x03 \x01(\x05R\ttransfers\x12\x18\n" +
-	"\aleaving\x18\x04 \x01(\bR\aleaving\"\x91\x01\n" +
+	"\aleaving\x18\x04 \x01(\bR\aleaving\x12\x1b\n" +
+	"\tseen_term\x18\x0f \x01(\x04R\bseenTerm\"\xc0\x01\n" +
 	"\x11HeartbeatResponse\x12%\n" +
 	"\x0eregister_again\x18\x01 \x01(\bR\rregisterAgain\x12\x1a\n" +
 	"\bdraining\x18\n" +
 	" \x01(\bR\bdraining\x129\n" +
-	"\x19balancer_bytes_per_second\x18\v \x01(\x03R\x16balancerBytesPerSecond\"\x8e\x01\n" +
+	"\x19balancer_bytes_per_second\x18\v \x01(\x03R\x16balancerBytesPerSecond\x12-\n" +
+	"\x06leader\x18\x0f \x01(\v2\x15.howdah.worker.LeaderR\x06leader\"b\n" +
+	"\x04Term\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\x04R\x05start\x12\x16\n" +
+	"\x06origin\x18\x03 \x01(\x04R\x06origin\x12\x14\n" +
+	"\x05index\x18\x04 \x01(\x04R\x05index\"J\n" +
+	"\x06Leader\x12'\n" +
+	"\x04term\x18\x01 \x01(\v2\x13.howdah.worker.TermR\x04term\x12\x17\n" +
+	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\"\x8e\x01\n" +
 	"\x15ReportReplicasRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x122\n" +
 	"\breplicas\x18\x02 \x03(\v2\x16.howdah.worker.ReplicaR\breplicas\x12)\n" +
@@ -1704,7 +1887,7 @@ func file_workerpb_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_workerpb_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_workerpb_worker_proto_goTypes = []any{
 	(Replica_State)(0),                // 0: howdah.worker.Replica.State
 	(*Disk)(nil),                      // 1: howdah.worker.Disk
@@ -1713,73 +1896,79 @@ var file_workerpb_worker_proto_goTypes = []any{
 	(*RegisterResponse)(nil),          // 4: howdah.worker.RegisterResponse
 	(*HeartbeatRequest)(nil),          // 5: howdah.worker.HeartbeatRequest
 	(*HeartbeatResponse)(nil),         // 6: howdah.worker.HeartbeatResponse
-	(*ReportReplicasRequest)(nil),     // 7: howdah.worker.ReportReplicasRequest
-	(*ReportReplicasResponse)(nil),    // 8: howdah.worker.ReportReplicasResponse
-	(*InspectReplicasRequest)(nil),    // 9: howdah.worker.InspectReplicasRequest
-	(*InspectReplicasResponse)(nil),   // 10: howdah.worker.InspectReplicasResponse
-	(*Tombstone)(nil),                 // 11: howdah.worker.Tombstone
-	(*DeleteReplicasRequest)(nil),     // 12: howdah.worker.DeleteReplicasRequest
-	(*DeleteReplicasResponse)(nil),    // 13: howdah.worker.DeleteReplicasResponse
-	(*BeginRecoveryRequest)(nil),      // 14: howdah.worker.BeginRecoveryRequest
-	(*BeginRecoveryResponse)(nil),     // 15: howdah.worker.BeginRecoveryResponse
-	(*FinishRecoveryRequest)(nil),     // 16: howdah.worker.FinishRecoveryRequest
-	(*FinishRecoveryResponse)(nil),    // 17: howdah.worker.FinishRecoveryResponse
-	(*CloneReplicaRequest)(nil),       // 18: howdah.worker.CloneReplicaRequest
-	(*CloneReplicaResponse)(nil),      // 19: howdah.worker.CloneReplicaResponse
-	(*CopyReplicasRequest)(nil),       // 20: howdah.worker.CopyReplicasRequest
-	(*CopyReplicasResponse)(nil),      // 21: howdah.worker.CopyReplicasResponse
-	(*StoreReplicasRequest)(nil),      // 22: howdah.worker.StoreReplicasRequest
-	(*StoreReplicasResponse)(nil),     // 23: howdah.worker.StoreReplicasResponse
-	(*ListReplicasRequest)(nil),       // 24: howdah.worker.ListReplicasRequest
-	(*ListReplicasResponse)(nil),      // 25: howdah.worker.ListReplicasResponse
-	(*StoreReplicasRequest_Copy)(nil), // 26: howdah.worker.StoreReplicasRequest.Copy
-	(*hdfspb.DatanodeID)(nil),         // 27: howdah.hdfs.DatanodeID
-	(*hdfspb.Checksum)(nil),           // 28: howdah.hdfs.Checksum
+	(*Term)(nil),                      // 7: howdah.worker.Term
+	(*Leader)(nil),                    // 8: howdah.worker.Leader
+	(*ReportReplicasRequest)(nil),     // 9: howdah.worker.ReportReplicasRequest
+	(*ReportReplicasResponse)(nil),    // 10: howdah.worker.ReportReplicasResponse
+	(*InspectReplicasRequest)(nil),    // 11: howdah.worker.InspectReplicasRequest
+	(*InspectReplicasResponse)(nil),   // 12: howdah.worker.InspectReplicasResponse
+	(*Tombstone)(nil),                 // 13: howdah.worker.Tombstone
+	(*DeleteReplicasRequest)(nil),     // 14: howdah.worker.DeleteReplicasRequest
+	(*DeleteReplicasResponse)(nil),    // 15: howdah.worker.DeleteReplicasResponse
+	(*BeginRecoveryRequest)(nil),      // 16: howdah.worker.BeginRecoveryRequest
+	(*BeginRecoveryResponse)(nil),     // 17: howdah.worker.BeginRecoveryResponse
+	(*FinishRecoveryRequest)(nil),     // 18: howdah.worker.FinishRecoveryRequest
+	(*FinishRecoveryResponse)(nil),    // 19: howdah.worker.FinishRecoveryResponse
+	(*CloneReplicaRequest)(nil),       // 20: howdah.worker.CloneReplicaRequest
+	(*CloneReplicaResponse)(nil),      // 21: howdah.worker.CloneReplicaResponse
+	(*CopyReplicasRequest)(nil),       // 22: howdah.worker.CopyReplicasRequest
+	(*CopyReplicasResponse)(nil),      // 23: howdah.worker.CopyReplicasResponse
+	(*StoreReplicasRequest)(nil),      // 24: howdah.worker.StoreReplicasRequest
+	(*StoreReplicasResponse)(nil),     // 25: howdah.worker.StoreReplicasResponse
+	(*ListReplicasRequest)(nil),       // 26: howdah.worker.ListReplicasRequest
+	(*ListReplicasResponse)(nil),      // 27: howdah.worker.ListReplicasResponse
+	(*StoreReplicasRequest_Copy)(nil), // 28: howdah.worker.StoreReplicasRequest.Copy
+	(*hdfspb.DatanodeID)(nil),         // 29: howdah.hdfs.DatanodeID
+	(*hdfspb.Checksum)(nil),           // 30: howdah.hdfs.Checksum
 }
 var file_workerpb_worker_proto_depIdxs = []int32{
 	0,  // 0: howdah.worker.Replica.state:type_name -> howdah.worker.Replica.State
-	27, // 1: howdah.worker.RegisterRequest.id:type_name -> howdah.hdfs.DatanodeID
+	29, // 1: howdah.worker.RegisterRequest.id:type_name -> howdah.hdfs.DatanodeID
 	1,  // 2: howdah.worker.RegisterRequest.disks:type_name -> howdah.worker.Disk
-	1,  // 3: howdah.worker.HeartbeatRequest.disks:type_name -> howdah.worker.Disk
-	2,  // 4: howdah.worker.ReportReplicasRequest.replicas:type_name -> howdah.worker.Replica
-	1,  // 5: howdah.worker.ReportReplicasRequest.disks:type_name -> howdah.worker.Disk
-	2,  // 6: howdah.worker.InspectReplicasResponse.replicas:type_name -> howdah.worker.Replica
-	11, // 7: howdah.worker.DeleteReplicasRequest.tombstones:type_name -> howdah.worker.Tombstone
-	2,  // 8: howdah.worker.BeginRecoveryResponse.replica:type_name -> howdah.worker.Replica
-	2,  // 9: howdah.worker.FinishRecoveryResponse.replica:type_name -> howdah.worker.Replica
-	2,  // 10: howdah.worker.CloneReplicaResponse.replica:type_name -> howdah.worker.Replica
-	27, // 11: howdah.worker.CopyReplicasRequest.target:type_name -> howdah.hdfs.DatanodeID
-	2,  // 12: howdah.worker.CopyReplicasRequest.replicas:type_name -> howdah.worker.Replica
-	26, // 13: howdah.worker.StoreReplicasRequest.copies:type_name -> howdah.worker.StoreReplicasRequest.Copy
-	2,  // 14: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
-	28, // 15: howdah.worker.StoreReplicasRequest.Copy.checksum:type_name -> howdah.hdfs.Checksum
-	3,  // 16: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
-	5,  // 17: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
-	7,  // 18: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
-	9,  // 19: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
-	12, // 20: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
-	14, // 21: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
-	16, // 22: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
-	18, // 23: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
-	20, // 24: howdah.worker.Worker.copyReplicas:input_type -> howdah.worker.CopyReplicasRequest
-	24, // 25: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
-	22, // 26: howdah.worker.Peer.storeReplicas:input_type -> howdah.worker.StoreReplicasRequest
-	4,  // 27: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
-	6,  // 28: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
-	8,  // 29: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
-	10, // 30: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
-	13, // 31: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
-	15, // 32: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
-	17, // 33: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
-	19, // 34: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
-	21, // 35: howdah.worker.Worker.copyReplicas:output_type -> howdah.worker.CopyReplicasResponse
-	25, // 36: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
-	23, // 37: howdah.worker.Peer.storeReplicas:output_type -> howdah.worker.StoreReplicasResponse
-	27, // [27:38] is the sub-list for method output_type
-	16, // [16:27] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	7,  // 3: howdah.worker.RegisterRequest.seen:type_name -> howdah.worker.Term
+	8,  // 4: howdah.worker.RegisterResponse.leader:type_name -> howdah.worker.Leader
+	1,  // 5: howdah.worker.HeartbeatRequest.disks:type_name -> howdah.worker.Disk
+	8,  // 6: howdah.worker.HeartbeatResponse.leader:type_name -> howdah.worker.Leader
+	7,  // 7: howdah.worker.Leader.term:type_name -> howdah.worker.Term
+	2,  // 8: howdah.worker.ReportReplicasRequest.replicas:type_name -> howdah.worker.Replica
+	1,  // 9: howdah.worker.ReportReplicasRequest.disks:type_name -> howdah.worker.Disk
+	2,  // 10: howdah.worker.InspectReplicasResponse.replicas:type_name -> howdah.worker.Replica
+	13, // 11: howdah.worker.DeleteReplicasRequest.tombstones:type_name -> howdah.worker.Tombstone
+	2,  // 12: howdah.worker.BeginRecoveryResponse.replica:type_name -> howdah.worker.Replica
+	2,  // 13: howdah.worker.FinishRecoveryResponse.replica:type_name -> howdah.worker.Replica
+	2,  // 14: howdah.worker.CloneReplicaResponse.replica:type_name -> howdah.worker.Replica
+	29, // 15: howdah.worker.CopyReplicasRequest.target:type_name -> howdah.hdfs.DatanodeID
+	2,  // 16: howdah.worker.CopyReplicasRequest.replicas:type_name -> howdah.worker.Replica
+	28, // 17: howdah.worker.StoreReplicasRequest.copies:type_name -> howdah.worker.StoreReplicasRequest.Copy
+	2,  // 18: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
+	30, // 19: howdah.worker.StoreReplicasRequest.Copy.checksum:type_name -> howdah.hdfs.Checksum
+	3,  // 20: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
+	5,  // 21: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
+	9,  // 22: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
+	11, // 23: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
+	14, // 24: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
+	16, // 25: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
+	18, // 26: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
+	20, // 27: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
+	22, // 28: howdah.worker.Worker.copyReplicas:input_type -> howdah.worker.CopyReplicasRequest
+	26, // 29: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
+	24, // 30: howdah.worker.Peer.storeReplicas:input_type -> howdah.worker.StoreReplicasRequest
+	4,  // 31: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
+	6,  // 32: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
+	10, // 33: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
+	12, // 34: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
+	15, // 35: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
+	17, // 36: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
+	19, // 37: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
+	21, // 38: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
+	23, // 39: howdah.worker.Worker.copyReplicas:output_type -> howdah.worker.CopyReplicasResponse
+	27, // 40: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
+	25, // 41: howdah.worker.Peer.storeReplicas:output_type -> howdah.worker.StoreReplicasResponse
+	31, // [31:42] is the sub-list for method output_type
+	20, // [20:31] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_worker_proto_init() }
@@ -1793,7 +1982,7 @@ func file_workerpb_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_workerpb_worker_proto_rawDesc), len(file_workerpb_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
