@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"os/user"
 	"slices"
 	"strings"
 )
@@ -23,21 +22,12 @@ func ParseACL(text string) ACL {
 	return acl
 }
 
+// Lists reports whether the list names a user, or one of the given groups.
+func (a ACL) Lists(name string, groups []string) bool {
+	return a.everyone || slices.Contains(a.users, name) || slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(a.groups, g) })
+}
+
 // Allows reports whether the list names a user, or one of their groups on this machine.
 func (a ACL) Allows(name string) bool {
-	if a.everyone || slices.Contains(a.users, name) {
-		return true
-	}
-	if len(a.groups) == 0 {
-		return false
-	}
-	account, err := user.Lookup(name)
-	if err != nil {
-		return false
-	}
-	ids, _ := account.GroupIds() // groups that cannot be read give no rights
-	return slices.ContainsFunc(a.groups, func(name string) bool {
-		group, err := user.LookupGroup(name)
-		return err == nil && slices.Contains(ids, group.Gid)
-	})
+	return a.Lists(name, nil) || len(a.groups) > 0 && a.Lists(name, Groups(nil, name))
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"path/filepath"
 
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/delegation"
 	"github.com/howdah-dev/howdah/internal/fsck"
@@ -77,6 +78,12 @@ func (s *Server) startMaster() error {
 		Group:     group,
 		Client:    s.Listeners[yarnPort],
 		Scheduler: s.Listeners[schedulerPort],
+		Admin:     s.Listeners[yarnAdminPort],
+		Web:       s.Listeners[yarnWebPort],
+		Proxy:     s.Listeners[proxyPort],
+		Masters:   asClient,
+		ConfDir:   s.ConfDir,
+		Gate:      s.gate.Serving(conf.ResourceManagerPrincipal),
 		Log:       s.Log,
 	})
 	if err != nil {

@@ -29,6 +29,9 @@ const (
 	hdfsPort      = "hdfs"
 	yarnPort      = "yarn"
 	schedulerPort = "scheduler"
+	yarnAdminPort = "yarn-admin"
+	yarnWebPort   = "yarn-web"
+	proxyPort     = "proxy"
 	blocksPort    = "blocks"
 	datanodePort  = "datanode"
 	containerPort = "containers"
@@ -43,6 +46,9 @@ func (r Role) ports() []port {
 			{hdfsPort, conf.NameNodeAddress},
 			{yarnPort, conf.ResourceManagerAddress},
 			{schedulerPort, conf.SchedulerAddress},
+			{yarnAdminPort, conf.AdminAddress},
+			{yarnWebPort, conf.YARNWebAddress},
+			{proxyPort, conf.ProxyAddress},
 			{historyPort, conf.HistoryAddress},
 			{webPort, conf.NameNodeHTTPAddress},
 		}

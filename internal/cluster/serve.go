@@ -43,7 +43,7 @@ func (p Process) Serve(ctx context.Context) (err error) {
 			}
 		}()
 	}
-	config := Config{Role: p.Role, Rack: p.Rack, Log: slog.New(slog.NewTextHandler(output, nil))}
+	config := Config{Role: p.Role, ConfDir: conf.Dir(), Rack: p.Rack, Log: slog.New(slog.NewTextHandler(output, nil))}
 	if config.Conf, err = conf.Load(p.Settings); err != nil {
 		return err
 	}

@@ -21,8 +21,10 @@ import (
 type Config struct {
 	Role Role
 	Conf *conf.Conf
-	Dir  string // all that the node stores, unless a setting names other disks
-	Rack string // a worker's
+	// ConfDir is where Conf came from, and where a master looks for capacity-scheduler.xml.
+	ConfDir string
+	Dir     string // all that the node stores, unless a setting names other disks
+	Rack    string // a worker's
 	// Name and Peers are a master's: what it is called, and the HDFS addresses of
 	// masters that it asks to join if its folder is empty. By default the settings say.
 	Name  string

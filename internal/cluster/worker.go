@@ -30,7 +30,7 @@ func (s *Server) startWorker() (err error) {
 	if err := s.startWebHDFS(webhdfs.Config{Conf: s.Conf}); err != nil {
 		return err
 	}
-	nodeManager, err := s.startNodeManager()
+	nodeManager, err := s.startNodeManager(dataNode.Draining)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *Server) startDataNode() (*datanode.DataNode, error) {
 	})
 }
 
-func (s *Server) startNodeManager() (*nodemanager.NodeManager, error) {
+func (s *Server) startNodeManager(draining func() bool) (*nodemanager.NodeManager, error) {
 	memoryMB, cores, err := machineOffer()
 	if err != nil {
 		return nil, err
@@ -94,6 +94,7 @@ func (s *Server) startNodeManager() (*nodemanager.NodeManager, error) {
 		HTTPPort: s.Listeners.port(webPort),
 		MemoryMB: memoryMB,
 		Cores:    cores,
+		Draining: draining,
 		Services: s.startAuxiliaryServices(),
 		Log:      s.Log,
 	})

@@ -16,13 +16,38 @@ var (
 
 // Settings of the ResourceManager.
 var (
-	MaxAttempts           = integer("yarn.resourcemanager.am.max-attempts", "2", "How often an application's master may fail. A submission may ask for less.")
+	MaxAttempts           = integer("yarn.resourcemanager.am.max-attempts", "2", "How often an application's master may fail, unless its submission says.")
+	MostAttempts          = integer("yarn.resourcemanager.am.global.max-attempts", "0", "The most attempts that a submission may ask for, if that is above the usual number.")
 	CompletedApplications = integer("yarn.resourcemanager.max-completed-applications", "1000", "How many ended applications are remembered.")
 	MasterExpiry          = duration("yarn.am.liveness-monitor.expiry-interval-ms", "10m", time.Millisecond, "How long an application master may be silent before its attempt fails.")
 	WorkerExpiry          = duration("yarn.nm.liveness-monitor.expiry-interval-ms", "15s", time.Millisecond, "How long a connected worker may be silent before its containers count as lost.")
 	ContainerExpiry       = duration("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "10m", time.Millisecond, "How long a granted container may wait to be started.")
 	AllocateHold          = duration("howdah.yarn.allocate.hold", "200ms", time.Millisecond, "How long an allocate call with nothing to answer waits for news.")
 	UnmanagedGrace        = duration("howdah.yarn.unmanaged.grace", "2s", time.Millisecond, "How long an unmanaged master whose connection has dropped has to come back.")
+)
+
+// Settings of the scheduler, apart from the queues'; see docs/queues.md.
+var (
+	LocalityDelay      = duration("howdah.yarn.locality.delay", "250ms", time.Millisecond, "How long a request waits for a preferred host, and then again for a preferred rack.")
+	Preemption         = boolean("yarn.resourcemanager.scheduler.monitor.enable", "true", "Whether containers are taken from those who have more than their share.")
+	PreemptionPatience = duration("yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval", "1s", time.Millisecond, "How long an application waits before room is kept, or taken back, for it.")
+	PreemptionNotice   = duration("yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill", "1s", time.Millisecond, "How long a container that is to be preempted has to end by itself.")
+	MaxPriority        = integer("yarn.cluster.max-application-priority", "0", "The highest priority that an application may have.")
+	ExcludedWorkers    = text("yarn.resourcemanager.nodes.exclude-path", "", "A file of hosts, or of workers as host:port, that get no containers. rmadmin -refreshNodes reads it again.")
+)
+
+// Who may do what in YARN.
+var (
+	YARNACLs    = boolean("yarn.acl.enable", "false", "Whether access lists give others than an application's submitter and the cluster's owner rights over it.")
+	YARNAdmins  = text("yarn.admin.acl", "", "With yarn.acl.enable, who else administers YARN: users, a space, and groups.")
+	KeyRotation = duration("yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs", "1d", time.Second, "How often the keys of application masters' tokens, for masters and for workers, are replaced.")
+)
+
+// The ResourceManager's other ports.
+var (
+	AdminAddress   = text("yarn.resourcemanager.admin.address", "127.0.0.1:8033", "Where a master serves rmadmin.")
+	YARNWebAddress = text("yarn.resourcemanager.webapp.address", "127.0.0.1:8088", "Where a master serves YARN's REST API.")
+	ProxyAddress   = text("yarn.web-proxy.address", "127.0.0.1:9099", "Where a master serves applications' own pages.")
 )
 
 // Settings of the NodeManager.
@@ -43,6 +68,9 @@ func (c *Conf) ResourceManagers() []string {
 
 // Schedulers returns the addresses for application masters, in the order to try them.
 func (c *Conf) Schedulers() []string { return c.yarnAddresses(SchedulerAddress.Name, "8030") }
+
+// YARNAdminAddresses returns the addresses for rmadmin, in the order to try them.
+func (c *Conf) YARNAdminAddresses() []string { return c.yarnAddresses(AdminAddress.Name, "8033") }
 
 func (c *Conf) yarnAddresses(key, port string) []string {
 	address := func(suffix string) string {

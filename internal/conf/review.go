@@ -35,7 +35,6 @@ var promises = []struct{ key, harmless, promise string }{
 	{"dfs.namenode.inode.attributes.provider.class", "", "outside authorisation"},
 	{"yarn.resourcemanager.nodes.include-path", "", "a list of allowed workers"},
 	{"fs.protected.directories", "", "folders that cannot be deleted"},
-	{"yarn.acl.enable", "false", "access lists for queues and applications"},
 	{"mapreduce.shuffle.ssl.enabled", "false", "encrypted shuffle"},
 	{"mapreduce.job.encrypted-intermediate-data", "false", "encrypted spills"},
 }
@@ -47,7 +46,9 @@ var families = []struct {
 	patterns string
 }{
 	{Honoured, "", "dfs.nameservices dfs.ha.namenodes.* dfs.namenode.rpc-address.* dfs.namenode.http-address.* " +
-		"yarn.resourcemanager.address.* yarn.resourcemanager.scheduler.address.*"},
+		"yarn.resourcemanager.address.* yarn.resourcemanager.scheduler.address.* yarn.resourcemanager.admin.address.* yarn.resourcemanager.webapp.address.*"},
+	{Honoured, `"howdah queue -check" says which of the queues' settings are`, "yarn.scheduler.capacity.*"},
+	{NotNeeded, "there is one scheduler, and node labels are always on", "yarn.node-labels.enabled yarn.node-labels.fs-store.* yarn.resourcemanager.scheduler.monitor.policies"},
 	{NotNeeded, "the masters' own log does the work of JournalNodes, ZooKeeper and fencing",
 		"dfs.journalnode.* dfs.qjournal.* dfs.namenode.shared.edits.dir* dfs.namenode.edits.* dfs.ha.* ha.* hadoop.zk.* " +
 			"yarn.resourcemanager.zk-* yarn.resourcemanager.store.class yarn.resourcemanager.recovery.enabled"},

@@ -59,6 +59,18 @@ func AttemptIDFrom(p *yarnpb.ApplicationAttemptId) AttemptID {
 	return AttemptID{ApplicationIDFrom(p.GetApplicationId()), p.GetAttemptId()}
 }
 
+// ParseAttemptID reads an id such as appattempt_1700000000000_0001_000001.
+func ParseAttemptID(text string) (AttemptID, error) {
+	numbers, prefixed := strings.CutPrefix(text, "appattempt_")
+	last := strings.LastIndexByte(numbers, '_')
+	app, badApp := ParseApplicationID("application_" + numbers[:max(last, 0)])
+	number, badNumber := strconv.ParseUint(numbers[last+1:], 10, 31)
+	if !prefixed || badApp != nil || badNumber != nil {
+		return AttemptID{}, fmt.Errorf("%q is not an attempt id: one looks like appattempt_1700000000000_0001_000001", text)
+	}
+	return AttemptID{app, int32(number)}, nil
+}
+
 // Proto converts to the wire.
 func (id AttemptID) Proto() *yarnpb.ApplicationAttemptId {
 	return &yarnpb.ApplicationAttemptId{ApplicationId: id.Application.Proto(), AttemptId: &id.Number}

@@ -5,6 +5,7 @@ package yarn
 
 import (
 	"fmt"
+	"net/url"
 
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 )
@@ -14,12 +15,14 @@ const (
 	ClientProtocol    = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
 	MasterProtocol    = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
 	ContainerProtocol = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
+	AdminProtocol     = "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB"
 	TrackerProtocol   = "howdah.node.Tracker"
 )
 
 // Token kinds.
 const (
 	MasterTokenKind    = "YARN_AM_RM_TOKEN"
+	ClientTokenKind    = "YARN_CLIENT_TOKEN"
 	NodeTokenKind      = "NMToken"
 	ContainerTokenKind = "ContainerToken"
 )
@@ -31,6 +34,7 @@ const (
 	Exception                       = exceptions + "YarnException"
 	ApplicationNotFoundException    = exceptions + "ApplicationNotFoundException"
 	AttemptNotFoundException        = exceptions + "ApplicationAttemptNotFoundException"
+	ContainerNotFoundException      = exceptions + "ContainerNotFoundException"
 	MasterNotRegisteredException    = exceptions + "ApplicationMasterNotRegisteredException"
 	InvalidMasterRequestException   = exceptions + "InvalidApplicationMasterRequestException"
 	InvalidResourceRequestException = exceptions + "InvalidResourceRequestException"
@@ -54,6 +58,34 @@ const (
 	ExitApplicationEnded  = -107
 	ExitNeverStarted      = -1000
 )
+
+// IsFailure reports whether a container with an exit status failed by itself, and was not stopped or lost.
+func IsFailure(exitStatus int32) bool {
+	switch exitStatus {
+	case 0, ExitAborted, ExitPreempted, ExitStoppedByMaster, ExitStoppedByCluster, ExitApplicationEnded:
+		return false
+	}
+	return true
+}
+
+const (
+	// Denied begins the message of an [Exception] that refuses a caller who lacks the right.
+	Denied = "Permission denied: "
+	// TimeLayout is how the ends of lifetimes are written.
+	TimeLayout = "2006-01-02T15:04:05.000-0700"
+	// NotAvailable is Hadoop's word for a field that has no value, or none for this caller.
+	NotAvailable = "N/A"
+	// NoLabel is how reports name the unlabelled workers.
+	NoLabel = "<DEFAULT_PARTITION>"
+)
+
+// ProxyPath is where the web proxy serves an application's own pages.
+func ProxyPath(id ApplicationID) string { return "/proxy/" + id.String() }
+
+// LogURL is the page of a container's logs on its worker.
+func LogURL(worker string, id ContainerID, user string) string {
+	return "http://" + worker + "/node/containerlogs/" + id.String() + "/" + url.PathEscape(user)
+}
 
 // Locations in a request.
 const (

@@ -96,7 +96,7 @@ func (c *Cluster) TryUp() (err error) {
 	}
 	c.FS = c.Layout.FS()
 	for _, node := range stopped {
-		config := cluster.Config{Role: node.Role, Dir: c.Layout.Dir(node), Rack: node.Rack, Log: c.log.With("node", node.Name)}
+		config := cluster.Config{Role: node.Role, ConfDir: c.ConfDir, Dir: c.Layout.Dir(node), Rack: node.Rack, Log: c.log.With("node", node.Name)}
 		if config.Conf, err = c.Conf.With(c.Layout.NodeSettings(node)); err != nil {
 			return err
 		}

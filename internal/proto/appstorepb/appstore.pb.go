@@ -24,6 +24,65 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Blame int32
+
+const (
+	Blame_NOBODY      Blame = 0
+	Blame_APPLICATION Blame = 1
+	Blame_WORKER      Blame = 2
+)
+
+// Enum value maps for Blame.
+var (
+	Blame_name = map[int32]string{
+		0: "NOBODY",
+		1: "APPLICATION",
+		2: "WORKER",
+	}
+	Blame_value = map[string]int32{
+		"NOBODY":      0,
+		"APPLICATION": 1,
+		"WORKER":      2,
+	}
+)
+
+func (x Blame) Enum() *Blame {
+	p := new(Blame)
+	*p = x
+	return p
+}
+
+func (x Blame) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Blame) Descriptor() protoreflect.EnumDescriptor {
+	return file_appstorepb_appstore_proto_enumTypes[0].Descriptor()
+}
+
+func (Blame) Type() protoreflect.EnumType {
+	return &file_appstorepb_appstore_proto_enumTypes[0]
+}
+
+func (x Blame) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *Blame) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = Blame(num)
+	return nil
+}
+
+// Deprecated: Use Blame.Descriptor instead.
+func (Blame) EnumDescriptor() ([]byte, []int) {
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{0}
+}
+
 // The one row that describes the ResourceManager itself.
 type Cluster struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -31,9 +90,20 @@ type Cluster struct {
 	Timestamp     *int64                 `protobuf:"varint,2,opt,name=timestamp" json:"timestamp,omitempty"`                 // of the latest takeover; new application ids carry it
 	MasterKey     []byte                 `protobuf:"bytes,3,opt,name=master_key,json=masterKey" json:"master_key,omitempty"` // signs AMRM tokens
 	NodeKey       []byte                 `protobuf:"bytes,4,opt,name=node_key,json=nodeKey" json:"node_key,omitempty"`       // signs NM tokens
+	KeyId         *int32                 `protobuf:"varint,5,opt,name=key_id,json=keyId,def=-1" json:"key_id,omitempty"`     // of those two
+	PreviousKeys  *Keys                  `protobuf:"bytes,6,opt,name=previous_keys,json=previousKeys" json:"previous_keys,omitempty"`
+	NextKeys      *Keys                  `protobuf:"bytes,7,opt,name=next_keys,json=nextKeys" json:"next_keys,omitempty"`
+	KeysChangedMs *int64                 `protobuf:"varint,8,opt,name=keys_changed_ms,json=keysChangedMs" json:"keys_changed_ms,omitempty"`
+	Labels        []string               `protobuf:"bytes,9,rep,name=labels" json:"labels,omitempty"`
+	NodeLabels    map[string]string      `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // by host, or by host:port
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
+
+// Default values for Cluster fields.
+const (
+	Default_Cluster_KeyId = int32(-1)
+)
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
@@ -93,25 +163,138 @@ func (x *Cluster) GetNodeKey() []byte {
 	return nil
 }
 
+func (x *Cluster) GetKeyId() int32 {
+	if x != nil && x.KeyId != nil {
+		return *x.KeyId
+	}
+	return Default_Cluster_KeyId
+}
+
+func (x *Cluster) GetPreviousKeys() *Keys {
+	if x != nil {
+		return x.PreviousKeys
+	}
+	return nil
+}
+
+func (x *Cluster) GetNextKeys() *Keys {
+	if x != nil {
+		return x.NextKeys
+	}
+	return nil
+}
+
+func (x *Cluster) GetKeysChangedMs() int64 {
+	if x != nil && x.KeysChangedMs != nil {
+		return *x.KeysChangedMs
+	}
+	return 0
+}
+
+func (x *Cluster) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Cluster) GetNodeLabels() map[string]string {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
+type Keys struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *int32                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	MasterKey     []byte                 `protobuf:"bytes,2,opt,name=master_key,json=masterKey" json:"master_key,omitempty"`
+	NodeKey       []byte                 `protobuf:"bytes,3,opt,name=node_key,json=nodeKey" json:"node_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Keys) Reset() {
+	*x = Keys{}
+	mi := &file_appstorepb_appstore_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Keys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Keys) ProtoMessage() {}
+
+func (x *Keys) ProtoReflect() protoreflect.Message {
+	mi := &file_appstorepb_appstore_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Keys.ProtoReflect.Descriptor instead.
+func (*Keys) Descriptor() ([]byte, []int) {
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Keys) GetId() int32 {
+	if x != nil && x.Id != nil {
+		return *x.Id
+	}
+	return 0
+}
+
+func (x *Keys) GetMasterKey() []byte {
+	if x != nil {
+		return x.MasterKey
+	}
+	return nil
+}
+
+func (x *Keys) GetNodeKey() []byte {
+	if x != nil {
+		return x.NodeKey
+	}
+	return nil
+}
+
 type Application struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The launch context, which may hold secrets, is dropped when the application ends.
-	Submission      *yarnpb.ApplicationSubmissionContext `protobuf:"bytes,1,opt,name=submission" json:"submission,omitempty"`
-	User            *string                              `protobuf:"bytes,2,opt,name=user" json:"user,omitempty"`
-	OsUser          *string                              `protobuf:"bytes,3,opt,name=os_user,json=osUser" json:"os_user,omitempty"` // empty for the cluster's owner
-	SubmittedMs     *int64                               `protobuf:"varint,4,opt,name=submitted_ms,json=submittedMs" json:"submitted_ms,omitempty"`
-	Attempt         *int32                               `protobuf:"varint,5,opt,name=attempt" json:"attempt,omitempty"`
-	Failures        *int32                               `protobuf:"varint,6,opt,name=failures" json:"failures,omitempty"` // attempts that count against the limit
-	LastFailure     *string                              `protobuf:"bytes,7,opt,name=last_failure,json=lastFailure" json:"last_failure,omitempty"`
-	MasterContainer *yarnpb.ContainerId                  `protobuf:"bytes,8,opt,name=master_container,json=masterContainer" json:"master_container,omitempty"` // of this attempt, once granted
-	Outcome         *Outcome                             `protobuf:"bytes,9,opt,name=outcome" json:"outcome,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	Submission       *yarnpb.ApplicationSubmissionContext `protobuf:"bytes,1,opt,name=submission" json:"submission,omitempty"`
+	User             *string                              `protobuf:"bytes,2,opt,name=user" json:"user,omitempty"`
+	OsUser           *string                              `protobuf:"bytes,3,opt,name=os_user,json=osUser" json:"os_user,omitempty"` // empty for the cluster's owner
+	SubmittedMs      *int64                               `protobuf:"varint,4,opt,name=submitted_ms,json=submittedMs" json:"submitted_ms,omitempty"`
+	Attempt          *int32                               `protobuf:"varint,5,opt,name=attempt" json:"attempt,omitempty"`
+	Failures         *int32                               `protobuf:"varint,6,opt,name=failures" json:"failures,omitempty"` // attempts that count against the limit
+	LastFailure      *string                              `protobuf:"bytes,7,opt,name=last_failure,json=lastFailure" json:"last_failure,omitempty"`
+	MasterContainer  *yarnpb.ContainerId                  `protobuf:"bytes,8,opt,name=master_container,json=masterContainer" json:"master_container,omitempty"` // of this attempt, once granted
+	Outcome          *Outcome                             `protobuf:"bytes,9,opt,name=outcome" json:"outcome,omitempty"`
+	EndedAttempts    []*Attempt                           `protobuf:"bytes,10,rep,name=ended_attempts,json=endedAttempts" json:"ended_attempts,omitempty"`       // the latest few
+	FailedContainer  *yarnpb.ContainerReport              `protobuf:"bytes,11,opt,name=failed_container,json=failedContainer" json:"failed_container,omitempty"` // the latest that failed by itself
+	DeadlineMs       *int64                               `protobuf:"varint,12,opt,name=deadline_ms,json=deadlineMs" json:"deadline_ms,omitempty"`
+	AttemptStartedMs *int64                               `protobuf:"varint,13,opt,name=attempt_started_ms,json=attemptStartedMs" json:"attempt_started_ms,omitempty"`
+	LaunchedMs       *int64                               `protobuf:"varint,14,opt,name=launched_ms,json=launchedMs" json:"launched_ms,omitempty"`
+	Acls             []*yarnpb.ApplicationACLMap          `protobuf:"bytes,15,rep,name=acls" json:"acls,omitempty"`
+	Consumed         *Consumption                         `protobuf:"bytes,16,opt,name=consumed" json:"consumed,omitempty"`                                // by containers that have ended
+	Preempted        *Consumption                         `protobuf:"bytes,17,opt,name=preempted" json:"preempted,omitempty"`                              // by those of them that were preempted
+	Losses           *int32                               `protobuf:"varint,18,opt,name=losses" json:"losses,omitempty"`                                   // attempts lost with their workers
+	ClientSecret     []byte                               `protobuf:"bytes,19,opt,name=client_secret,json=clientSecret" json:"client_secret,omitempty"`    // behind the tokens with which clients call its master
+	Logs             *yarnpb.LogAggregationStatus         `protobuf:"varint,20,opt,name=logs,enum=howdah.yarn.LogAggregationStatus" json:"logs,omitempty"` // once that is final
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Application) Reset() {
 	*x = Application{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[1]
+	mi := &file_appstorepb_appstore_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -123,7 +306,7 @@ func (x *Application) String() string {
 func (*Application) ProtoMessage() {}
 
 func (x *Application) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[1]
+	mi := &file_appstorepb_appstore_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -136,7 +319,7 @@ func (x *Application) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Application.ProtoReflect.Descriptor instead.
 func (*Application) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{1}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Application) GetSubmission() *yarnpb.ApplicationSubmissionContext {
@@ -202,6 +385,195 @@ func (x *Application) GetOutcome() *Outcome {
 	return nil
 }
 
+func (x *Application) GetEndedAttempts() []*Attempt {
+	if x != nil {
+		return x.EndedAttempts
+	}
+	return nil
+}
+
+func (x *Application) GetFailedContainer() *yarnpb.ContainerReport {
+	if x != nil {
+		return x.FailedContainer
+	}
+	return nil
+}
+
+func (x *Application) GetDeadlineMs() int64 {
+	if x != nil && x.DeadlineMs != nil {
+		return *x.DeadlineMs
+	}
+	return 0
+}
+
+func (x *Application) GetAttemptStartedMs() int64 {
+	if x != nil && x.AttemptStartedMs != nil {
+		return *x.AttemptStartedMs
+	}
+	return 0
+}
+
+func (x *Application) GetLaunchedMs() int64 {
+	if x != nil && x.LaunchedMs != nil {
+		return *x.LaunchedMs
+	}
+	return 0
+}
+
+func (x *Application) GetAcls() []*yarnpb.ApplicationACLMap {
+	if x != nil {
+		return x.Acls
+	}
+	return nil
+}
+
+func (x *Application) GetConsumed() *Consumption {
+	if x != nil {
+		return x.Consumed
+	}
+	return nil
+}
+
+func (x *Application) GetPreempted() *Consumption {
+	if x != nil {
+		return x.Preempted
+	}
+	return nil
+}
+
+func (x *Application) GetLosses() int32 {
+	if x != nil && x.Losses != nil {
+		return *x.Losses
+	}
+	return 0
+}
+
+func (x *Application) GetClientSecret() []byte {
+	if x != nil {
+		return x.ClientSecret
+	}
+	return nil
+}
+
+func (x *Application) GetLogs() yarnpb.LogAggregationStatus {
+	if x != nil && x.Logs != nil {
+		return *x.Logs
+	}
+	return yarnpb.LogAggregationStatus(1)
+}
+
+type Attempt struct {
+	state         protoimpl.MessageState           `protogen:"open.v1"`
+	Report        *yarnpb.ApplicationAttemptReport `protobuf:"bytes,1,opt,name=report" json:"report,omitempty"`
+	Master        *yarnpb.ContainerReport          `protobuf:"bytes,2,opt,name=master" json:"master,omitempty"`
+	Blame         *Blame                           `protobuf:"varint,3,opt,name=blame,enum=howdah.appstore.Blame" json:"blame,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Attempt) GetReport() *yarnpb.ApplicationAttemptReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+func (x *Attempt) GetMaster() *yarnpb.ContainerReport {
+	if x != nil {
+		return x.Master
+	}
+	return nil
+}
+
+func (x *Attempt) GetBlame() Blame {
+	if x != nil && x.Blame != nil {
+		return *x.Blame
+	}
+	return Blame_NOBODY
+}
+
+type Consumption struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	MemoryMbSeconds *float64               `protobuf:"fixed64,1,opt,name=memory_mb_seconds,json=memoryMbSeconds" json:"memory_mb_seconds,omitempty"`
+	CoreSeconds     *float64               `protobuf:"fixed64,2,opt,name=core_seconds,json=coreSeconds" json:"core_seconds,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Consumption) Reset() {
+	*x = Consumption{}
+	mi := &file_appstorepb_appstore_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Consumption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Consumption) ProtoMessage() {}
+
+func (x *Consumption) ProtoReflect() protoreflect.Message {
+	mi := &file_appstorepb_appstore_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Consumption.ProtoReflect.Descriptor instead.
+func (*Consumption) Descriptor() ([]byte, []int) {
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Consumption) GetMemoryMbSeconds() float64 {
+	if x != nil && x.MemoryMbSeconds != nil {
+		return *x.MemoryMbSeconds
+	}
+	return 0
+}
+
+func (x *Consumption) GetCoreSeconds() float64 {
+	if x != nil && x.CoreSeconds != nil {
+		return *x.CoreSeconds
+	}
+	return 0
+}
+
 type Outcome struct {
 	state         protoimpl.MessageState         `protogen:"open.v1"`
 	State         *yarnpb.YarnApplicationState   `protobuf:"varint,1,opt,name=state,enum=howdah.yarn.YarnApplicationState" json:"state,omitempty"`
@@ -215,7 +587,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[2]
+	mi := &file_appstorepb_appstore_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -227,7 +599,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[2]
+	mi := &file_appstorepb_appstore_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -240,7 +612,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{2}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Outcome) GetState() yarnpb.YarnApplicationState {
@@ -291,7 +663,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	mi := &file_appstorepb_appstore_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -303,7 +675,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	mi := &file_appstorepb_appstore_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -316,7 +688,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{3}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Command) GetKind() isCommand_Kind {
@@ -365,13 +737,14 @@ type Update struct {
 	Epoch         *int64                  `protobuf:"varint,1,opt,name=epoch" json:"epoch,omitempty"` // refused unless it is the latest
 	Save          []*Application          `protobuf:"bytes,2,rep,name=save" json:"save,omitempty"`
 	Forget        []*yarnpb.ApplicationId `protobuf:"bytes,3,rep,name=forget" json:"forget,omitempty"`
+	Cluster       *Cluster                `protobuf:"bytes,4,opt,name=cluster" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[4]
+	mi := &file_appstorepb_appstore_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -383,7 +756,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[4]
+	mi := &file_appstorepb_appstore_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -396,7 +769,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{4}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Update) GetEpoch() int64 {
@@ -420,17 +793,40 @@ func (x *Update) GetForget() []*yarnpb.ApplicationId {
 	return nil
 }
 
+func (x *Update) GetCluster() *Cluster {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
 var File_appstorepb_appstore_proto protoreflect.FileDescriptor
 
 const file_appstorepb_appstore_proto_rawDesc = "" +
 	"\n" +
-	"\x19appstorepb/appstore.proto\x12\x0fhowdah.appstore\x1a\x14yarnpb/records.proto\"w\n" +
+	"\x19appstorepb/appstore.proto\x12\x0fhowdah.appstore\x1a\x14yarnpb/records.proto\"\xcc\x03\n" +
 	"\aCluster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12\x1c\n" +
 	"\ttimestamp\x18\x02 \x01(\x03R\ttimestamp\x12\x1d\n" +
 	"\n" +
 	"master_key\x18\x03 \x01(\fR\tmasterKey\x12\x19\n" +
-	"\bnode_key\x18\x04 \x01(\fR\anodeKey\"\xfa\x02\n" +
+	"\bnode_key\x18\x04 \x01(\fR\anodeKey\x12\x19\n" +
+	"\x06key_id\x18\x05 \x01(\x05:\x02-1R\x05keyId\x12:\n" +
+	"\rprevious_keys\x18\x06 \x01(\v2\x15.howdah.appstore.KeysR\fpreviousKeys\x122\n" +
+	"\tnext_keys\x18\a \x01(\v2\x15.howdah.appstore.KeysR\bnextKeys\x12&\n" +
+	"\x0fkeys_changed_ms\x18\b \x01(\x03R\rkeysChangedMs\x12\x16\n" +
+	"\x06labels\x18\t \x03(\tR\x06labels\x12I\n" +
+	"\vnode_labels\x18\n" +
+	" \x03(\v2(.howdah.appstore.Cluster.NodeLabelsEntryR\n" +
+	"nodeLabels\x1a=\n" +
+	"\x0fNodeLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"P\n" +
+	"\x04Keys\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x1d\n" +
+	"\n" +
+	"master_key\x18\x02 \x01(\fR\tmasterKey\x12\x19\n" +
+	"\bnode_key\x18\x03 \x01(\fR\anodeKey\"\x92\a\n" +
 	"\vApplication\x12I\n" +
 	"\n" +
 	"submission\x18\x01 \x01(\v2).howdah.yarn.ApplicationSubmissionContextR\n" +
@@ -442,7 +838,28 @@ const file_appstorepb_appstore_proto_rawDesc = "" +
 	"\bfailures\x18\x06 \x01(\x05R\bfailures\x12!\n" +
 	"\flast_failure\x18\a \x01(\tR\vlastFailure\x12C\n" +
 	"\x10master_container\x18\b \x01(\v2\x18.howdah.yarn.ContainerIdR\x0fmasterContainer\x122\n" +
-	"\aoutcome\x18\t \x01(\v2\x18.howdah.appstore.OutcomeR\aoutcome\"\xe5\x01\n" +
+	"\aoutcome\x18\t \x01(\v2\x18.howdah.appstore.OutcomeR\aoutcome\x12?\n" +
+	"\x0eended_attempts\x18\n" +
+	" \x03(\v2\x18.howdah.appstore.AttemptR\rendedAttempts\x12G\n" +
+	"\x10failed_container\x18\v \x01(\v2\x1c.howdah.yarn.ContainerReportR\x0ffailedContainer\x12\x1f\n" +
+	"\vdeadline_ms\x18\f \x01(\x03R\n" +
+	"deadlineMs\x12,\n" +
+	"\x12attempt_started_ms\x18\r \x01(\x03R\x10attemptStartedMs\x12\x1f\n" +
+	"\vlaunched_ms\x18\x0e \x01(\x03R\n" +
+	"launchedMs\x122\n" +
+	"\x04acls\x18\x0f \x03(\v2\x1e.howdah.yarn.ApplicationACLMapR\x04acls\x128\n" +
+	"\bconsumed\x18\x10 \x01(\v2\x1c.howdah.appstore.ConsumptionR\bconsumed\x12:\n" +
+	"\tpreempted\x18\x11 \x01(\v2\x1c.howdah.appstore.ConsumptionR\tpreempted\x12\x16\n" +
+	"\x06losses\x18\x12 \x01(\x05R\x06losses\x12#\n" +
+	"\rclient_secret\x18\x13 \x01(\fR\fclientSecret\x125\n" +
+	"\x04logs\x18\x14 \x01(\x0e2!.howdah.yarn.LogAggregationStatusR\x04logs\"\xac\x01\n" +
+	"\aAttempt\x12=\n" +
+	"\x06report\x18\x01 \x01(\v2%.howdah.yarn.ApplicationAttemptReportR\x06report\x124\n" +
+	"\x06master\x18\x02 \x01(\v2\x1c.howdah.yarn.ContainerReportR\x06master\x12,\n" +
+	"\x05blame\x18\x03 \x01(\x0e2\x16.howdah.appstore.BlameR\x05blame\"\\\n" +
+	"\vConsumption\x12*\n" +
+	"\x11memory_mb_seconds\x18\x01 \x01(\x01R\x0fmemoryMbSeconds\x12!\n" +
+	"\fcore_seconds\x18\x02 \x01(\x01R\vcoreSeconds\"\xe5\x01\n" +
 	"\aOutcome\x127\n" +
 	"\x05state\x18\x01 \x01(\x0e2!.howdah.yarn.YarnApplicationStateR\x05state\x12;\n" +
 	"\x06status\x18\x02 \x01(\x0e2#.howdah.yarn.FinalApplicationStatusR\x06status\x12 \n" +
@@ -453,11 +870,18 @@ const file_appstorepb_appstore_proto_rawDesc = "" +
 	"\aCommand\x127\n" +
 	"\ttake_over\x18\x01 \x01(\v2\x18.howdah.appstore.ClusterH\x00R\btakeOver\x121\n" +
 	"\x06update\x18\x02 \x01(\v2\x17.howdah.appstore.UpdateH\x00R\x06updateB\x06\n" +
-	"\x04kind\"\x84\x01\n" +
+	"\x04kind\"\xb8\x01\n" +
 	"\x06Update\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x120\n" +
 	"\x04save\x18\x02 \x03(\v2\x1c.howdah.appstore.ApplicationR\x04save\x122\n" +
-	"\x06forget\x18\x03 \x03(\v2\x1a.howdah.yarn.ApplicationIdR\x06forget"
+	"\x06forget\x18\x03 \x03(\v2\x1a.howdah.yarn.ApplicationIdR\x06forget\x122\n" +
+	"\acluster\x18\x04 \x01(\v2\x18.howdah.appstore.ClusterR\acluster*0\n" +
+	"\x05Blame\x12\n" +
+	"\n" +
+	"\x06NOBODY\x10\x00\x12\x0f\n" +
+	"\vAPPLICATION\x10\x01\x12\n" +
+	"\n" +
+	"\x06WORKER\x10\x02"
 
 var (
 	file_appstorepb_appstore_proto_rawDescOnce sync.Once
@@ -471,34 +895,57 @@ func file_appstorepb_appstore_proto_rawDescGZIP() []byte {
 	return file_appstorepb_appstore_proto_rawDescData
 }
 
-var file_appstorepb_appstore_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_appstorepb_appstore_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_appstorepb_appstore_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_appstorepb_appstore_proto_goTypes = []any{
-	(*Cluster)(nil),     // 0: howdah.appstore.Cluster
-	(*Application)(nil), // 1: howdah.appstore.Application
-	(*Outcome)(nil),     // 2: howdah.appstore.Outcome
-	(*Command)(nil),     // 3: howdah.appstore.Command
-	(*Update)(nil),      // 4: howdah.appstore.Update
-	(*yarnpb.ApplicationSubmissionContext)(nil), // 5: howdah.yarn.ApplicationSubmissionContext
-	(*yarnpb.ContainerId)(nil),                  // 6: howdah.yarn.ContainerId
-	(yarnpb.YarnApplicationState)(0),            // 7: howdah.yarn.YarnApplicationState
-	(yarnpb.FinalApplicationStatus)(0),          // 8: howdah.yarn.FinalApplicationStatus
-	(*yarnpb.ApplicationId)(nil),                // 9: howdah.yarn.ApplicationId
+	(Blame)(0),          // 0: howdah.appstore.Blame
+	(*Cluster)(nil),     // 1: howdah.appstore.Cluster
+	(*Keys)(nil),        // 2: howdah.appstore.Keys
+	(*Application)(nil), // 3: howdah.appstore.Application
+	(*Attempt)(nil),     // 4: howdah.appstore.Attempt
+	(*Consumption)(nil), // 5: howdah.appstore.Consumption
+	(*Outcome)(nil),     // 6: howdah.appstore.Outcome
+	(*Command)(nil),     // 7: howdah.appstore.Command
+	(*Update)(nil),      // 8: howdah.appstore.Update
+	nil,                 // 9: howdah.appstore.Cluster.NodeLabelsEntry
+	(*yarnpb.ApplicationSubmissionContext)(nil), // 10: howdah.yarn.ApplicationSubmissionContext
+	(*yarnpb.ContainerId)(nil),                  // 11: howdah.yarn.ContainerId
+	(*yarnpb.ContainerReport)(nil),              // 12: howdah.yarn.ContainerReport
+	(*yarnpb.ApplicationACLMap)(nil),            // 13: howdah.yarn.ApplicationACLMap
+	(yarnpb.LogAggregationStatus)(0),            // 14: howdah.yarn.LogAggregationStatus
+	(*yarnpb.ApplicationAttemptReport)(nil),     // 15: howdah.yarn.ApplicationAttemptReport
+	(yarnpb.YarnApplicationState)(0),            // 16: howdah.yarn.YarnApplicationState
+	(yarnpb.FinalApplicationStatus)(0),          // 17: howdah.yarn.FinalApplicationStatus
+	(*yarnpb.ApplicationId)(nil),                // 18: howdah.yarn.ApplicationId
 }
 var file_appstorepb_appstore_proto_depIdxs = []int32{
-	5, // 0: howdah.appstore.Application.submission:type_name -> howdah.yarn.ApplicationSubmissionContext
-	6, // 1: howdah.appstore.Application.master_container:type_name -> howdah.yarn.ContainerId
-	2, // 2: howdah.appstore.Application.outcome:type_name -> howdah.appstore.Outcome
-	7, // 3: howdah.appstore.Outcome.state:type_name -> howdah.yarn.YarnApplicationState
-	8, // 4: howdah.appstore.Outcome.status:type_name -> howdah.yarn.FinalApplicationStatus
-	0, // 5: howdah.appstore.Command.take_over:type_name -> howdah.appstore.Cluster
-	4, // 6: howdah.appstore.Command.update:type_name -> howdah.appstore.Update
-	1, // 7: howdah.appstore.Update.save:type_name -> howdah.appstore.Application
-	9, // 8: howdah.appstore.Update.forget:type_name -> howdah.yarn.ApplicationId
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	2,  // 0: howdah.appstore.Cluster.previous_keys:type_name -> howdah.appstore.Keys
+	2,  // 1: howdah.appstore.Cluster.next_keys:type_name -> howdah.appstore.Keys
+	9,  // 2: howdah.appstore.Cluster.node_labels:type_name -> howdah.appstore.Cluster.NodeLabelsEntry
+	10, // 3: howdah.appstore.Application.submission:type_name -> howdah.yarn.ApplicationSubmissionContext
+	11, // 4: howdah.appstore.Application.master_container:type_name -> howdah.yarn.ContainerId
+	6,  // 5: howdah.appstore.Application.outcome:type_name -> howdah.appstore.Outcome
+	4,  // 6: howdah.appstore.Application.ended_attempts:type_name -> howdah.appstore.Attempt
+	12, // 7: howdah.appstore.Application.failed_container:type_name -> howdah.yarn.ContainerReport
+	13, // 8: howdah.appstore.Application.acls:type_name -> howdah.yarn.ApplicationACLMap
+	5,  // 9: howdah.appstore.Application.consumed:type_name -> howdah.appstore.Consumption
+	5,  // 10: howdah.appstore.Application.preempted:type_name -> howdah.appstore.Consumption
+	14, // 11: howdah.appstore.Application.logs:type_name -> howdah.yarn.LogAggregationStatus
+	15, // 12: howdah.appstore.Attempt.report:type_name -> howdah.yarn.ApplicationAttemptReport
+	12, // 13: howdah.appstore.Attempt.master:type_name -> howdah.yarn.ContainerReport
+	0,  // 14: howdah.appstore.Attempt.blame:type_name -> howdah.appstore.Blame
+	16, // 15: howdah.appstore.Outcome.state:type_name -> howdah.yarn.YarnApplicationState
+	17, // 16: howdah.appstore.Outcome.status:type_name -> howdah.yarn.FinalApplicationStatus
+	1,  // 17: howdah.appstore.Command.take_over:type_name -> howdah.appstore.Cluster
+	8,  // 18: howdah.appstore.Command.update:type_name -> howdah.appstore.Update
+	3,  // 19: howdah.appstore.Update.save:type_name -> howdah.appstore.Application
+	18, // 20: howdah.appstore.Update.forget:type_name -> howdah.yarn.ApplicationId
+	1,  // 21: howdah.appstore.Update.cluster:type_name -> howdah.appstore.Cluster
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_appstorepb_appstore_proto_init() }
@@ -506,7 +953,7 @@ func file_appstorepb_appstore_proto_init() {
 	if File_appstorepb_appstore_proto != nil {
 		return
 	}
-	file_appstorepb_appstore_proto_msgTypes[3].OneofWrappers = []any{
+	file_appstorepb_appstore_proto_msgTypes[6].OneofWrappers = []any{
 		(*Command_TakeOver)(nil),
 		(*Command_Update)(nil),
 	}
@@ -515,13 +962,14 @@ func file_appstorepb_appstore_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_appstorepb_appstore_proto_rawDesc), len(file_appstorepb_appstore_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   5,
+			NumEnums:      1,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_appstorepb_appstore_proto_goTypes,
 		DependencyIndexes: file_appstorepb_appstore_proto_depIdxs,
+		EnumInfos:         file_appstorepb_appstore_proto_enumTypes,
 		MessageInfos:      file_appstorepb_appstore_proto_msgTypes,
 	}.Build()
 	File_appstorepb_appstore_proto = out.File

@@ -39,7 +39,9 @@ type Grant struct {
 	User          *string                `protobuf:"bytes,3,opt,name=user" json:"user,omitempty"`
 	Size          *yarnpb.Resource       `protobuf:"bytes,4,opt,name=size" json:"size,omitempty"`
 	ExpiryMs      *int64                 `protobuf:"varint,5,opt,name=expiry_ms,json=expiryMs" json:"expiry_ms,omitempty"`
+	Priority      *yarnpb.Priority       `protobuf:"bytes,8,opt,name=priority" json:"priority,omitempty"`
 	OsUser        *string                `protobuf:"bytes,100,opt,name=os_user,json=osUser" json:"os_user,omitempty"` // empty for the cluster's owner
+	RequestId     *int64                 `protobuf:"varint,101,opt,name=request_id,json=requestId" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,11 +111,25 @@ func (x *Grant) GetExpiryMs() int64 {
 	return 0
 }
 
+func (x *Grant) GetPriority() *yarnpb.Priority {
+	if x != nil {
+		return x.Priority
+	}
+	return nil
+}
+
 func (x *Grant) GetOsUser() string {
 	if x != nil && x.OsUser != nil {
 		return *x.OsUser
 	}
 	return ""
+}
+
+func (x *Grant) GetRequestId() int64 {
+	if x != nil && x.RequestId != nil {
+		return *x.RequestId
+	}
+	return 0
 }
 
 type JoinRequest struct {
@@ -130,6 +146,7 @@ type JoinRequest struct {
 	Containers    []*yarnpb.ContainerStatus `protobuf:"bytes,8,rep,name=containers" json:"containers,omitempty"`
 	Applications  []*yarnpb.ApplicationId   `protobuf:"bytes,9,rep,name=applications" json:"applications,omitempty"`                      // that have files here
 	HealthReport  *string                   `protobuf:"bytes,20,opt,name=health_report,json=healthReport" json:"health_report,omitempty"` // why it must be given no containers; empty if it is well
+	Grants        []*Grant                  `protobuf:"bytes,10,rep,name=grants" json:"grants,omitempty"`                                 // of those that run
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,9 +251,17 @@ func (x *JoinRequest) GetHealthReport() string {
 	return ""
 }
 
+func (x *JoinRequest) GetGrants() []*Grant {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
 type JoinResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	NodeKey       []byte                 `protobuf:"bytes,1,opt,name=node_key,json=nodeKey" json:"node_key,omitempty"` // signs NM tokens
+	NodeKey       []byte                 `protobuf:"bytes,1,opt,name=node_key,json=nodeKey" json:"node_key,omitempty"` // the current one of keys, for workers that know no others
+	Keys          *Keys                  `protobuf:"bytes,2,opt,name=keys" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,17 +303,70 @@ func (x *JoinResponse) GetNodeKey() []byte {
 	return nil
 }
 
+func (x *JoinResponse) GetKeys() *Keys {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+// The keys of the NM tokens that are valid.
+type Keys struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ById          map[int32][]byte       `protobuf:"bytes,1,rep,name=by_id,json=byId" json:"by_id,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Keys) Reset() {
+	*x = Keys{}
+	mi := &file_nodepb_node_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Keys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Keys) ProtoMessage() {}
+
+func (x *Keys) ProtoReflect() protoreflect.Message {
+	mi := &file_nodepb_node_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Keys.ProtoReflect.Descriptor instead.
+func (*Keys) Descriptor() ([]byte, []int) {
+	return file_nodepb_node_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Keys) GetById() map[int32][]byte {
+	if x != nil {
+		return x.ById
+	}
+	return nil
+}
+
 type AwaitOrdersRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *string                `protobuf:"bytes,1,opt,name=session" json:"session,omitempty"`
-	Obeyed        *uint64                `protobuf:"varint,2,opt,name=obeyed" json:"obeyed,omitempty"` // how many of the session's orders have been carried out
+	Obeyed        *uint64                `protobuf:"varint,2,opt,name=obeyed" json:"obeyed,omitempty"`     // how many of the session's orders have been carried out
+	Draining      *bool                  `protobuf:"varint,3,opt,name=draining" json:"draining,omitempty"` // HDFS is taking the worker out of service
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AwaitOrdersRequest) Reset() {
 	*x = AwaitOrdersRequest{}
-	mi := &file_nodepb_node_proto_msgTypes[3]
+	mi := &file_nodepb_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +378,7 @@ func (x *AwaitOrdersRequest) String() string {
 func (*AwaitOrdersRequest) ProtoMessage() {}
 
 func (x *AwaitOrdersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[3]
+	mi := &file_nodepb_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +391,7 @@ func (x *AwaitOrdersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitOrdersRequest.ProtoReflect.Descriptor instead.
 func (*AwaitOrdersRequest) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{3}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *AwaitOrdersRequest) GetSession() string {
@@ -330,6 +408,13 @@ func (x *AwaitOrdersRequest) GetObeyed() uint64 {
 	return 0
 }
 
+func (x *AwaitOrdersRequest) GetDraining() bool {
+	if x != nil && x.Draining != nil {
+		return *x.Draining
+	}
+	return false
+}
+
 type AwaitOrdersResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Orders        []*Order               `protobuf:"bytes,1,rep,name=orders" json:"orders,omitempty"`
@@ -339,7 +424,7 @@ type AwaitOrdersResponse struct {
 
 func (x *AwaitOrdersResponse) Reset() {
 	*x = AwaitOrdersResponse{}
-	mi := &file_nodepb_node_proto_msgTypes[4]
+	mi := &file_nodepb_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -351,7 +436,7 @@ func (x *AwaitOrdersResponse) String() string {
 func (*AwaitOrdersResponse) ProtoMessage() {}
 
 func (x *AwaitOrdersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[4]
+	mi := &file_nodepb_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -364,7 +449,7 @@ func (x *AwaitOrdersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitOrdersResponse.ProtoReflect.Descriptor instead.
 func (*AwaitOrdersResponse) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{4}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AwaitOrdersResponse) GetOrders() []*Order {
@@ -382,6 +467,7 @@ type Order struct {
 	//	*Order_Stop
 	//	*Order_Delivered
 	//	*Order_CleanUp
+	//	*Order_Keys
 	//	*Order_Signal
 	Kind          isOrder_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
@@ -390,7 +476,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_nodepb_node_proto_msgTypes[5]
+	mi := &file_nodepb_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +488,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[5]
+	mi := &file_nodepb_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +501,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{5}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Order) GetKind() isOrder_Kind {
@@ -461,6 +547,15 @@ func (x *Order) GetCleanUp() *yarnpb.ApplicationId {
 	return nil
 }
 
+func (x *Order) GetKeys() *Keys {
+	if x != nil {
+		if x, ok := x.Kind.(*Order_Keys); ok {
+			return x.Keys
+		}
+	}
+	return nil
+}
+
 func (x *Order) GetSignal() *yarnpb.SignalContainerRequest {
 	if x != nil {
 		if x, ok := x.Kind.(*Order_Signal); ok {
@@ -490,6 +585,10 @@ type Order_CleanUp struct {
 	CleanUp *yarnpb.ApplicationId `protobuf:"bytes,4,opt,name=clean_up,json=cleanUp,oneof"` // the application is over
 }
 
+type Order_Keys struct {
+	Keys *Keys `protobuf:"bytes,5,opt,name=keys,oneof"`
+}
+
 type Order_Signal struct {
 	Signal *yarnpb.SignalContainerRequest `protobuf:"bytes,20,opt,name=signal,oneof"`
 }
@@ -501,6 +600,8 @@ func (*Order_Stop) isOrder_Kind() {}
 func (*Order_Delivered) isOrder_Kind() {}
 
 func (*Order_CleanUp) isOrder_Kind() {}
+
+func (*Order_Keys) isOrder_Kind() {}
 
 func (*Order_Signal) isOrder_Kind() {}
 
@@ -517,7 +618,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_nodepb_node_proto_msgTypes[6]
+	mi := &file_nodepb_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -529,7 +630,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[6]
+	mi := &file_nodepb_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -542,7 +643,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{6}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Stop) GetContainer() *yarnpb.ContainerId {
@@ -585,7 +686,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_nodepb_node_proto_msgTypes[7]
+	mi := &file_nodepb_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +698,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[7]
+	mi := &file_nodepb_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +711,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{7}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReportRequest) GetSession() string {
@@ -652,7 +753,7 @@ type LogOutcome struct {
 
 func (x *LogOutcome) Reset() {
 	*x = LogOutcome{}
-	mi := &file_nodepb_node_proto_msgTypes[8]
+	mi := &file_nodepb_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +765,7 @@ func (x *LogOutcome) String() string {
 func (*LogOutcome) ProtoMessage() {}
 
 func (x *LogOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[8]
+	mi := &file_nodepb_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +778,7 @@ func (x *LogOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogOutcome.ProtoReflect.Descriptor instead.
 func (*LogOutcome) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{8}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LogOutcome) GetApplication() *yarnpb.ApplicationId {
@@ -702,7 +803,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_nodepb_node_proto_msgTypes[9]
+	mi := &file_nodepb_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +815,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[9]
+	mi := &file_nodepb_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,21 +828,24 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{9}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{10}
 }
 
 var File_nodepb_node_proto protoreflect.FileDescriptor
 
 const file_nodepb_node_proto_rawDesc = "" +
 	"\n" +
-	"\x11nodepb/node.proto\x12\vhowdah.node\x1a\x14yarnpb/records.proto\x1a\x15yarnpb/services.proto\"\xc8\x01\n" +
+	"\x11nodepb/node.proto\x12\vhowdah.node\x1a\x14yarnpb/records.proto\x1a\x15yarnpb/services.proto\"\x9a\x02\n" +
 	"\x05Grant\x126\n" +
 	"\tcontainer\x18\x01 \x01(\v2\x18.howdah.yarn.ContainerIdR\tcontainer\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12)\n" +
 	"\x04size\x18\x04 \x01(\v2\x15.howdah.yarn.ResourceR\x04size\x12\x1b\n" +
-	"\texpiry_ms\x18\x05 \x01(\x03R\bexpiryMs\x12\x17\n" +
-	"\aos_user\x18d \x01(\tR\x06osUser\"\xa1\x03\n" +
+	"\texpiry_ms\x18\x05 \x01(\x03R\bexpiryMs\x121\n" +
+	"\bpriority\x18\b \x01(\v2\x15.howdah.yarn.PriorityR\bpriority\x12\x17\n" +
+	"\aos_user\x18d \x01(\tR\x06osUser\x12\x1d\n" +
+	"\n" +
+	"request_id\x18e \x01(\x03R\trequestId\"\xcd\x03\n" +
 	"\vJoinRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12'\n" +
 	"\x04node\x18\x02 \x01(\v2\x13.howdah.yarn.NodeIdR\x04node\x12\x1b\n" +
@@ -754,19 +858,29 @@ const file_nodepb_node_proto_rawDesc = "" +
 	"containers\x18\b \x03(\v2\x1c.howdah.yarn.ContainerStatusR\n" +
 	"containers\x12>\n" +
 	"\fapplications\x18\t \x03(\v2\x1a.howdah.yarn.ApplicationIdR\fapplications\x12#\n" +
-	"\rhealth_report\x18\x14 \x01(\tR\fhealthReport\")\n" +
+	"\rhealth_report\x18\x14 \x01(\tR\fhealthReport\x12*\n" +
+	"\x06grants\x18\n" +
+	" \x03(\v2\x12.howdah.node.GrantR\x06grants\"P\n" +
 	"\fJoinResponse\x12\x19\n" +
-	"\bnode_key\x18\x01 \x01(\fR\anodeKey\"F\n" +
+	"\bnode_key\x18\x01 \x01(\fR\anodeKey\x12%\n" +
+	"\x04keys\x18\x02 \x01(\v2\x11.howdah.node.KeysR\x04keys\"q\n" +
+	"\x04Keys\x120\n" +
+	"\x05by_id\x18\x01 \x03(\v2\x1b.howdah.node.Keys.ByIdEntryR\x04byId\x1a7\n" +
+	"\tByIdEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"b\n" +
 	"\x12AwaitOrdersRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
-	"\x06obeyed\x18\x02 \x01(\x04R\x06obeyed\"A\n" +
+	"\x06obeyed\x18\x02 \x01(\x04R\x06obeyed\x12\x1a\n" +
+	"\bdraining\x18\x03 \x01(\bR\bdraining\"A\n" +
 	"\x13AwaitOrdersResponse\x12*\n" +
-	"\x06orders\x18\x01 \x03(\v2\x12.howdah.node.OrderR\x06orders\"\xa6\x02\n" +
+	"\x06orders\x18\x01 \x03(\v2\x12.howdah.node.OrderR\x06orders\"\xcf\x02\n" +
 	"\x05Order\x12:\n" +
 	"\x05start\x18\x01 \x01(\v2\".howdah.yarn.StartContainerRequestH\x00R\x05start\x12'\n" +
 	"\x04stop\x18\x02 \x01(\v2\x11.howdah.node.StopH\x00R\x04stop\x128\n" +
 	"\tdelivered\x18\x03 \x01(\v2\x18.howdah.yarn.ContainerIdH\x00R\tdelivered\x127\n" +
-	"\bclean_up\x18\x04 \x01(\v2\x1a.howdah.yarn.ApplicationIdH\x00R\acleanUp\x12=\n" +
+	"\bclean_up\x18\x04 \x01(\v2\x1a.howdah.yarn.ApplicationIdH\x00R\acleanUp\x12'\n" +
+	"\x04keys\x18\x05 \x01(\v2\x11.howdah.node.KeysH\x00R\x04keys\x12=\n" +
 	"\x06signal\x18\x14 \x01(\v2#.howdah.yarn.SignalContainerRequestH\x00R\x06signalB\x06\n" +
 	"\x04kind\"\xad\x01\n" +
 	"\x04Stop\x126\n" +
@@ -802,54 +916,62 @@ func file_nodepb_node_proto_rawDescGZIP() []byte {
 	return file_nodepb_node_proto_rawDescData
 }
 
-var file_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_nodepb_node_proto_goTypes = []any{
 	(*Grant)(nil),                         // 0: howdah.node.Grant
 	(*JoinRequest)(nil),                   // 1: howdah.node.JoinRequest
 	(*JoinResponse)(nil),                  // 2: howdah.node.JoinResponse
-	(*AwaitOrdersRequest)(nil),            // 3: howdah.node.AwaitOrdersRequest
-	(*AwaitOrdersResponse)(nil),           // 4: howdah.node.AwaitOrdersResponse
-	(*Order)(nil),                         // 5: howdah.node.Order
-	(*Stop)(nil),                          // 6: howdah.node.Stop
-	(*ReportRequest)(nil),                 // 7: howdah.node.ReportRequest
-	(*LogOutcome)(nil),                    // 8: howdah.node.LogOutcome
-	(*ReportResponse)(nil),                // 9: howdah.node.ReportResponse
-	(*yarnpb.ContainerId)(nil),            // 10: howdah.yarn.ContainerId
-	(*yarnpb.Resource)(nil),               // 11: howdah.yarn.Resource
-	(*yarnpb.NodeId)(nil),                 // 12: howdah.yarn.NodeId
-	(*yarnpb.ContainerStatus)(nil),        // 13: howdah.yarn.ContainerStatus
-	(*yarnpb.ApplicationId)(nil),          // 14: howdah.yarn.ApplicationId
-	(*yarnpb.StartContainerRequest)(nil),  // 15: howdah.yarn.StartContainerRequest
-	(*yarnpb.SignalContainerRequest)(nil), // 16: howdah.yarn.SignalContainerRequest
+	(*Keys)(nil),                          // 3: howdah.node.Keys
+	(*AwaitOrdersRequest)(nil),            // 4: howdah.node.AwaitOrdersRequest
+	(*AwaitOrdersResponse)(nil),           // 5: howdah.node.AwaitOrdersResponse
+	(*Order)(nil),                         // 6: howdah.node.Order
+	(*Stop)(nil),                          // 7: howdah.node.Stop
+	(*ReportRequest)(nil),                 // 8: howdah.node.ReportRequest
+	(*LogOutcome)(nil),                    // 9: howdah.node.LogOutcome
+	(*ReportResponse)(nil),                // 10: howdah.node.ReportResponse
+	nil,                                   // 11: howdah.node.Keys.ByIdEntry
+	(*yarnpb.ContainerId)(nil),            // 12: howdah.yarn.ContainerId
+	(*yarnpb.Resource)(nil),               // 13: howdah.yarn.Resource
+	(*yarnpb.Priority)(nil),               // 14: howdah.yarn.Priority
+	(*yarnpb.NodeId)(nil),                 // 15: howdah.yarn.NodeId
+	(*yarnpb.ContainerStatus)(nil),        // 16: howdah.yarn.ContainerStatus
+	(*yarnpb.ApplicationId)(nil),          // 17: howdah.yarn.ApplicationId
+	(*yarnpb.StartContainerRequest)(nil),  // 18: howdah.yarn.StartContainerRequest
+	(*yarnpb.SignalContainerRequest)(nil), // 19: howdah.yarn.SignalContainerRequest
 }
 var file_nodepb_node_proto_depIdxs = []int32{
-	10, // 0: howdah.node.Grant.container:type_name -> howdah.yarn.ContainerId
-	11, // 1: howdah.node.Grant.size:type_name -> howdah.yarn.Resource
-	12, // 2: howdah.node.JoinRequest.node:type_name -> howdah.yarn.NodeId
-	11, // 3: howdah.node.JoinRequest.capacity:type_name -> howdah.yarn.Resource
-	13, // 4: howdah.node.JoinRequest.containers:type_name -> howdah.yarn.ContainerStatus
-	14, // 5: howdah.node.JoinRequest.applications:type_name -> howdah.yarn.ApplicationId
-	5,  // 6: howdah.node.AwaitOrdersResponse.orders:type_name -> howdah.node.Order
-	15, // 7: howdah.node.Order.start:type_name -> howdah.yarn.StartContainerRequest
-	6,  // 8: howdah.node.Order.stop:type_name -> howdah.node.Stop
-	10, // 9: howdah.node.Order.delivered:type_name -> howdah.yarn.ContainerId
-	14, // 10: howdah.node.Order.clean_up:type_name -> howdah.yarn.ApplicationId
-	16, // 11: howdah.node.Order.signal:type_name -> howdah.yarn.SignalContainerRequest
-	10, // 12: howdah.node.Stop.container:type_name -> howdah.yarn.ContainerId
-	13, // 13: howdah.node.ReportRequest.completed:type_name -> howdah.yarn.ContainerStatus
-	8,  // 14: howdah.node.ReportRequest.logs:type_name -> howdah.node.LogOutcome
-	14, // 15: howdah.node.LogOutcome.application:type_name -> howdah.yarn.ApplicationId
-	1,  // 16: howdah.node.Tracker.join:input_type -> howdah.node.JoinRequest
-	3,  // 17: howdah.node.Tracker.awaitOrders:input_type -> howdah.node.AwaitOrdersRequest
-	7,  // 18: howdah.node.Tracker.report:input_type -> howdah.node.ReportRequest
-	2,  // 19: howdah.node.Tracker.join:output_type -> howdah.node.JoinResponse
-	4,  // 20: howdah.node.Tracker.awaitOrders:output_type -> howdah.node.AwaitOrdersResponse
-	9,  // 21: howdah.node.Tracker.report:output_type -> howdah.node.ReportResponse
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	12, // 0: howdah.node.Grant.container:type_name -> howdah.yarn.ContainerId
+	13, // 1: howdah.node.Grant.size:type_name -> howdah.yarn.Resource
+	14, // 2: howdah.node.Grant.priority:type_name -> howdah.yarn.Priority
+	15, // 3: howdah.node.JoinRequest.node:type_name -> howdah.yarn.NodeId
+	13, // 4: howdah.node.JoinRequest.capacity:type_name -> howdah.yarn.Resource
+	16, // 5: howdah.node.JoinRequest.containers:type_name -> howdah.yarn.ContainerStatus
+	17, // 6: howdah.node.JoinRequest.applications:type_name -> howdah.yarn.ApplicationId
+	0,  // 7: howdah.node.JoinRequest.grants:type_name -> howdah.node.Grant
+	3,  // 8: howdah.node.JoinResponse.keys:type_name -> howdah.node.Keys
+	11, // 9: howdah.node.Keys.by_id:type_name -> howdah.node.Keys.ByIdEntry
+	6,  // 10: howdah.node.AwaitOrdersResponse.orders:type_name -> howdah.node.Order
+	18, // 11: howdah.node.Order.start:type_name -> howdah.yarn.StartContainerRequest
+	7,  // 12: howdah.node.Order.stop:type_name -> howdah.node.Stop
+	12, // 13: howdah.node.Order.delivered:type_name -> howdah.yarn.ContainerId
+	17, // 14: howdah.node.Order.clean_up:type_name -> howdah.yarn.ApplicationId
+	3,  // 15: howdah.node.Order.keys:type_name -> howdah.node.Keys
+	19, // 16: howdah.node.Order.signal:type_name -> howdah.yarn.SignalContainerRequest
+	12, // 17: howdah.node.Stop.container:type_name -> howdah.yarn.ContainerId
+	16, // 18: howdah.node.ReportRequest.completed:type_name -> howdah.yarn.ContainerStatus
+	9,  // 19: howdah.node.ReportRequest.logs:type_name -> howdah.node.LogOutcome
+	17, // 20: howdah.node.LogOutcome.application:type_name -> howdah.yarn.ApplicationId
+	1,  // 21: howdah.node.Tracker.join:input_type -> howdah.node.JoinRequest
+	4,  // 22: howdah.node.Tracker.awaitOrders:input_type -> howdah.node.AwaitOrdersRequest
+	8,  // 23: howdah.node.Tracker.report:input_type -> howdah.node.ReportRequest
+	2,  // 24: howdah.node.Tracker.join:output_type -> howdah.node.JoinResponse
+	5,  // 25: howdah.node.Tracker.awaitOrders:output_type -> howdah.node.AwaitOrdersResponse
+	10, // 26: howdah.node.Tracker.report:output_type -> howdah.node.ReportResponse
+	24, // [24:27] is the sub-list for method output_type
+	21, // [21:24] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_nodepb_node_proto_init() }
@@ -857,11 +979,12 @@ func file_nodepb_node_proto_init() {
 	if File_nodepb_node_proto != nil {
 		return
 	}
-	file_nodepb_node_proto_msgTypes[5].OneofWrappers = []any{
+	file_nodepb_node_proto_msgTypes[6].OneofWrappers = []any{
 		(*Order_Start)(nil),
 		(*Order_Stop)(nil),
 		(*Order_Delivered)(nil),
 		(*Order_CleanUp)(nil),
+		(*Order_Keys)(nil),
 		(*Order_Signal)(nil),
 	}
 	type x struct{}
@@ -870,7 +993,7 @@ func file_nodepb_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nodepb_node_proto_rawDesc), len(file_nodepb_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

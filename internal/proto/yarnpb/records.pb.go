@@ -257,6 +257,115 @@ func (LocalResourceType) EnumDescriptor() ([]byte, []int) {
 	return file_yarnpb_records_proto_rawDescGZIP(), []int{3}
 }
 
+type ApplicationAccessType int32
+
+const (
+	ApplicationAccessType_APPACCESS_VIEW_APP   ApplicationAccessType = 1
+	ApplicationAccessType_APPACCESS_MODIFY_APP ApplicationAccessType = 2
+)
+
+// Enum value maps for ApplicationAccessType.
+var (
+	ApplicationAccessType_name = map[int32]string{
+		1: "APPACCESS_VIEW_APP",
+		2: "APPACCESS_MODIFY_APP",
+	}
+	ApplicationAccessType_value = map[string]int32{
+		"APPACCESS_VIEW_APP":   1,
+		"APPACCESS_MODIFY_APP": 2,
+	}
+)
+
+func (x ApplicationAccessType) Enum() *ApplicationAccessType {
+	p := new(ApplicationAccessType)
+	*p = x
+	return p
+}
+
+func (x ApplicationAccessType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ApplicationAccessType) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_records_proto_enumTypes[4].Descriptor()
+}
+
+func (ApplicationAccessType) Type() protoreflect.EnumType {
+	return &file_yarnpb_records_proto_enumTypes[4]
+}
+
+func (x ApplicationAccessType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *ApplicationAccessType) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = ApplicationAccessType(num)
+	return nil
+}
+
+// Deprecated: Use ApplicationAccessType.Descriptor instead.
+func (ApplicationAccessType) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{4}
+}
+
+type ApplicationTimeoutType int32
+
+const (
+	ApplicationTimeoutType_APP_TIMEOUT_LIFETIME ApplicationTimeoutType = 1
+)
+
+// Enum value maps for ApplicationTimeoutType.
+var (
+	ApplicationTimeoutType_name = map[int32]string{
+		1: "APP_TIMEOUT_LIFETIME",
+	}
+	ApplicationTimeoutType_value = map[string]int32{
+		"APP_TIMEOUT_LIFETIME": 1,
+	}
+)
+
+func (x ApplicationTimeoutType) Enum() *ApplicationTimeoutType {
+	p := new(ApplicationTimeoutType)
+	*p = x
+	return p
+}
+
+func (x ApplicationTimeoutType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ApplicationTimeoutType) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_records_proto_enumTypes[5].Descriptor()
+}
+
+func (ApplicationTimeoutType) Type() protoreflect.EnumType {
+	return &file_yarnpb_records_proto_enumTypes[5]
+}
+
+func (x ApplicationTimeoutType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *ApplicationTimeoutType) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = ApplicationTimeoutType(num)
+	return nil
+}
+
+// Deprecated: Use ApplicationTimeoutType.Descriptor instead.
+func (ApplicationTimeoutType) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{5}
+}
+
 type YarnApplicationState int32
 
 const (
@@ -305,11 +414,11 @@ func (x YarnApplicationState) String() string {
 }
 
 func (YarnApplicationState) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_records_proto_enumTypes[4].Descriptor()
+	return file_yarnpb_records_proto_enumTypes[6].Descriptor()
 }
 
 func (YarnApplicationState) Type() protoreflect.EnumType {
-	return &file_yarnpb_records_proto_enumTypes[4]
+	return &file_yarnpb_records_proto_enumTypes[6]
 }
 
 func (x YarnApplicationState) Number() protoreflect.EnumNumber {
@@ -328,7 +437,7 @@ func (x *YarnApplicationState) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use YarnApplicationState.Descriptor instead.
 func (YarnApplicationState) EnumDescriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{4}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{6}
 }
 
 type FinalApplicationStatus int32
@@ -370,11 +479,11 @@ func (x FinalApplicationStatus) String() string {
 }
 
 func (FinalApplicationStatus) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_records_proto_enumTypes[5].Descriptor()
+	return file_yarnpb_records_proto_enumTypes[7].Descriptor()
 }
 
 func (FinalApplicationStatus) Type() protoreflect.EnumType {
-	return &file_yarnpb_records_proto_enumTypes[5]
+	return &file_yarnpb_records_proto_enumTypes[7]
 }
 
 func (x FinalApplicationStatus) Number() protoreflect.EnumNumber {
@@ -393,7 +502,161 @@ func (x *FinalApplicationStatus) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use FinalApplicationStatus.Descriptor instead.
 func (FinalApplicationStatus) EnumDescriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{5}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{7}
+}
+
+type LogAggregationStatus int32
+
+const (
+	LogAggregationStatus_LOG_DISABLED             LogAggregationStatus = 1
+	LogAggregationStatus_LOG_NOT_START            LogAggregationStatus = 2
+	LogAggregationStatus_LOG_RUNNING              LogAggregationStatus = 3
+	LogAggregationStatus_LOG_SUCCEEDED            LogAggregationStatus = 4
+	LogAggregationStatus_LOG_FAILED               LogAggregationStatus = 5
+	LogAggregationStatus_LOG_TIME_OUT             LogAggregationStatus = 6
+	LogAggregationStatus_LOG_RUNNING_WITH_FAILURE LogAggregationStatus = 7
+)
+
+// Enum value maps for LogAggregationStatus.
+var (
+	LogAggregationStatus_name = map[int32]string{
+		1: "LOG_DISABLED",
+		2: "LOG_NOT_START",
+		3: "LOG_RUNNING",
+		4: "LOG_SUCCEEDED",
+		5: "LOG_FAILED",
+		6: "LOG_TIME_OUT",
+		7: "LOG_RUNNING_WITH_FAILURE",
+	}
+	LogAggregationStatus_value = map[string]int32{
+		"LOG_DISABLED":             1,
+		"LOG_NOT_START":            2,
+		"LOG_RUNNING":              3,
+		"LOG_SUCCEEDED":            4,
+		"LOG_FAILED":               5,
+		"LOG_TIME_OUT":             6,
+		"LOG_RUNNING_WITH_FAILURE": 7,
+	}
+)
+
+func (x LogAggregationStatus) Enum() *LogAggregationStatus {
+	p := new(LogAggregationStatus)
+	*p = x
+	return p
+}
+
+func (x LogAggregationStatus) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (LogAggregationStatus) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_records_proto_enumTypes[8].Descriptor()
+}
+
+func (LogAggregationStatus) Type() protoreflect.EnumType {
+	return &file_yarnpb_records_proto_enumTypes[8]
+}
+
+func (x LogAggregationStatus) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *LogAggregationStatus) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = LogAggregationStatus(num)
+	return nil
+}
+
+// Deprecated: Use LogAggregationStatus.Descriptor instead.
+func (LogAggregationStatus) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{8}
+}
+
+type YarnApplicationAttemptState int32
+
+const (
+	YarnApplicationAttemptState_APP_ATTEMPT_NEW              YarnApplicationAttemptState = 1
+	YarnApplicationAttemptState_APP_ATTEMPT_SUBMITTED        YarnApplicationAttemptState = 2
+	YarnApplicationAttemptState_APP_ATTEMPT_SCHEDULED        YarnApplicationAttemptState = 3
+	YarnApplicationAttemptState_APP_ATTEMPT_ALLOCATED_SAVING YarnApplicationAttemptState = 4
+	YarnApplicationAttemptState_APP_ATTEMPT_ALLOCATED        YarnApplicationAttemptState = 5
+	YarnApplicationAttemptState_APP_ATTEMPT_LAUNCHED         YarnApplicationAttemptState = 6
+	YarnApplicationAttemptState_APP_ATTEMPT_FAILED           YarnApplicationAttemptState = 7
+	YarnApplicationAttemptState_APP_ATTEMPT_RUNNING          YarnApplicationAttemptState = 8
+	YarnApplicationAttemptState_APP_ATTEMPT_FINISHING        YarnApplicationAttemptState = 9
+	YarnApplicationAttemptState_APP_ATTEMPT_FINISHED         YarnApplicationAttemptState = 10
+	YarnApplicationAttemptState_APP_ATTEMPT_KILLED           YarnApplicationAttemptState = 11
+)
+
+// Enum value maps for YarnApplicationAttemptState.
+var (
+	YarnApplicationAttemptState_name = map[int32]string{
+		1:  "APP_ATTEMPT_NEW",
+		2:  "APP_ATTEMPT_SUBMITTED",
+		3:  "APP_ATTEMPT_SCHEDULED",
+		4:  "APP_ATTEMPT_ALLOCATED_SAVING",
+		5:  "APP_ATTEMPT_ALLOCATED",
+		6:  "APP_ATTEMPT_LAUNCHED",
+		7:  "APP_ATTEMPT_FAILED",
+		8:  "APP_ATTEMPT_RUNNING",
+		9:  "APP_ATTEMPT_FINISHING",
+		10: "APP_ATTEMPT_FINISHED",
+		11: "APP_ATTEMPT_KILLED",
+	}
+	YarnApplicationAttemptState_value = map[string]int32{
+		"APP_ATTEMPT_NEW":              1,
+		"APP_ATTEMPT_SUBMITTED":        2,
+		"APP_ATTEMPT_SCHEDULED":        3,
+		"APP_ATTEMPT_ALLOCATED_SAVING": 4,
+		"APP_ATTEMPT_ALLOCATED":        5,
+		"APP_ATTEMPT_LAUNCHED":         6,
+		"APP_ATTEMPT_FAILED":           7,
+		"APP_ATTEMPT_RUNNING":          8,
+		"APP_ATTEMPT_FINISHING":        9,
+		"APP_ATTEMPT_FINISHED":         10,
+		"APP_ATTEMPT_KILLED":           11,
+	}
+)
+
+func (x YarnApplicationAttemptState) Enum() *YarnApplicationAttemptState {
+	p := new(YarnApplicationAttemptState)
+	*p = x
+	return p
+}
+
+func (x YarnApplicationAttemptState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (YarnApplicationAttemptState) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_records_proto_enumTypes[9].Descriptor()
+}
+
+func (YarnApplicationAttemptState) Type() protoreflect.EnumType {
+	return &file_yarnpb_records_proto_enumTypes[9]
+}
+
+func (x YarnApplicationAttemptState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *YarnApplicationAttemptState) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = YarnApplicationAttemptState(num)
+	return nil
+}
+
+// Deprecated: Use YarnApplicationAttemptState.Descriptor instead.
+func (YarnApplicationAttemptState) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{9}
 }
 
 type NodeState int32
@@ -444,11 +707,11 @@ func (x NodeState) String() string {
 }
 
 func (NodeState) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_records_proto_enumTypes[6].Descriptor()
+	return file_yarnpb_records_proto_enumTypes[10].Descriptor()
 }
 
 func (NodeState) Type() protoreflect.EnumType {
-	return &file_yarnpb_records_proto_enumTypes[6]
+	return &file_yarnpb_records_proto_enumTypes[10]
 }
 
 func (x NodeState) Number() protoreflect.EnumNumber {
@@ -467,7 +730,66 @@ func (x *NodeState) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use NodeState.Descriptor instead.
 func (NodeState) EnumDescriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{6}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{10}
+}
+
+type NodeUpdateType int32
+
+const (
+	NodeUpdateType_NODE_USABLE          NodeUpdateType = 0
+	NodeUpdateType_NODE_UNUSABLE        NodeUpdateType = 1
+	NodeUpdateType_NODE_DECOMMISSIONING NodeUpdateType = 2
+)
+
+// Enum value maps for NodeUpdateType.
+var (
+	NodeUpdateType_name = map[int32]string{
+		0: "NODE_USABLE",
+		1: "NODE_UNUSABLE",
+		2: "NODE_DECOMMISSIONING",
+	}
+	NodeUpdateType_value = map[string]int32{
+		"NODE_USABLE":          0,
+		"NODE_UNUSABLE":        1,
+		"NODE_DECOMMISSIONING": 2,
+	}
+)
+
+func (x NodeUpdateType) Enum() *NodeUpdateType {
+	p := new(NodeUpdateType)
+	*p = x
+	return p
+}
+
+func (x NodeUpdateType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (NodeUpdateType) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_records_proto_enumTypes[11].Descriptor()
+}
+
+func (NodeUpdateType) Type() protoreflect.EnumType {
+	return &file_yarnpb_records_proto_enumTypes[11]
+}
+
+func (x NodeUpdateType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *NodeUpdateType) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = NodeUpdateType(num)
+	return nil
+}
+
+// Deprecated: Use NodeUpdateType.Descriptor instead.
+func (NodeUpdateType) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{11}
 }
 
 type ApplicationId struct {
@@ -1538,20 +1860,78 @@ func (x *StringBytesMap) GetValue() []byte {
 	return nil
 }
 
+type ApplicationACLMap struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AccessType    *ApplicationAccessType `protobuf:"varint,1,opt,name=accessType,enum=howdah.yarn.ApplicationAccessType" json:"accessType,omitempty"`
+	Acl           *string                `protobuf:"bytes,2,opt,name=acl,def= " json:"acl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+// Default values for ApplicationACLMap fields.
+const (
+	Default_ApplicationACLMap_Acl = string(" ")
+)
+
+func (x *ApplicationACLMap) Reset() {
+	*x = ApplicationACLMap{}
+	mi := &file_yarnpb_records_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplicationACLMap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplicationACLMap) ProtoMessage() {}
+
+func (x *ApplicationACLMap) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_records_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplicationACLMap.ProtoReflect.Descriptor instead.
+func (*ApplicationACLMap) Descriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ApplicationACLMap) GetAccessType() ApplicationAccessType {
+	if x != nil && x.AccessType != nil {
+		return *x.AccessType
+	}
+	return ApplicationAccessType_APPACCESS_VIEW_APP
+}
+
+func (x *ApplicationACLMap) GetAcl() string {
+	if x != nil && x.Acl != nil {
+		return *x.Acl
+	}
+	return Default_ApplicationACLMap_Acl
+}
+
 type ContainerLaunchContext struct {
-	state          protoimpl.MessageState    `protogen:"open.v1"`
-	LocalResources []*StringLocalResourceMap `protobuf:"bytes,1,rep,name=localResources" json:"localResources,omitempty"`
-	Tokens         []byte                    `protobuf:"bytes,2,opt,name=tokens" json:"tokens,omitempty"` // a token file
-	ServiceData    []*StringBytesMap         `protobuf:"bytes,3,rep,name=service_data,json=serviceData" json:"service_data,omitempty"`
-	Environment    []*StringStringMap        `protobuf:"bytes,4,rep,name=environment" json:"environment,omitempty"`
-	Command        []string                  `protobuf:"bytes,5,rep,name=command" json:"command,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	state            protoimpl.MessageState    `protogen:"open.v1"`
+	LocalResources   []*StringLocalResourceMap `protobuf:"bytes,1,rep,name=localResources" json:"localResources,omitempty"`
+	Tokens           []byte                    `protobuf:"bytes,2,opt,name=tokens" json:"tokens,omitempty"` // a token file
+	ServiceData      []*StringBytesMap         `protobuf:"bytes,3,rep,name=service_data,json=serviceData" json:"service_data,omitempty"`
+	Environment      []*StringStringMap        `protobuf:"bytes,4,rep,name=environment" json:"environment,omitempty"`
+	Command          []string                  `protobuf:"bytes,5,rep,name=command" json:"command,omitempty"`
+	Application_ACLs []*ApplicationACLMap      `protobuf:"bytes,6,rep,name=application_ACLs,json=applicationACLs" json:"application_ACLs,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *ContainerLaunchContext) Reset() {
 	*x = ContainerLaunchContext{}
-	mi := &file_yarnpb_records_proto_msgTypes[17]
+	mi := &file_yarnpb_records_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1943,7 @@ func (x *ContainerLaunchContext) String() string {
 func (*ContainerLaunchContext) ProtoMessage() {}
 
 func (x *ContainerLaunchContext) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[17]
+	mi := &file_yarnpb_records_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1956,7 @@ func (x *ContainerLaunchContext) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerLaunchContext.ProtoReflect.Descriptor instead.
 func (*ContainerLaunchContext) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{17}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ContainerLaunchContext) GetLocalResources() []*StringLocalResourceMap {
@@ -1614,16 +1994,24 @@ func (x *ContainerLaunchContext) GetCommand() []string {
 	return nil
 }
 
-// Declared so that a submission which sets one can be refused.
+func (x *ContainerLaunchContext) GetApplication_ACLs() []*ApplicationACLMap {
+	if x != nil {
+		return x.Application_ACLs
+	}
+	return nil
+}
+
 type ApplicationTimeoutMap struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state                  protoimpl.MessageState  `protogen:"open.v1"`
+	ApplicationTimeoutType *ApplicationTimeoutType `protobuf:"varint,1,opt,name=application_timeout_type,json=applicationTimeoutType,enum=howdah.yarn.ApplicationTimeoutType" json:"application_timeout_type,omitempty"`
+	Timeout                *int64                  `protobuf:"varint,2,opt,name=timeout" json:"timeout,omitempty"` // seconds
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *ApplicationTimeoutMap) Reset() {
 	*x = ApplicationTimeoutMap{}
-	mi := &file_yarnpb_records_proto_msgTypes[18]
+	mi := &file_yarnpb_records_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1635,7 +2023,7 @@ func (x *ApplicationTimeoutMap) String() string {
 func (*ApplicationTimeoutMap) ProtoMessage() {}
 
 func (x *ApplicationTimeoutMap) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[18]
+	mi := &file_yarnpb_records_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1648,9 +2036,136 @@ func (x *ApplicationTimeoutMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplicationTimeoutMap.ProtoReflect.Descriptor instead.
 func (*ApplicationTimeoutMap) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{18}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{19}
 }
 
+func (x *ApplicationTimeoutMap) GetApplicationTimeoutType() ApplicationTimeoutType {
+	if x != nil && x.ApplicationTimeoutType != nil {
+		return *x.ApplicationTimeoutType
+	}
+	return ApplicationTimeoutType_APP_TIMEOUT_LIFETIME
+}
+
+func (x *ApplicationTimeoutMap) GetTimeout() int64 {
+	if x != nil && x.Timeout != nil {
+		return *x.Timeout
+	}
+	return 0
+}
+
+type ApplicationTimeout struct {
+	state                  protoimpl.MessageState  `protogen:"open.v1"`
+	ApplicationTimeoutType *ApplicationTimeoutType `protobuf:"varint,1,req,name=application_timeout_type,json=applicationTimeoutType,enum=howdah.yarn.ApplicationTimeoutType" json:"application_timeout_type,omitempty"`
+	ExpireTime             *string                 `protobuf:"bytes,2,opt,name=expire_time,json=expireTime" json:"expire_time,omitempty"`
+	RemainingTime          *int64                  `protobuf:"varint,3,opt,name=remaining_time,json=remainingTime" json:"remaining_time,omitempty"` // seconds
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *ApplicationTimeout) Reset() {
+	*x = ApplicationTimeout{}
+	mi := &file_yarnpb_records_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplicationTimeout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplicationTimeout) ProtoMessage() {}
+
+func (x *ApplicationTimeout) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_records_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplicationTimeout.ProtoReflect.Descriptor instead.
+func (*ApplicationTimeout) Descriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ApplicationTimeout) GetApplicationTimeoutType() ApplicationTimeoutType {
+	if x != nil && x.ApplicationTimeoutType != nil {
+		return *x.ApplicationTimeoutType
+	}
+	return ApplicationTimeoutType_APP_TIMEOUT_LIFETIME
+}
+
+func (x *ApplicationTimeout) GetExpireTime() string {
+	if x != nil && x.ExpireTime != nil {
+		return *x.ExpireTime
+	}
+	return ""
+}
+
+func (x *ApplicationTimeout) GetRemainingTime() int64 {
+	if x != nil && x.RemainingTime != nil {
+		return *x.RemainingTime
+	}
+	return 0
+}
+
+type AppTimeoutsMap struct {
+	state                  protoimpl.MessageState  `protogen:"open.v1"`
+	ApplicationTimeoutType *ApplicationTimeoutType `protobuf:"varint,1,opt,name=application_timeout_type,json=applicationTimeoutType,enum=howdah.yarn.ApplicationTimeoutType" json:"application_timeout_type,omitempty"`
+	ApplicationTimeout     *ApplicationTimeout     `protobuf:"bytes,2,opt,name=application_timeout,json=applicationTimeout" json:"application_timeout,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *AppTimeoutsMap) Reset() {
+	*x = AppTimeoutsMap{}
+	mi := &file_yarnpb_records_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppTimeoutsMap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppTimeoutsMap) ProtoMessage() {}
+
+func (x *AppTimeoutsMap) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_records_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppTimeoutsMap.ProtoReflect.Descriptor instead.
+func (*AppTimeoutsMap) Descriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *AppTimeoutsMap) GetApplicationTimeoutType() ApplicationTimeoutType {
+	if x != nil && x.ApplicationTimeoutType != nil {
+		return *x.ApplicationTimeoutType
+	}
+	return ApplicationTimeoutType_APP_TIMEOUT_LIFETIME
+}
+
+func (x *AppTimeoutsMap) GetApplicationTimeout() *ApplicationTimeout {
+	if x != nil {
+		return x.ApplicationTimeout
+	}
+	return nil
+}
+
+// Declared so that a submission which sets one can be refused.
 type ReservationId struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1659,7 +2174,7 @@ type ReservationId struct {
 
 func (x *ReservationId) Reset() {
 	*x = ReservationId{}
-	mi := &file_yarnpb_records_proto_msgTypes[19]
+	mi := &file_yarnpb_records_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1671,7 +2186,7 @@ func (x *ReservationId) String() string {
 func (*ReservationId) ProtoMessage() {}
 
 func (x *ReservationId) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[19]
+	mi := &file_yarnpb_records_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1684,7 +2199,7 @@ func (x *ReservationId) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReservationId.ProtoReflect.Descriptor instead.
 func (*ReservationId) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{19}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{22}
 }
 
 type ApplicationSubmissionContext struct {
@@ -1692,6 +2207,7 @@ type ApplicationSubmissionContext struct {
 	ApplicationId                           *ApplicationId           `protobuf:"bytes,1,opt,name=application_id,json=applicationId" json:"application_id,omitempty"`
 	ApplicationName                         *string                  `protobuf:"bytes,2,opt,name=application_name,json=applicationName,def=N/A" json:"application_name,omitempty"`
 	Queue                                   *string                  `protobuf:"bytes,3,opt,name=queue,def=default" json:"queue,omitempty"`
+	Priority                                *Priority                `protobuf:"bytes,4,opt,name=priority" json:"priority,omitempty"`
 	AmContainerSpec                         *ContainerLaunchContext  `protobuf:"bytes,5,opt,name=am_container_spec,json=amContainerSpec" json:"am_container_spec,omitempty"`
 	UnmanagedAm                             *bool                    `protobuf:"varint,7,opt,name=unmanaged_am,json=unmanagedAm,def=0" json:"unmanaged_am,omitempty"`
 	MaxAppAttempts                          *int32                   `protobuf:"varint,8,opt,name=maxAppAttempts,def=0" json:"maxAppAttempts,omitempty"`
@@ -1699,6 +2215,7 @@ type ApplicationSubmissionContext struct {
 	ApplicationType                         *string                  `protobuf:"bytes,10,opt,name=applicationType,def=YARN" json:"applicationType,omitempty"`
 	KeepContainersAcrossApplicationAttempts *bool                    `protobuf:"varint,11,opt,name=keep_containers_across_application_attempts,json=keepContainersAcrossApplicationAttempts,def=0" json:"keep_containers_across_application_attempts,omitempty"`
 	ApplicationTags                         []string                 `protobuf:"bytes,12,rep,name=applicationTags" json:"applicationTags,omitempty"`
+	AttemptFailuresValidityInterval         *int64                   `protobuf:"varint,13,opt,name=attempt_failures_validity_interval,json=attemptFailuresValidityInterval,def=-1" json:"attempt_failures_validity_interval,omitempty"` // ms
 	ReservationId                           *ReservationId           `protobuf:"bytes,15,opt,name=reservation_id,json=reservationId" json:"reservation_id,omitempty"`
 	NodeLabelExpression                     *string                  `protobuf:"bytes,16,opt,name=node_label_expression,json=nodeLabelExpression" json:"node_label_expression,omitempty"`
 	AmContainerResourceRequest              []*ResourceRequest       `protobuf:"bytes,17,rep,name=am_container_resource_request,json=amContainerResourceRequest" json:"am_container_resource_request,omitempty"`
@@ -1715,11 +2232,12 @@ const (
 	Default_ApplicationSubmissionContext_MaxAppAttempts                          = int32(0)
 	Default_ApplicationSubmissionContext_ApplicationType                         = string("YARN")
 	Default_ApplicationSubmissionContext_KeepContainersAcrossApplicationAttempts = bool(false)
+	Default_ApplicationSubmissionContext_AttemptFailuresValidityInterval         = int64(-1)
 )
 
 func (x *ApplicationSubmissionContext) Reset() {
 	*x = ApplicationSubmissionContext{}
-	mi := &file_yarnpb_records_proto_msgTypes[20]
+	mi := &file_yarnpb_records_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1731,7 +2249,7 @@ func (x *ApplicationSubmissionContext) String() string {
 func (*ApplicationSubmissionContext) ProtoMessage() {}
 
 func (x *ApplicationSubmissionContext) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[20]
+	mi := &file_yarnpb_records_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1744,7 +2262,7 @@ func (x *ApplicationSubmissionContext) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplicationSubmissionContext.ProtoReflect.Descriptor instead.
 func (*ApplicationSubmissionContext) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{20}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ApplicationSubmissionContext) GetApplicationId() *ApplicationId {
@@ -1766,6 +2284,13 @@ func (x *ApplicationSubmissionContext) GetQueue() string {
 		return *x.Queue
 	}
 	return Default_ApplicationSubmissionContext_Queue
+}
+
+func (x *ApplicationSubmissionContext) GetPriority() *Priority {
+	if x != nil {
+		return x.Priority
+	}
+	return nil
 }
 
 func (x *ApplicationSubmissionContext) GetAmContainerSpec() *ContainerLaunchContext {
@@ -1817,6 +2342,13 @@ func (x *ApplicationSubmissionContext) GetApplicationTags() []string {
 	return nil
 }
 
+func (x *ApplicationSubmissionContext) GetAttemptFailuresValidityInterval() int64 {
+	if x != nil && x.AttemptFailuresValidityInterval != nil {
+		return *x.AttemptFailuresValidityInterval
+	}
+	return Default_ApplicationSubmissionContext_AttemptFailuresValidityInterval
+}
+
 func (x *ApplicationSubmissionContext) GetReservationId() *ReservationId {
 	if x != nil {
 		return x.ReservationId
@@ -1845,19 +2377,80 @@ func (x *ApplicationSubmissionContext) GetApplicationTimeouts() []*ApplicationTi
 	return nil
 }
 
+type StringLongMap struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *string                `protobuf:"bytes,1,req,name=key" json:"key,omitempty"`
+	Value         *int64                 `protobuf:"varint,2,req,name=value" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StringLongMap) Reset() {
+	*x = StringLongMap{}
+	mi := &file_yarnpb_records_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StringLongMap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StringLongMap) ProtoMessage() {}
+
+func (x *StringLongMap) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_records_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StringLongMap.ProtoReflect.Descriptor instead.
+func (*StringLongMap) Descriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *StringLongMap) GetKey() string {
+	if x != nil && x.Key != nil {
+		return *x.Key
+	}
+	return ""
+}
+
+func (x *StringLongMap) GetValue() int64 {
+	if x != nil && x.Value != nil {
+		return *x.Value
+	}
+	return 0
+}
+
 type ApplicationResourceUsageReport struct {
-	state             protoimpl.MessageState `protogen:"open.v1"`
-	NumUsedContainers *int32                 `protobuf:"varint,1,opt,name=num_used_containers,json=numUsedContainers" json:"num_used_containers,omitempty"`
-	UsedResources     *Resource              `protobuf:"bytes,3,opt,name=used_resources,json=usedResources" json:"used_resources,omitempty"`
-	ReservedResources *Resource              `protobuf:"bytes,4,opt,name=reserved_resources,json=reservedResources" json:"reserved_resources,omitempty"`
-	NeededResources   *Resource              `protobuf:"bytes,5,opt,name=needed_resources,json=neededResources" json:"needed_resources,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	state                                protoimpl.MessageState `protogen:"open.v1"`
+	NumUsedContainers                    *int32                 `protobuf:"varint,1,opt,name=num_used_containers,json=numUsedContainers" json:"num_used_containers,omitempty"`
+	NumReservedContainers                *int32                 `protobuf:"varint,2,opt,name=num_reserved_containers,json=numReservedContainers" json:"num_reserved_containers,omitempty"`
+	UsedResources                        *Resource              `protobuf:"bytes,3,opt,name=used_resources,json=usedResources" json:"used_resources,omitempty"`
+	ReservedResources                    *Resource              `protobuf:"bytes,4,opt,name=reserved_resources,json=reservedResources" json:"reserved_resources,omitempty"`
+	NeededResources                      *Resource              `protobuf:"bytes,5,opt,name=needed_resources,json=neededResources" json:"needed_resources,omitempty"`
+	MemorySeconds                        *int64                 `protobuf:"varint,6,opt,name=memory_seconds,json=memorySeconds" json:"memory_seconds,omitempty"`
+	VcoreSeconds                         *int64                 `protobuf:"varint,7,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
+	QueueUsagePercentage                 *float32               `protobuf:"fixed32,8,opt,name=queue_usage_percentage,json=queueUsagePercentage" json:"queue_usage_percentage,omitempty"`
+	ClusterUsagePercentage               *float32               `protobuf:"fixed32,9,opt,name=cluster_usage_percentage,json=clusterUsagePercentage" json:"cluster_usage_percentage,omitempty"`
+	PreemptedMemorySeconds               *int64                 `protobuf:"varint,10,opt,name=preempted_memory_seconds,json=preemptedMemorySeconds" json:"preempted_memory_seconds,omitempty"`
+	PreemptedVcoreSeconds                *int64                 `protobuf:"varint,11,opt,name=preempted_vcore_seconds,json=preemptedVcoreSeconds" json:"preempted_vcore_seconds,omitempty"`
+	ApplicationResourceUsageMap          []*StringLongMap       `protobuf:"bytes,12,rep,name=application_resource_usage_map,json=applicationResourceUsageMap" json:"application_resource_usage_map,omitempty"`
+	ApplicationPreemptedResourceUsageMap []*StringLongMap       `protobuf:"bytes,13,rep,name=application_preempted_resource_usage_map,json=applicationPreemptedResourceUsageMap" json:"application_preempted_resource_usage_map,omitempty"`
+	unknownFields                        protoimpl.UnknownFields
+	sizeCache                            protoimpl.SizeCache
 }
 
 func (x *ApplicationResourceUsageReport) Reset() {
 	*x = ApplicationResourceUsageReport{}
-	mi := &file_yarnpb_records_proto_msgTypes[21]
+	mi := &file_yarnpb_records_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +2462,7 @@ func (x *ApplicationResourceUsageReport) String() string {
 func (*ApplicationResourceUsageReport) ProtoMessage() {}
 
 func (x *ApplicationResourceUsageReport) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[21]
+	mi := &file_yarnpb_records_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,12 +2475,19 @@ func (x *ApplicationResourceUsageReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplicationResourceUsageReport.ProtoReflect.Descriptor instead.
 func (*ApplicationResourceUsageReport) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{21}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ApplicationResourceUsageReport) GetNumUsedContainers() int32 {
 	if x != nil && x.NumUsedContainers != nil {
 		return *x.NumUsedContainers
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReport) GetNumReservedContainers() int32 {
+	if x != nil && x.NumReservedContainers != nil {
+		return *x.NumReservedContainers
 	}
 	return 0
 }
@@ -1913,6 +2513,62 @@ func (x *ApplicationResourceUsageReport) GetNeededResources() *Resource {
 	return nil
 }
 
+func (x *ApplicationResourceUsageReport) GetMemorySeconds() int64 {
+	if x != nil && x.MemorySeconds != nil {
+		return *x.MemorySeconds
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReport) GetVcoreSeconds() int64 {
+	if x != nil && x.VcoreSeconds != nil {
+		return *x.VcoreSeconds
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReport) GetQueueUsagePercentage() float32 {
+	if x != nil && x.QueueUsagePercentage != nil {
+		return *x.QueueUsagePercentage
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReport) GetClusterUsagePercentage() float32 {
+	if x != nil && x.ClusterUsagePercentage != nil {
+		return *x.ClusterUsagePercentage
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReport) GetPreemptedMemorySeconds() int64 {
+	if x != nil && x.PreemptedMemorySeconds != nil {
+		return *x.PreemptedMemorySeconds
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReport) GetPreemptedVcoreSeconds() int64 {
+	if x != nil && x.PreemptedVcoreSeconds != nil {
+		return *x.PreemptedVcoreSeconds
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReport) GetApplicationResourceUsageMap() []*StringLongMap {
+	if x != nil {
+		return x.ApplicationResourceUsageMap
+	}
+	return nil
+}
+
+func (x *ApplicationResourceUsageReport) GetApplicationPreemptedResourceUsageMap() []*StringLongMap {
+	if x != nil {
+		return x.ApplicationPreemptedResourceUsageMap
+	}
+	return nil
+}
+
 type ApplicationReport struct {
 	state                       protoimpl.MessageState          `protogen:"open.v1"`
 	ApplicationId               *ApplicationId                  `protobuf:"bytes,1,opt,name=applicationId" json:"applicationId,omitempty"`
@@ -1921,6 +2577,7 @@ type ApplicationReport struct {
 	Name                        *string                         `protobuf:"bytes,4,opt,name=name" json:"name,omitempty"`
 	Host                        *string                         `protobuf:"bytes,5,opt,name=host" json:"host,omitempty"`
 	RpcPort                     *int32                          `protobuf:"varint,6,opt,name=rpc_port,json=rpcPort" json:"rpc_port,omitempty"`
+	ClientToAmToken             *commonpb.Token                 `protobuf:"bytes,7,opt,name=client_to_am_token,json=clientToAmToken" json:"client_to_am_token,omitempty"`
 	YarnApplicationState        *YarnApplicationState           `protobuf:"varint,8,opt,name=yarn_application_state,json=yarnApplicationState,enum=howdah.yarn.YarnApplicationState" json:"yarn_application_state,omitempty"`
 	TrackingUrl                 *string                         `protobuf:"bytes,9,opt,name=trackingUrl" json:"trackingUrl,omitempty"`
 	Diagnostics                 *string                         `protobuf:"bytes,10,opt,name=diagnostics,def=N/A" json:"diagnostics,omitempty"`
@@ -1934,8 +2591,13 @@ type ApplicationReport struct {
 	ApplicationType             *string                         `protobuf:"bytes,18,opt,name=applicationType" json:"applicationType,omitempty"`
 	AmRmToken                   *commonpb.Token                 `protobuf:"bytes,19,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
 	ApplicationTags             []string                        `protobuf:"bytes,20,rep,name=applicationTags" json:"applicationTags,omitempty"`
+	LogAggregationStatus        *LogAggregationStatus           `protobuf:"varint,21,opt,name=log_aggregation_status,json=logAggregationStatus,enum=howdah.yarn.LogAggregationStatus" json:"log_aggregation_status,omitempty"`
 	UnmanagedApplication        *bool                           `protobuf:"varint,22,opt,name=unmanaged_application,json=unmanagedApplication,def=0" json:"unmanaged_application,omitempty"`
 	Priority                    *Priority                       `protobuf:"bytes,23,opt,name=priority" json:"priority,omitempty"`
+	AppNodeLabelExpression      *string                         `protobuf:"bytes,24,opt,name=appNodeLabelExpression" json:"appNodeLabelExpression,omitempty"`
+	AmNodeLabelExpression       *string                         `protobuf:"bytes,25,opt,name=amNodeLabelExpression" json:"amNodeLabelExpression,omitempty"`
+	AppTimeouts                 []*AppTimeoutsMap               `protobuf:"bytes,26,rep,name=appTimeouts" json:"appTimeouts,omitempty"`
+	LaunchTime                  *int64                          `protobuf:"varint,27,opt,name=launchTime" json:"launchTime,omitempty"`
 	SubmitTime                  *int64                          `protobuf:"varint,28,opt,name=submitTime" json:"submitTime,omitempty"`
 	unknownFields               protoimpl.UnknownFields
 	sizeCache                   protoimpl.SizeCache
@@ -1949,7 +2611,7 @@ const (
 
 func (x *ApplicationReport) Reset() {
 	*x = ApplicationReport{}
-	mi := &file_yarnpb_records_proto_msgTypes[22]
+	mi := &file_yarnpb_records_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +2623,7 @@ func (x *ApplicationReport) String() string {
 func (*ApplicationReport) ProtoMessage() {}
 
 func (x *ApplicationReport) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[22]
+	mi := &file_yarnpb_records_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1974,7 +2636,7 @@ func (x *ApplicationReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplicationReport.ProtoReflect.Descriptor instead.
 func (*ApplicationReport) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{22}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ApplicationReport) GetApplicationId() *ApplicationId {
@@ -2017,6 +2679,13 @@ func (x *ApplicationReport) GetRpcPort() int32 {
 		return *x.RpcPort
 	}
 	return 0
+}
+
+func (x *ApplicationReport) GetClientToAmToken() *commonpb.Token {
+	if x != nil {
+		return x.ClientToAmToken
+	}
+	return nil
 }
 
 func (x *ApplicationReport) GetYarnApplicationState() YarnApplicationState {
@@ -2110,6 +2779,13 @@ func (x *ApplicationReport) GetApplicationTags() []string {
 	return nil
 }
 
+func (x *ApplicationReport) GetLogAggregationStatus() LogAggregationStatus {
+	if x != nil && x.LogAggregationStatus != nil {
+		return *x.LogAggregationStatus
+	}
+	return LogAggregationStatus_LOG_DISABLED
+}
+
 func (x *ApplicationReport) GetUnmanagedApplication() bool {
 	if x != nil && x.UnmanagedApplication != nil {
 		return *x.UnmanagedApplication
@@ -2124,11 +2800,298 @@ func (x *ApplicationReport) GetPriority() *Priority {
 	return nil
 }
 
+func (x *ApplicationReport) GetAppNodeLabelExpression() string {
+	if x != nil && x.AppNodeLabelExpression != nil {
+		return *x.AppNodeLabelExpression
+	}
+	return ""
+}
+
+func (x *ApplicationReport) GetAmNodeLabelExpression() string {
+	if x != nil && x.AmNodeLabelExpression != nil {
+		return *x.AmNodeLabelExpression
+	}
+	return ""
+}
+
+func (x *ApplicationReport) GetAppTimeouts() []*AppTimeoutsMap {
+	if x != nil {
+		return x.AppTimeouts
+	}
+	return nil
+}
+
+func (x *ApplicationReport) GetLaunchTime() int64 {
+	if x != nil && x.LaunchTime != nil {
+		return *x.LaunchTime
+	}
+	return 0
+}
+
 func (x *ApplicationReport) GetSubmitTime() int64 {
 	if x != nil && x.SubmitTime != nil {
 		return *x.SubmitTime
 	}
 	return 0
+}
+
+type ApplicationAttemptReport struct {
+	state                       protoimpl.MessageState       `protogen:"open.v1"`
+	ApplicationAttemptId        *ApplicationAttemptId        `protobuf:"bytes,1,opt,name=application_attempt_id,json=applicationAttemptId" json:"application_attempt_id,omitempty"`
+	Host                        *string                      `protobuf:"bytes,2,opt,name=host" json:"host,omitempty"`
+	RpcPort                     *int32                       `protobuf:"varint,3,opt,name=rpc_port,json=rpcPort" json:"rpc_port,omitempty"`
+	TrackingUrl                 *string                      `protobuf:"bytes,4,opt,name=tracking_url,json=trackingUrl" json:"tracking_url,omitempty"`
+	Diagnostics                 *string                      `protobuf:"bytes,5,opt,name=diagnostics,def=N/A" json:"diagnostics,omitempty"`
+	YarnApplicationAttemptState *YarnApplicationAttemptState `protobuf:"varint,6,opt,name=yarn_application_attempt_state,json=yarnApplicationAttemptState,enum=howdah.yarn.YarnApplicationAttemptState" json:"yarn_application_attempt_state,omitempty"`
+	AmContainerId               *ContainerId                 `protobuf:"bytes,7,opt,name=am_container_id,json=amContainerId" json:"am_container_id,omitempty"`
+	OriginalTrackingUrl         *string                      `protobuf:"bytes,8,opt,name=original_tracking_url,json=originalTrackingUrl" json:"original_tracking_url,omitempty"`
+	StartTime                   *int64                       `protobuf:"varint,9,opt,name=startTime" json:"startTime,omitempty"`
+	FinishTime                  *int64                       `protobuf:"varint,10,opt,name=finishTime" json:"finishTime,omitempty"`
+	unknownFields               protoimpl.UnknownFields
+	sizeCache                   protoimpl.SizeCache
+}
+
+// Default values for ApplicationAttemptReport fields.
+const (
+	Default_ApplicationAttemptReport_Diagnostics = string("N/A")
+)
+
+func (x *ApplicationAttemptReport) Reset() {
+	*x = ApplicationAttemptReport{}
+	mi := &file_yarnpb_records_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplicationAttemptReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplicationAttemptReport) ProtoMessage() {}
+
+func (x *ApplicationAttemptReport) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_records_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplicationAttemptReport.ProtoReflect.Descriptor instead.
+func (*ApplicationAttemptReport) Descriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *ApplicationAttemptReport) GetApplicationAttemptId() *ApplicationAttemptId {
+	if x != nil {
+		return x.ApplicationAttemptId
+	}
+	return nil
+}
+
+func (x *ApplicationAttemptReport) GetHost() string {
+	if x != nil && x.Host != nil {
+		return *x.Host
+	}
+	return ""
+}
+
+func (x *ApplicationAttemptReport) GetRpcPort() int32 {
+	if x != nil && x.RpcPort != nil {
+		return *x.RpcPort
+	}
+	return 0
+}
+
+func (x *ApplicationAttemptReport) GetTrackingUrl() string {
+	if x != nil && x.TrackingUrl != nil {
+		return *x.TrackingUrl
+	}
+	return ""
+}
+
+func (x *ApplicationAttemptReport) GetDiagnostics() string {
+	if x != nil && x.Diagnostics != nil {
+		return *x.Diagnostics
+	}
+	return Default_ApplicationAttemptReport_Diagnostics
+}
+
+func (x *ApplicationAttemptReport) GetYarnApplicationAttemptState() YarnApplicationAttemptState {
+	if x != nil && x.YarnApplicationAttemptState != nil {
+		return *x.YarnApplicationAttemptState
+	}
+	return YarnApplicationAttemptState_APP_ATTEMPT_NEW
+}
+
+func (x *ApplicationAttemptReport) GetAmContainerId() *ContainerId {
+	if x != nil {
+		return x.AmContainerId
+	}
+	return nil
+}
+
+func (x *ApplicationAttemptReport) GetOriginalTrackingUrl() string {
+	if x != nil && x.OriginalTrackingUrl != nil {
+		return *x.OriginalTrackingUrl
+	}
+	return ""
+}
+
+func (x *ApplicationAttemptReport) GetStartTime() int64 {
+	if x != nil && x.StartTime != nil {
+		return *x.StartTime
+	}
+	return 0
+}
+
+func (x *ApplicationAttemptReport) GetFinishTime() int64 {
+	if x != nil && x.FinishTime != nil {
+		return *x.FinishTime
+	}
+	return 0
+}
+
+type ContainerReport struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	ContainerId         *ContainerId           `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	Resource            *Resource              `protobuf:"bytes,2,opt,name=resource" json:"resource,omitempty"`
+	NodeId              *NodeId                `protobuf:"bytes,3,opt,name=node_id,json=nodeId" json:"node_id,omitempty"`
+	Priority            *Priority              `protobuf:"bytes,4,opt,name=priority" json:"priority,omitempty"`
+	CreationTime        *int64                 `protobuf:"varint,5,opt,name=creation_time,json=creationTime" json:"creation_time,omitempty"`
+	FinishTime          *int64                 `protobuf:"varint,6,opt,name=finish_time,json=finishTime" json:"finish_time,omitempty"`
+	DiagnosticsInfo     *string                `protobuf:"bytes,7,opt,name=diagnostics_info,json=diagnosticsInfo,def=N/A" json:"diagnostics_info,omitempty"`
+	LogUrl              *string                `protobuf:"bytes,8,opt,name=log_url,json=logUrl" json:"log_url,omitempty"`
+	ContainerExitStatus *int32                 `protobuf:"varint,9,opt,name=container_exit_status,json=containerExitStatus" json:"container_exit_status,omitempty"`
+	ContainerState      *ContainerState        `protobuf:"varint,10,opt,name=container_state,json=containerState,enum=howdah.yarn.ContainerState" json:"container_state,omitempty"`
+	NodeHttpAddress     *string                `protobuf:"bytes,11,opt,name=node_http_address,json=nodeHttpAddress" json:"node_http_address,omitempty"`
+	ExecutionType       *ExecutionType         `protobuf:"varint,12,opt,name=executionType,enum=howdah.yarn.ExecutionType,def=1" json:"executionType,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+// Default values for ContainerReport fields.
+const (
+	Default_ContainerReport_DiagnosticsInfo = string("N/A")
+	Default_ContainerReport_ExecutionType   = ExecutionType_GUARANTEED
+)
+
+func (x *ContainerReport) Reset() {
+	*x = ContainerReport{}
+	mi := &file_yarnpb_records_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerReport) ProtoMessage() {}
+
+func (x *ContainerReport) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_records_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerReport.ProtoReflect.Descriptor instead.
+func (*ContainerReport) Descriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *ContainerReport) GetContainerId() *ContainerId {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+func (x *ContainerReport) GetResource() *Resource {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *ContainerReport) GetNodeId() *NodeId {
+	if x != nil {
+		return x.NodeId
+	}
+	return nil
+}
+
+func (x *ContainerReport) GetPriority() *Priority {
+	if x != nil {
+		return x.Priority
+	}
+	return nil
+}
+
+func (x *ContainerReport) GetCreationTime() int64 {
+	if x != nil && x.CreationTime != nil {
+		return *x.CreationTime
+	}
+	return 0
+}
+
+func (x *ContainerReport) GetFinishTime() int64 {
+	if x != nil && x.FinishTime != nil {
+		return *x.FinishTime
+	}
+	return 0
+}
+
+func (x *ContainerReport) GetDiagnosticsInfo() string {
+	if x != nil && x.DiagnosticsInfo != nil {
+		return *x.DiagnosticsInfo
+	}
+	return Default_ContainerReport_DiagnosticsInfo
+}
+
+func (x *ContainerReport) GetLogUrl() string {
+	if x != nil && x.LogUrl != nil {
+		return *x.LogUrl
+	}
+	return ""
+}
+
+func (x *ContainerReport) GetContainerExitStatus() int32 {
+	if x != nil && x.ContainerExitStatus != nil {
+		return *x.ContainerExitStatus
+	}
+	return 0
+}
+
+func (x *ContainerReport) GetContainerState() ContainerState {
+	if x != nil && x.ContainerState != nil {
+		return *x.ContainerState
+	}
+	return ContainerState_C_NEW
+}
+
+func (x *ContainerReport) GetNodeHttpAddress() string {
+	if x != nil && x.NodeHttpAddress != nil {
+		return *x.NodeHttpAddress
+	}
+	return ""
+}
+
+func (x *ContainerReport) GetExecutionType() ExecutionType {
+	if x != nil && x.ExecutionType != nil {
+		return *x.ExecutionType
+	}
+	return Default_ContainerReport_ExecutionType
 }
 
 type NodeReport struct {
@@ -2142,13 +3105,15 @@ type NodeReport struct {
 	NodeState            *NodeState             `protobuf:"varint,7,opt,name=node_state,json=nodeState,enum=howdah.yarn.NodeState" json:"node_state,omitempty"`
 	HealthReport         *string                `protobuf:"bytes,8,opt,name=health_report,json=healthReport" json:"health_report,omitempty"`
 	LastHealthReportTime *int64                 `protobuf:"varint,9,opt,name=last_health_report_time,json=lastHealthReportTime" json:"last_health_report_time,omitempty"`
+	NodeLabels           []string               `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
+	NodeUpdateType       *NodeUpdateType        `protobuf:"varint,14,opt,name=node_update_type,json=nodeUpdateType,enum=howdah.yarn.NodeUpdateType" json:"node_update_type,omitempty"`
 	unknownFields        protoimpl.UnknownFields
 	sizeCache            protoimpl.SizeCache
 }
 
 func (x *NodeReport) Reset() {
 	*x = NodeReport{}
-	mi := &file_yarnpb_records_proto_msgTypes[23]
+	mi := &file_yarnpb_records_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2160,7 +3125,7 @@ func (x *NodeReport) String() string {
 func (*NodeReport) ProtoMessage() {}
 
 func (x *NodeReport) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[23]
+	mi := &file_yarnpb_records_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2173,7 +3138,7 @@ func (x *NodeReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeReport.ProtoReflect.Descriptor instead.
 func (*NodeReport) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{23}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *NodeReport) GetNodeId() *NodeId {
@@ -2239,18 +3204,35 @@ func (x *NodeReport) GetLastHealthReportTime() int64 {
 	return 0
 }
 
+func (x *NodeReport) GetNodeLabels() []string {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
+func (x *NodeReport) GetNodeUpdateType() NodeUpdateType {
+	if x != nil && x.NodeUpdateType != nil {
+		return *x.NodeUpdateType
+	}
+	return NodeUpdateType_NODE_USABLE
+}
+
 type YarnClusterMetrics struct {
-	state           protoimpl.MessageState `protogen:"open.v1"`
-	NumNodeManagers *int32                 `protobuf:"varint,1,opt,name=num_node_managers,json=numNodeManagers" json:"num_node_managers,omitempty"`
-	NumActiveNms    *int32                 `protobuf:"varint,3,opt,name=num_active_nms,json=numActiveNms" json:"num_active_nms,omitempty"`
-	NumLostNms      *int32                 `protobuf:"varint,4,opt,name=num_lost_nms,json=numLostNms" json:"num_lost_nms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	NumNodeManagers       *int32                 `protobuf:"varint,1,opt,name=num_node_managers,json=numNodeManagers" json:"num_node_managers,omitempty"`
+	NumDecommissionedNms  *int32                 `protobuf:"varint,2,opt,name=num_decommissioned_nms,json=numDecommissionedNms" json:"num_decommissioned_nms,omitempty"`
+	NumActiveNms          *int32                 `protobuf:"varint,3,opt,name=num_active_nms,json=numActiveNms" json:"num_active_nms,omitempty"`
+	NumLostNms            *int32                 `protobuf:"varint,4,opt,name=num_lost_nms,json=numLostNms" json:"num_lost_nms,omitempty"`
+	NumUnhealthyNms       *int32                 `protobuf:"varint,5,opt,name=num_unhealthy_nms,json=numUnhealthyNms" json:"num_unhealthy_nms,omitempty"`
+	NumDecommissioningNms *int32                 `protobuf:"varint,7,opt,name=num_decommissioning_nms,json=numDecommissioningNms" json:"num_decommissioning_nms,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *YarnClusterMetrics) Reset() {
 	*x = YarnClusterMetrics{}
-	mi := &file_yarnpb_records_proto_msgTypes[24]
+	mi := &file_yarnpb_records_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2262,7 +3244,7 @@ func (x *YarnClusterMetrics) String() string {
 func (*YarnClusterMetrics) ProtoMessage() {}
 
 func (x *YarnClusterMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[24]
+	mi := &file_yarnpb_records_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2275,12 +3257,19 @@ func (x *YarnClusterMetrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use YarnClusterMetrics.ProtoReflect.Descriptor instead.
 func (*YarnClusterMetrics) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{24}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *YarnClusterMetrics) GetNumNodeManagers() int32 {
 	if x != nil && x.NumNodeManagers != nil {
 		return *x.NumNodeManagers
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumDecommissionedNms() int32 {
+	if x != nil && x.NumDecommissionedNms != nil {
+		return *x.NumDecommissionedNms
 	}
 	return 0
 }
@@ -2299,6 +3288,20 @@ func (x *YarnClusterMetrics) GetNumLostNms() int32 {
 	return 0
 }
 
+func (x *YarnClusterMetrics) GetNumUnhealthyNms() int32 {
+	if x != nil && x.NumUnhealthyNms != nil {
+		return *x.NumUnhealthyNms
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumDecommissioningNms() int32 {
+	if x != nil && x.NumDecommissioningNms != nil {
+		return *x.NumDecommissioningNms
+	}
+	return 0
+}
+
 type NMToken struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NodeId        *NodeId                `protobuf:"bytes,1,opt,name=nodeId" json:"nodeId,omitempty"`
@@ -2309,7 +3312,7 @@ type NMToken struct {
 
 func (x *NMToken) Reset() {
 	*x = NMToken{}
-	mi := &file_yarnpb_records_proto_msgTypes[25]
+	mi := &file_yarnpb_records_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2321,7 +3324,7 @@ func (x *NMToken) String() string {
 func (*NMToken) ProtoMessage() {}
 
 func (x *NMToken) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[25]
+	mi := &file_yarnpb_records_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2334,7 +3337,7 @@ func (x *NMToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NMToken.ProtoReflect.Descriptor instead.
 func (*NMToken) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{25}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *NMToken) GetNodeId() *NodeId {
@@ -2354,13 +3357,19 @@ func (x *NMToken) GetToken() *commonpb.Token {
 type AMRMTokenIdentifier struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	AppAttemptId  *ApplicationAttemptId  `protobuf:"bytes,1,opt,name=appAttemptId" json:"appAttemptId,omitempty"`
+	KeyId         *int32                 `protobuf:"varint,2,opt,name=keyId,def=-1" json:"keyId,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
+// Default values for AMRMTokenIdentifier fields.
+const (
+	Default_AMRMTokenIdentifier_KeyId = int32(-1)
+)
+
 func (x *AMRMTokenIdentifier) Reset() {
 	*x = AMRMTokenIdentifier{}
-	mi := &file_yarnpb_records_proto_msgTypes[26]
+	mi := &file_yarnpb_records_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2372,7 +3381,7 @@ func (x *AMRMTokenIdentifier) String() string {
 func (*AMRMTokenIdentifier) ProtoMessage() {}
 
 func (x *AMRMTokenIdentifier) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[26]
+	mi := &file_yarnpb_records_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2385,7 +3394,7 @@ func (x *AMRMTokenIdentifier) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AMRMTokenIdentifier.ProtoReflect.Descriptor instead.
 func (*AMRMTokenIdentifier) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{26}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *AMRMTokenIdentifier) GetAppAttemptId() *ApplicationAttemptId {
@@ -2395,18 +3404,31 @@ func (x *AMRMTokenIdentifier) GetAppAttemptId() *ApplicationAttemptId {
 	return nil
 }
 
+func (x *AMRMTokenIdentifier) GetKeyId() int32 {
+	if x != nil && x.KeyId != nil {
+		return *x.KeyId
+	}
+	return Default_AMRMTokenIdentifier_KeyId
+}
+
 type NMTokenIdentifier struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	AppAttemptId  *ApplicationAttemptId  `protobuf:"bytes,1,opt,name=appAttemptId" json:"appAttemptId,omitempty"`
 	NodeId        *NodeId                `protobuf:"bytes,2,opt,name=nodeId" json:"nodeId,omitempty"`
 	AppSubmitter  *string                `protobuf:"bytes,3,opt,name=appSubmitter" json:"appSubmitter,omitempty"`
+	KeyId         *int32                 `protobuf:"varint,4,opt,name=keyId,def=-1" json:"keyId,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
+// Default values for NMTokenIdentifier fields.
+const (
+	Default_NMTokenIdentifier_KeyId = int32(-1)
+)
+
 func (x *NMTokenIdentifier) Reset() {
 	*x = NMTokenIdentifier{}
-	mi := &file_yarnpb_records_proto_msgTypes[27]
+	mi := &file_yarnpb_records_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2418,7 +3440,7 @@ func (x *NMTokenIdentifier) String() string {
 func (*NMTokenIdentifier) ProtoMessage() {}
 
 func (x *NMTokenIdentifier) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[27]
+	mi := &file_yarnpb_records_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2431,7 +3453,7 @@ func (x *NMTokenIdentifier) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NMTokenIdentifier.ProtoReflect.Descriptor instead.
 func (*NMTokenIdentifier) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{27}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *NMTokenIdentifier) GetAppAttemptId() *ApplicationAttemptId {
@@ -2455,6 +3477,65 @@ func (x *NMTokenIdentifier) GetAppSubmitter() string {
 	return ""
 }
 
+func (x *NMTokenIdentifier) GetKeyId() int32 {
+	if x != nil && x.KeyId != nil {
+		return *x.KeyId
+	}
+	return Default_NMTokenIdentifier_KeyId
+}
+
+type ClientToAMTokenIdentifier struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AppAttemptId  *ApplicationAttemptId  `protobuf:"bytes,1,opt,name=appAttemptId" json:"appAttemptId,omitempty"`
+	ClientName    *string                `protobuf:"bytes,2,opt,name=clientName" json:"clientName,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClientToAMTokenIdentifier) Reset() {
+	*x = ClientToAMTokenIdentifier{}
+	mi := &file_yarnpb_records_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClientToAMTokenIdentifier) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClientToAMTokenIdentifier) ProtoMessage() {}
+
+func (x *ClientToAMTokenIdentifier) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_records_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClientToAMTokenIdentifier.ProtoReflect.Descriptor instead.
+func (*ClientToAMTokenIdentifier) Descriptor() ([]byte, []int) {
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *ClientToAMTokenIdentifier) GetAppAttemptId() *ApplicationAttemptId {
+	if x != nil {
+		return x.AppAttemptId
+	}
+	return nil
+}
+
+func (x *ClientToAMTokenIdentifier) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
+	}
+	return ""
+}
+
 type SerializedException struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Message       *string                `protobuf:"bytes,1,opt,name=message" json:"message,omitempty"`
@@ -2465,7 +3546,7 @@ type SerializedException struct {
 
 func (x *SerializedException) Reset() {
 	*x = SerializedException{}
-	mi := &file_yarnpb_records_proto_msgTypes[28]
+	mi := &file_yarnpb_records_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2477,7 +3558,7 @@ func (x *SerializedException) String() string {
 func (*SerializedException) ProtoMessage() {}
 
 func (x *SerializedException) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_records_proto_msgTypes[28]
+	mi := &file_yarnpb_records_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2490,7 +3571,7 @@ func (x *SerializedException) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SerializedException.ProtoReflect.Descriptor instead.
 func (*SerializedException) Descriptor() ([]byte, []int) {
-	return file_yarnpb_records_proto_rawDescGZIP(), []int{28}
+	return file_yarnpb_records_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SerializedException) GetMessage() string {
@@ -2590,19 +3671,36 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"8\n" +
 	"\x0eStringBytesMap\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value\"\x97\x02\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"l\n" +
+	"\x11ApplicationACLMap\x12B\n" +
+	"\n" +
+	"accessType\x18\x01 \x01(\x0e2\".howdah.yarn.ApplicationAccessTypeR\n" +
+	"accessType\x12\x13\n" +
+	"\x03acl\x18\x02 \x01(\t:\x01 R\x03acl\"\xe2\x02\n" +
 	"\x16ContainerLaunchContext\x12K\n" +
 	"\x0elocalResources\x18\x01 \x03(\v2#.howdah.yarn.StringLocalResourceMapR\x0elocalResources\x12\x16\n" +
 	"\x06tokens\x18\x02 \x01(\fR\x06tokens\x12>\n" +
 	"\fservice_data\x18\x03 \x03(\v2\x1b.howdah.yarn.StringBytesMapR\vserviceData\x12>\n" +
 	"\venvironment\x18\x04 \x03(\v2\x1c.howdah.yarn.StringStringMapR\venvironment\x12\x18\n" +
-	"\acommand\x18\x05 \x03(\tR\acommand\"\x17\n" +
-	"\x15ApplicationTimeoutMap\"\x0f\n" +
-	"\rReservationId\"\xf7\x06\n" +
+	"\acommand\x18\x05 \x03(\tR\acommand\x12I\n" +
+	"\x10application_ACLs\x18\x06 \x03(\v2\x1e.howdah.yarn.ApplicationACLMapR\x0fapplicationACLs\"\x90\x01\n" +
+	"\x15ApplicationTimeoutMap\x12]\n" +
+	"\x18application_timeout_type\x18\x01 \x01(\x0e2#.howdah.yarn.ApplicationTimeoutTypeR\x16applicationTimeoutType\x12\x18\n" +
+	"\atimeout\x18\x02 \x01(\x03R\atimeout\"\xbb\x01\n" +
+	"\x12ApplicationTimeout\x12]\n" +
+	"\x18application_timeout_type\x18\x01 \x02(\x0e2#.howdah.yarn.ApplicationTimeoutTypeR\x16applicationTimeoutType\x12\x1f\n" +
+	"\vexpire_time\x18\x02 \x01(\tR\n" +
+	"expireTime\x12%\n" +
+	"\x0eremaining_time\x18\x03 \x01(\x03R\rremainingTime\"\xc1\x01\n" +
+	"\x0eAppTimeoutsMap\x12]\n" +
+	"\x18application_timeout_type\x18\x01 \x01(\x0e2#.howdah.yarn.ApplicationTimeoutTypeR\x16applicationTimeoutType\x12P\n" +
+	"\x13application_timeout\x18\x02 \x01(\v2\x1f.howdah.yarn.ApplicationTimeoutR\x12applicationTimeout\"\x0f\n" +
+	"\rReservationId\"\xfb\a\n" +
 	"\x1cApplicationSubmissionContext\x12A\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1a.howdah.yarn.ApplicationIdR\rapplicationId\x12.\n" +
 	"\x10application_name\x18\x02 \x01(\t:\x03N/AR\x0fapplicationName\x12\x1d\n" +
-	"\x05queue\x18\x03 \x01(\t:\adefaultR\x05queue\x12O\n" +
+	"\x05queue\x18\x03 \x01(\t:\adefaultR\x05queue\x121\n" +
+	"\bpriority\x18\x04 \x01(\v2\x15.howdah.yarn.PriorityR\bpriority\x12O\n" +
 	"\x11am_container_spec\x18\x05 \x01(\v2#.howdah.yarn.ContainerLaunchContextR\x0famContainerSpec\x12(\n" +
 	"\funmanaged_am\x18\a \x01(\b:\x05falseR\vunmanagedAm\x12)\n" +
 	"\x0emaxAppAttempts\x18\b \x01(\x05:\x010R\x0emaxAppAttempts\x121\n" +
@@ -2610,23 +3708,38 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\x0fapplicationType\x18\n" +
 	" \x01(\t:\x04YARNR\x0fapplicationType\x12c\n" +
 	"+keep_containers_across_application_attempts\x18\v \x01(\b:\x05falseR'keepContainersAcrossApplicationAttempts\x12(\n" +
-	"\x0fapplicationTags\x18\f \x03(\tR\x0fapplicationTags\x12A\n" +
+	"\x0fapplicationTags\x18\f \x03(\tR\x0fapplicationTags\x12O\n" +
+	"\"attempt_failures_validity_interval\x18\r \x01(\x03:\x02-1R\x1fattemptFailuresValidityInterval\x12A\n" +
 	"\x0ereservation_id\x18\x0f \x01(\v2\x1a.howdah.yarn.ReservationIdR\rreservationId\x122\n" +
 	"\x15node_label_expression\x18\x10 \x01(\tR\x13nodeLabelExpression\x12_\n" +
 	"\x1dam_container_resource_request\x18\x11 \x03(\v2\x1c.howdah.yarn.ResourceRequestR\x1aamContainerResourceRequest\x12U\n" +
-	"\x14application_timeouts\x18\x12 \x03(\v2\".howdah.yarn.ApplicationTimeoutMapR\x13applicationTimeouts\"\x96\x02\n" +
+	"\x14application_timeouts\x18\x12 \x03(\v2\".howdah.yarn.ApplicationTimeoutMapR\x13applicationTimeouts\"7\n" +
+	"\rStringLongMap\x12\x10\n" +
+	"\x03key\x18\x01 \x02(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x02(\x03R\x05value\"\xd1\x06\n" +
 	"\x1eApplicationResourceUsageReport\x12.\n" +
-	"\x13num_used_containers\x18\x01 \x01(\x05R\x11numUsedContainers\x12<\n" +
+	"\x13num_used_containers\x18\x01 \x01(\x05R\x11numUsedContainers\x126\n" +
+	"\x17num_reserved_containers\x18\x02 \x01(\x05R\x15numReservedContainers\x12<\n" +
 	"\x0eused_resources\x18\x03 \x01(\v2\x15.howdah.yarn.ResourceR\rusedResources\x12D\n" +
 	"\x12reserved_resources\x18\x04 \x01(\v2\x15.howdah.yarn.ResourceR\x11reservedResources\x12@\n" +
-	"\x10needed_resources\x18\x05 \x01(\v2\x15.howdah.yarn.ResourceR\x0fneededResources\"\xa8\b\n" +
+	"\x10needed_resources\x18\x05 \x01(\v2\x15.howdah.yarn.ResourceR\x0fneededResources\x12%\n" +
+	"\x0ememory_seconds\x18\x06 \x01(\x03R\rmemorySeconds\x12#\n" +
+	"\rvcore_seconds\x18\a \x01(\x03R\fvcoreSeconds\x124\n" +
+	"\x16queue_usage_percentage\x18\b \x01(\x02R\x14queueUsagePercentage\x128\n" +
+	"\x18cluster_usage_percentage\x18\t \x01(\x02R\x16clusterUsagePercentage\x128\n" +
+	"\x18preempted_memory_seconds\x18\n" +
+	" \x01(\x03R\x16preemptedMemorySeconds\x126\n" +
+	"\x17preempted_vcore_seconds\x18\v \x01(\x03R\x15preemptedVcoreSeconds\x12_\n" +
+	"\x1eapplication_resource_usage_map\x18\f \x03(\v2\x1a.howdah.yarn.StringLongMapR\x1bapplicationResourceUsageMap\x12r\n" +
+	"(application_preempted_resource_usage_map\x18\r \x03(\v2\x1a.howdah.yarn.StringLongMapR$applicationPreemptedResourceUsageMap\"\x91\v\n" +
 	"\x11ApplicationReport\x12@\n" +
 	"\rapplicationId\x18\x01 \x01(\v2\x1a.howdah.yarn.ApplicationIdR\rapplicationId\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x05 \x01(\tR\x04host\x12\x19\n" +
-	"\brpc_port\x18\x06 \x01(\x05R\arpcPort\x12W\n" +
+	"\brpc_port\x18\x06 \x01(\x05R\arpcPort\x12A\n" +
+	"\x12client_to_am_token\x18\a \x01(\v2\x14.howdah.common.TokenR\x0fclientToAmToken\x12W\n" +
 	"\x16yarn_application_state\x18\b \x01(\x0e2!.howdah.yarn.YarnApplicationStateR\x14yarnApplicationState\x12 \n" +
 	"\vtrackingUrl\x18\t \x01(\tR\vtrackingUrl\x12%\n" +
 	"\vdiagnostics\x18\n" +
@@ -2642,12 +3755,49 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\bprogress\x18\x11 \x01(\x02R\bprogress\x12(\n" +
 	"\x0fapplicationType\x18\x12 \x01(\tR\x0fapplicationType\x124\n" +
 	"\vam_rm_token\x18\x13 \x01(\v2\x14.howdah.common.TokenR\tamRmToken\x12(\n" +
-	"\x0fapplicationTags\x18\x14 \x03(\tR\x0fapplicationTags\x12:\n" +
+	"\x0fapplicationTags\x18\x14 \x03(\tR\x0fapplicationTags\x12W\n" +
+	"\x16log_aggregation_status\x18\x15 \x01(\x0e2!.howdah.yarn.LogAggregationStatusR\x14logAggregationStatus\x12:\n" +
 	"\x15unmanaged_application\x18\x16 \x01(\b:\x05falseR\x14unmanagedApplication\x121\n" +
-	"\bpriority\x18\x17 \x01(\v2\x15.howdah.yarn.PriorityR\bpriority\x12\x1e\n" +
+	"\bpriority\x18\x17 \x01(\v2\x15.howdah.yarn.PriorityR\bpriority\x126\n" +
+	"\x16appNodeLabelExpression\x18\x18 \x01(\tR\x16appNodeLabelExpression\x124\n" +
+	"\x15amNodeLabelExpression\x18\x19 \x01(\tR\x15amNodeLabelExpression\x12=\n" +
+	"\vappTimeouts\x18\x1a \x03(\v2\x1b.howdah.yarn.AppTimeoutsMapR\vappTimeouts\x12\x1e\n" +
+	"\n" +
+	"launchTime\x18\x1b \x01(\x03R\n" +
+	"launchTime\x12\x1e\n" +
 	"\n" +
 	"submitTime\x18\x1c \x01(\x03R\n" +
-	"submitTime\"\x92\x03\n" +
+	"submitTime\"\x8f\x04\n" +
+	"\x18ApplicationAttemptReport\x12W\n" +
+	"\x16application_attempt_id\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\x14applicationAttemptId\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x12\x19\n" +
+	"\brpc_port\x18\x03 \x01(\x05R\arpcPort\x12!\n" +
+	"\ftracking_url\x18\x04 \x01(\tR\vtrackingUrl\x12%\n" +
+	"\vdiagnostics\x18\x05 \x01(\t:\x03N/AR\vdiagnostics\x12m\n" +
+	"\x1eyarn_application_attempt_state\x18\x06 \x01(\x0e2(.howdah.yarn.YarnApplicationAttemptStateR\x1byarnApplicationAttemptState\x12@\n" +
+	"\x0fam_container_id\x18\a \x01(\v2\x18.howdah.yarn.ContainerIdR\ramContainerId\x122\n" +
+	"\x15original_tracking_url\x18\b \x01(\tR\x13originalTrackingUrl\x12\x1c\n" +
+	"\tstartTime\x18\t \x01(\x03R\tstartTime\x12\x1e\n" +
+	"\n" +
+	"finishTime\x18\n" +
+	" \x01(\x03R\n" +
+	"finishTime\"\xe5\x04\n" +
+	"\x0fContainerReport\x12;\n" +
+	"\fcontainer_id\x18\x01 \x01(\v2\x18.howdah.yarn.ContainerIdR\vcontainerId\x121\n" +
+	"\bresource\x18\x02 \x01(\v2\x15.howdah.yarn.ResourceR\bresource\x12,\n" +
+	"\anode_id\x18\x03 \x01(\v2\x13.howdah.yarn.NodeIdR\x06nodeId\x121\n" +
+	"\bpriority\x18\x04 \x01(\v2\x15.howdah.yarn.PriorityR\bpriority\x12#\n" +
+	"\rcreation_time\x18\x05 \x01(\x03R\fcreationTime\x12\x1f\n" +
+	"\vfinish_time\x18\x06 \x01(\x03R\n" +
+	"finishTime\x12.\n" +
+	"\x10diagnostics_info\x18\a \x01(\t:\x03N/AR\x0fdiagnosticsInfo\x12\x17\n" +
+	"\alog_url\x18\b \x01(\tR\x06logUrl\x122\n" +
+	"\x15container_exit_status\x18\t \x01(\x05R\x13containerExitStatus\x12D\n" +
+	"\x0fcontainer_state\x18\n" +
+	" \x01(\x0e2\x1b.howdah.yarn.ContainerStateR\x0econtainerState\x12*\n" +
+	"\x11node_http_address\x18\v \x01(\tR\x0fnodeHttpAddress\x12L\n" +
+	"\rexecutionType\x18\f \x01(\x0e2\x1a.howdah.yarn.ExecutionType:\n" +
+	"GUARANTEEDR\rexecutionType\"\xfa\x03\n" +
 	"\n" +
 	"NodeReport\x12+\n" +
 	"\x06nodeId\x18\x01 \x01(\v2\x13.howdah.yarn.NodeIdR\x06nodeId\x12 \n" +
@@ -2661,21 +3811,35 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\n" +
 	"node_state\x18\a \x01(\x0e2\x16.howdah.yarn.NodeStateR\tnodeState\x12#\n" +
 	"\rhealth_report\x18\b \x01(\tR\fhealthReport\x125\n" +
-	"\x17last_health_report_time\x18\t \x01(\x03R\x14lastHealthReportTime\"\x88\x01\n" +
+	"\x17last_health_report_time\x18\t \x01(\x03R\x14lastHealthReportTime\x12\x1f\n" +
+	"\vnode_labels\x18\n" +
+	" \x03(\tR\n" +
+	"nodeLabels\x12E\n" +
+	"\x10node_update_type\x18\x0e \x01(\x0e2\x1b.howdah.yarn.NodeUpdateTypeR\x0enodeUpdateType\"\xa2\x02\n" +
 	"\x12YarnClusterMetrics\x12*\n" +
-	"\x11num_node_managers\x18\x01 \x01(\x05R\x0fnumNodeManagers\x12$\n" +
+	"\x11num_node_managers\x18\x01 \x01(\x05R\x0fnumNodeManagers\x124\n" +
+	"\x16num_decommissioned_nms\x18\x02 \x01(\x05R\x14numDecommissionedNms\x12$\n" +
 	"\x0enum_active_nms\x18\x03 \x01(\x05R\fnumActiveNms\x12 \n" +
 	"\fnum_lost_nms\x18\x04 \x01(\x05R\n" +
-	"numLostNms\"b\n" +
+	"numLostNms\x12*\n" +
+	"\x11num_unhealthy_nms\x18\x05 \x01(\x05R\x0fnumUnhealthyNms\x126\n" +
+	"\x17num_decommissioning_nms\x18\a \x01(\x05R\x15numDecommissioningNms\"b\n" +
 	"\aNMToken\x12+\n" +
 	"\x06nodeId\x18\x01 \x01(\v2\x13.howdah.yarn.NodeIdR\x06nodeId\x12*\n" +
-	"\x05token\x18\x02 \x01(\v2\x14.howdah.common.TokenR\x05token\"\\\n" +
+	"\x05token\x18\x02 \x01(\v2\x14.howdah.common.TokenR\x05token\"v\n" +
 	"\x13AMRMTokenIdentifier\x12E\n" +
-	"\fappAttemptId\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\fappAttemptId\"\xab\x01\n" +
+	"\fappAttemptId\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\fappAttemptId\x12\x18\n" +
+	"\x05keyId\x18\x02 \x01(\x05:\x02-1R\x05keyId\"\xc5\x01\n" +
 	"\x11NMTokenIdentifier\x12E\n" +
 	"\fappAttemptId\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\fappAttemptId\x12+\n" +
 	"\x06nodeId\x18\x02 \x01(\v2\x13.howdah.yarn.NodeIdR\x06nodeId\x12\"\n" +
-	"\fappSubmitter\x18\x03 \x01(\tR\fappSubmitter\"N\n" +
+	"\fappSubmitter\x18\x03 \x01(\tR\fappSubmitter\x12\x18\n" +
+	"\x05keyId\x18\x04 \x01(\x05:\x02-1R\x05keyId\"\x82\x01\n" +
+	"\x19ClientToAMTokenIdentifier\x12E\n" +
+	"\fappAttemptId\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\fappAttemptId\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x02 \x01(\tR\n" +
+	"clientName\"N\n" +
 	"\x13SerializedException\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1d\n" +
 	"\n" +
@@ -2697,7 +3861,12 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\x11LocalResourceType\x12\v\n" +
 	"\aARCHIVE\x10\x01\x12\b\n" +
 	"\x04FILE\x10\x02\x12\v\n" +
-	"\aPATTERN\x10\x03*\x7f\n" +
+	"\aPATTERN\x10\x03*I\n" +
+	"\x15ApplicationAccessType\x12\x16\n" +
+	"\x12APPACCESS_VIEW_APP\x10\x01\x12\x18\n" +
+	"\x14APPACCESS_MODIFY_APP\x10\x02*2\n" +
+	"\x16ApplicationTimeoutType\x12\x18\n" +
+	"\x14APP_TIMEOUT_LIFETIME\x10\x01*\x7f\n" +
 	"\x14YarnApplicationState\x12\a\n" +
 	"\x03NEW\x10\x01\x12\x0e\n" +
 	"\n" +
@@ -2717,7 +3886,29 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"APP_FAILED\x10\x02\x12\x0e\n" +
 	"\n" +
 	"APP_KILLED\x10\x03\x12\r\n" +
-	"\tAPP_ENDED\x10\x04*\x97\x01\n" +
+	"\tAPP_ENDED\x10\x04*\x9f\x01\n" +
+	"\x14LogAggregationStatus\x12\x10\n" +
+	"\fLOG_DISABLED\x10\x01\x12\x11\n" +
+	"\rLOG_NOT_START\x10\x02\x12\x0f\n" +
+	"\vLOG_RUNNING\x10\x03\x12\x11\n" +
+	"\rLOG_SUCCEEDED\x10\x04\x12\x0e\n" +
+	"\n" +
+	"LOG_FAILED\x10\x05\x12\x10\n" +
+	"\fLOG_TIME_OUT\x10\x06\x12\x1c\n" +
+	"\x18LOG_RUNNING_WITH_FAILURE\x10\a*\xbd\x02\n" +
+	"\x1bYarnApplicationAttemptState\x12\x13\n" +
+	"\x0fAPP_ATTEMPT_NEW\x10\x01\x12\x19\n" +
+	"\x15APP_ATTEMPT_SUBMITTED\x10\x02\x12\x19\n" +
+	"\x15APP_ATTEMPT_SCHEDULED\x10\x03\x12 \n" +
+	"\x1cAPP_ATTEMPT_ALLOCATED_SAVING\x10\x04\x12\x19\n" +
+	"\x15APP_ATTEMPT_ALLOCATED\x10\x05\x12\x18\n" +
+	"\x14APP_ATTEMPT_LAUNCHED\x10\x06\x12\x16\n" +
+	"\x12APP_ATTEMPT_FAILED\x10\a\x12\x17\n" +
+	"\x13APP_ATTEMPT_RUNNING\x10\b\x12\x19\n" +
+	"\x15APP_ATTEMPT_FINISHING\x10\t\x12\x18\n" +
+	"\x14APP_ATTEMPT_FINISHED\x10\n" +
+	"\x12\x16\n" +
+	"\x12APP_ATTEMPT_KILLED\x10\v*\x97\x01\n" +
 	"\tNodeState\x12\n" +
 	"\n" +
 	"\x06NS_NEW\x10\x01\x12\x0e\n" +
@@ -2728,7 +3919,11 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"\aNS_LOST\x10\x05\x12\x0f\n" +
 	"\vNS_REBOOTED\x10\x06\x12\x16\n" +
 	"\x12NS_DECOMMISSIONING\x10\a\x12\x0f\n" +
-	"\vNS_SHUTDOWN\x10\b"
+	"\vNS_SHUTDOWN\x10\b*N\n" +
+	"\x0eNodeUpdateType\x12\x0f\n" +
+	"\vNODE_USABLE\x10\x00\x12\x11\n" +
+	"\rNODE_UNUSABLE\x10\x01\x12\x18\n" +
+	"\x14NODE_DECOMMISSIONING\x10\x02"
 
 var (
 	file_yarnpb_records_proto_rawDescOnce sync.Once
@@ -2742,100 +3937,135 @@ func file_yarnpb_records_proto_rawDescGZIP() []byte {
 	return file_yarnpb_records_proto_rawDescData
 }
 
-var file_yarnpb_records_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_yarnpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_yarnpb_records_proto_enumTypes = make([]protoimpl.EnumInfo, 12)
+var file_yarnpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_yarnpb_records_proto_goTypes = []any{
 	(ExecutionType)(0),                     // 0: howdah.yarn.ExecutionType
 	(ContainerState)(0),                    // 1: howdah.yarn.ContainerState
 	(LocalResourceVisibility)(0),           // 2: howdah.yarn.LocalResourceVisibility
 	(LocalResourceType)(0),                 // 3: howdah.yarn.LocalResourceType
-	(YarnApplicationState)(0),              // 4: howdah.yarn.YarnApplicationState
-	(FinalApplicationStatus)(0),            // 5: howdah.yarn.FinalApplicationStatus
-	(NodeState)(0),                         // 6: howdah.yarn.NodeState
-	(*ApplicationId)(nil),                  // 7: howdah.yarn.ApplicationId
-	(*ApplicationAttemptId)(nil),           // 8: howdah.yarn.ApplicationAttemptId
-	(*ContainerId)(nil),                    // 9: howdah.yarn.ContainerId
-	(*NodeId)(nil),                         // 10: howdah.yarn.NodeId
-	(*Resource)(nil),                       // 11: howdah.yarn.Resource
-	(*ResourceInformation)(nil),            // 12: howdah.yarn.ResourceInformation
-	(*Priority)(nil),                       // 13: howdah.yarn.Priority
-	(*ExecutionTypeRequest)(nil),           // 14: howdah.yarn.ExecutionTypeRequest
-	(*ResourceRequest)(nil),                // 15: howdah.yarn.ResourceRequest
-	(*ResourceBlacklistRequest)(nil),       // 16: howdah.yarn.ResourceBlacklistRequest
-	(*Container)(nil),                      // 17: howdah.yarn.Container
-	(*ContainerStatus)(nil),                // 18: howdah.yarn.ContainerStatus
-	(*URL)(nil),                            // 19: howdah.yarn.URL
-	(*LocalResource)(nil),                  // 20: howdah.yarn.LocalResource
-	(*StringLocalResourceMap)(nil),         // 21: howdah.yarn.StringLocalResourceMap
-	(*StringStringMap)(nil),                // 22: howdah.yarn.StringStringMap
-	(*StringBytesMap)(nil),                 // 23: howdah.yarn.StringBytesMap
-	(*ContainerLaunchContext)(nil),         // 24: howdah.yarn.ContainerLaunchContext
-	(*ApplicationTimeoutMap)(nil),          // 25: howdah.yarn.ApplicationTimeoutMap
-	(*ReservationId)(nil),                  // 26: howdah.yarn.ReservationId
-	(*ApplicationSubmissionContext)(nil),   // 27: howdah.yarn.ApplicationSubmissionContext
-	(*ApplicationResourceUsageReport)(nil), // 28: howdah.yarn.ApplicationResourceUsageReport
-	(*ApplicationReport)(nil),              // 29: howdah.yarn.ApplicationReport
-	(*NodeReport)(nil),                     // 30: howdah.yarn.NodeReport
-	(*YarnClusterMetrics)(nil),             // 31: howdah.yarn.YarnClusterMetrics
-	(*NMToken)(nil),                        // 32: howdah.yarn.NMToken
-	(*AMRMTokenIdentifier)(nil),            // 33: howdah.yarn.AMRMTokenIdentifier
-	(*NMTokenIdentifier)(nil),              // 34: howdah.yarn.NMTokenIdentifier
-	(*SerializedException)(nil),            // 35: howdah.yarn.SerializedException
-	(*commonpb.Token)(nil),                 // 36: howdah.common.Token
+	(ApplicationAccessType)(0),             // 4: howdah.yarn.ApplicationAccessType
+	(ApplicationTimeoutType)(0),            // 5: howdah.yarn.ApplicationTimeoutType
+	(YarnApplicationState)(0),              // 6: howdah.yarn.YarnApplicationState
+	(FinalApplicationStatus)(0),            // 7: howdah.yarn.FinalApplicationStatus
+	(LogAggregationStatus)(0),              // 8: howdah.yarn.LogAggregationStatus
+	(YarnApplicationAttemptState)(0),       // 9: howdah.yarn.YarnApplicationAttemptState
+	(NodeState)(0),                         // 10: howdah.yarn.NodeState
+	(NodeUpdateType)(0),                    // 11: howdah.yarn.NodeUpdateType
+	(*ApplicationId)(nil),                  // 12: howdah.yarn.ApplicationId
+	(*ApplicationAttemptId)(nil),           // 13: howdah.yarn.ApplicationAttemptId
+	(*ContainerId)(nil),                    // 14: howdah.yarn.ContainerId
+	(*NodeId)(nil),                         // 15: howdah.yarn.NodeId
+	(*Resource)(nil),                       // 16: howdah.yarn.Resource
+	(*ResourceInformation)(nil),            // 17: howdah.yarn.ResourceInformation
+	(*Priority)(nil),                       // 18: howdah.yarn.Priority
+	(*ExecutionTypeRequest)(nil),           // 19: howdah.yarn.ExecutionTypeRequest
+	(*ResourceRequest)(nil),                // 20: howdah.yarn.ResourceRequest
+	(*ResourceBlacklistRequest)(nil),       // 21: howdah.yarn.ResourceBlacklistRequest
+	(*Container)(nil),                      // 22: howdah.yarn.Container
+	(*ContainerStatus)(nil),                // 23: howdah.yarn.ContainerStatus
+	(*URL)(nil),                            // 24: howdah.yarn.URL
+	(*LocalResource)(nil),                  // 25: howdah.yarn.LocalResource
+	(*StringLocalResourceMap)(nil),         // 26: howdah.yarn.StringLocalResourceMap
+	(*StringStringMap)(nil),                // 27: howdah.yarn.StringStringMap
+	(*StringBytesMap)(nil),                 // 28: howdah.yarn.StringBytesMap
+	(*ApplicationACLMap)(nil),              // 29: howdah.yarn.ApplicationACLMap
+	(*ContainerLaunchContext)(nil),         // 30: howdah.yarn.ContainerLaunchContext
+	(*ApplicationTimeoutMap)(nil),          // 31: howdah.yarn.ApplicationTimeoutMap
+	(*ApplicationTimeout)(nil),             // 32: howdah.yarn.ApplicationTimeout
+	(*AppTimeoutsMap)(nil),                 // 33: howdah.yarn.AppTimeoutsMap
+	(*ReservationId)(nil),                  // 34: howdah.yarn.ReservationId
+	(*ApplicationSubmissionContext)(nil),   // 35: howdah.yarn.ApplicationSubmissionContext
+	(*StringLongMap)(nil),                  // 36: howdah.yarn.StringLongMap
+	(*ApplicationResourceUsageReport)(nil), // 37: howdah.yarn.ApplicationResourceUsageReport
+	(*ApplicationReport)(nil),              // 38: howdah.yarn.ApplicationReport
+	(*ApplicationAttemptReport)(nil),       // 39: howdah.yarn.ApplicationAttemptReport
+	(*ContainerReport)(nil),                // 40: howdah.yarn.ContainerReport
+	(*NodeReport)(nil),                     // 41: howdah.yarn.NodeReport
+	(*YarnClusterMetrics)(nil),             // 42: howdah.yarn.YarnClusterMetrics
+	(*NMToken)(nil),                        // 43: howdah.yarn.NMToken
+	(*AMRMTokenIdentifier)(nil),            // 44: howdah.yarn.AMRMTokenIdentifier
+	(*NMTokenIdentifier)(nil),              // 45: howdah.yarn.NMTokenIdentifier
+	(*ClientToAMTokenIdentifier)(nil),      // 46: howdah.yarn.ClientToAMTokenIdentifier
+	(*SerializedException)(nil),            // 47: howdah.yarn.SerializedException
+	(*commonpb.Token)(nil),                 // 48: howdah.common.Token
 }
 var file_yarnpb_records_proto_depIdxs = []int32{
-	7,  // 0: howdah.yarn.ApplicationAttemptId.application_id:type_name -> howdah.yarn.ApplicationId
-	8,  // 1: howdah.yarn.ContainerId.app_attempt_id:type_name -> howdah.yarn.ApplicationAttemptId
-	12, // 2: howdah.yarn.Resource.resource_value_map:type_name -> howdah.yarn.ResourceInformation
+	12, // 0: howdah.yarn.ApplicationAttemptId.application_id:type_name -> howdah.yarn.ApplicationId
+	13, // 1: howdah.yarn.ContainerId.app_attempt_id:type_name -> howdah.yarn.ApplicationAttemptId
+	17, // 2: howdah.yarn.Resource.resource_value_map:type_name -> howdah.yarn.ResourceInformation
 	0,  // 3: howdah.yarn.ExecutionTypeRequest.execution_type:type_name -> howdah.yarn.ExecutionType
-	13, // 4: howdah.yarn.ResourceRequest.priority:type_name -> howdah.yarn.Priority
-	11, // 5: howdah.yarn.ResourceRequest.capability:type_name -> howdah.yarn.Resource
-	14, // 6: howdah.yarn.ResourceRequest.execution_type_request:type_name -> howdah.yarn.ExecutionTypeRequest
-	9,  // 7: howdah.yarn.Container.id:type_name -> howdah.yarn.ContainerId
-	10, // 8: howdah.yarn.Container.nodeId:type_name -> howdah.yarn.NodeId
-	11, // 9: howdah.yarn.Container.resource:type_name -> howdah.yarn.Resource
-	13, // 10: howdah.yarn.Container.priority:type_name -> howdah.yarn.Priority
-	36, // 11: howdah.yarn.Container.container_token:type_name -> howdah.common.Token
-	9,  // 12: howdah.yarn.ContainerStatus.container_id:type_name -> howdah.yarn.ContainerId
+	18, // 4: howdah.yarn.ResourceRequest.priority:type_name -> howdah.yarn.Priority
+	16, // 5: howdah.yarn.ResourceRequest.capability:type_name -> howdah.yarn.Resource
+	19, // 6: howdah.yarn.ResourceRequest.execution_type_request:type_name -> howdah.yarn.ExecutionTypeRequest
+	14, // 7: howdah.yarn.Container.id:type_name -> howdah.yarn.ContainerId
+	15, // 8: howdah.yarn.Container.nodeId:type_name -> howdah.yarn.NodeId
+	16, // 9: howdah.yarn.Container.resource:type_name -> howdah.yarn.Resource
+	18, // 10: howdah.yarn.Container.priority:type_name -> howdah.yarn.Priority
+	48, // 11: howdah.yarn.Container.container_token:type_name -> howdah.common.Token
+	14, // 12: howdah.yarn.ContainerStatus.container_id:type_name -> howdah.yarn.ContainerId
 	1,  // 13: howdah.yarn.ContainerStatus.state:type_name -> howdah.yarn.ContainerState
-	11, // 14: howdah.yarn.ContainerStatus.capability:type_name -> howdah.yarn.Resource
-	19, // 15: howdah.yarn.LocalResource.resource:type_name -> howdah.yarn.URL
+	16, // 14: howdah.yarn.ContainerStatus.capability:type_name -> howdah.yarn.Resource
+	24, // 15: howdah.yarn.LocalResource.resource:type_name -> howdah.yarn.URL
 	3,  // 16: howdah.yarn.LocalResource.type:type_name -> howdah.yarn.LocalResourceType
 	2,  // 17: howdah.yarn.LocalResource.visibility:type_name -> howdah.yarn.LocalResourceVisibility
-	20, // 18: howdah.yarn.StringLocalResourceMap.value:type_name -> howdah.yarn.LocalResource
-	21, // 19: howdah.yarn.ContainerLaunchContext.localResources:type_name -> howdah.yarn.StringLocalResourceMap
-	23, // 20: howdah.yarn.ContainerLaunchContext.service_data:type_name -> howdah.yarn.StringBytesMap
-	22, // 21: howdah.yarn.ContainerLaunchContext.environment:type_name -> howdah.yarn.StringStringMap
-	7,  // 22: howdah.yarn.ApplicationSubmissionContext.application_id:type_name -> howdah.yarn.ApplicationId
-	24, // 23: howdah.yarn.ApplicationSubmissionContext.am_container_spec:type_name -> howdah.yarn.ContainerLaunchContext
-	11, // 24: howdah.yarn.ApplicationSubmissionContext.resource:type_name -> howdah.yarn.Resource
-	26, // 25: howdah.yarn.ApplicationSubmissionContext.reservation_id:type_name -> howdah.yarn.ReservationId
-	15, // 26: howdah.yarn.ApplicationSubmissionContext.am_container_resource_request:type_name -> howdah.yarn.ResourceRequest
-	25, // 27: howdah.yarn.ApplicationSubmissionContext.application_timeouts:type_name -> howdah.yarn.ApplicationTimeoutMap
-	11, // 28: howdah.yarn.ApplicationResourceUsageReport.used_resources:type_name -> howdah.yarn.Resource
-	11, // 29: howdah.yarn.ApplicationResourceUsageReport.reserved_resources:type_name -> howdah.yarn.Resource
-	11, // 30: howdah.yarn.ApplicationResourceUsageReport.needed_resources:type_name -> howdah.yarn.Resource
-	7,  // 31: howdah.yarn.ApplicationReport.applicationId:type_name -> howdah.yarn.ApplicationId
-	4,  // 32: howdah.yarn.ApplicationReport.yarn_application_state:type_name -> howdah.yarn.YarnApplicationState
-	5,  // 33: howdah.yarn.ApplicationReport.final_application_status:type_name -> howdah.yarn.FinalApplicationStatus
-	28, // 34: howdah.yarn.ApplicationReport.app_resource_Usage:type_name -> howdah.yarn.ApplicationResourceUsageReport
-	8,  // 35: howdah.yarn.ApplicationReport.currentApplicationAttemptId:type_name -> howdah.yarn.ApplicationAttemptId
-	36, // 36: howdah.yarn.ApplicationReport.am_rm_token:type_name -> howdah.common.Token
-	13, // 37: howdah.yarn.ApplicationReport.priority:type_name -> howdah.yarn.Priority
-	10, // 38: howdah.yarn.NodeReport.nodeId:type_name -> howdah.yarn.NodeId
-	11, // 39: howdah.yarn.NodeReport.used:type_name -> howdah.yarn.Resource
-	11, // 40: howdah.yarn.NodeReport.capability:type_name -> howdah.yarn.Resource
-	6,  // 41: howdah.yarn.NodeReport.node_state:type_name -> howdah.yarn.NodeState
-	10, // 42: howdah.yarn.NMToken.nodeId:type_name -> howdah.yarn.NodeId
-	36, // 43: howdah.yarn.NMToken.token:type_name -> howdah.common.Token
-	8,  // 44: howdah.yarn.AMRMTokenIdentifier.appAttemptId:type_name -> howdah.yarn.ApplicationAttemptId
-	8,  // 45: howdah.yarn.NMTokenIdentifier.appAttemptId:type_name -> howdah.yarn.ApplicationAttemptId
-	10, // 46: howdah.yarn.NMTokenIdentifier.nodeId:type_name -> howdah.yarn.NodeId
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	25, // 18: howdah.yarn.StringLocalResourceMap.value:type_name -> howdah.yarn.LocalResource
+	4,  // 19: howdah.yarn.ApplicationACLMap.accessType:type_name -> howdah.yarn.ApplicationAccessType
+	26, // 20: howdah.yarn.ContainerLaunchContext.localResources:type_name -> howdah.yarn.StringLocalResourceMap
+	28, // 21: howdah.yarn.ContainerLaunchContext.service_data:type_name -> howdah.yarn.StringBytesMap
+	27, // 22: howdah.yarn.ContainerLaunchContext.environment:type_name -> howdah.yarn.StringStringMap
+	29, // 23: howdah.yarn.ContainerLaunchContext.application_ACLs:type_name -> howdah.yarn.ApplicationACLMap
+	5,  // 24: howdah.yarn.ApplicationTimeoutMap.application_timeout_type:type_name -> howdah.yarn.ApplicationTimeoutType
+	5,  // 25: howdah.yarn.ApplicationTimeout.application_timeout_type:type_name -> howdah.yarn.ApplicationTimeoutType
+	5,  // 26: howdah.yarn.AppTimeoutsMap.application_timeout_type:type_name -> howdah.yarn.ApplicationTimeoutType
+	32, // 27: howdah.yarn.AppTimeoutsMap.application_timeout:type_name -> howdah.yarn.ApplicationTimeout
+	12, // 28: howdah.yarn.ApplicationSubmissionContext.application_id:type_name -> howdah.yarn.ApplicationId
+	18, // 29: howdah.yarn.ApplicationSubmissionContext.priority:type_name -> howdah.yarn.Priority
+	30, // 30: howdah.yarn.ApplicationSubmissionContext.am_container_spec:type_name -> howdah.yarn.ContainerLaunchContext
+	16, // 31: howdah.yarn.ApplicationSubmissionContext.resource:type_name -> howdah.yarn.Resource
+	34, // 32: howdah.yarn.ApplicationSubmissionContext.reservation_id:type_name -> howdah.yarn.ReservationId
+	20, // 33: howdah.yarn.ApplicationSubmissionContext.am_container_resource_request:type_name -> howdah.yarn.ResourceRequest
+	31, // 34: howdah.yarn.ApplicationSubmissionContext.application_timeouts:type_name -> howdah.yarn.ApplicationTimeoutMap
+	16, // 35: howdah.yarn.ApplicationResourceUsageReport.used_resources:type_name -> howdah.yarn.Resource
+	16, // 36: howdah.yarn.ApplicationResourceUsageReport.reserved_resources:type_name -> howdah.yarn.Resource
+	16, // 37: howdah.yarn.ApplicationResourceUsageReport.needed_resources:type_name -> howdah.yarn.Resource
+	36, // 38: howdah.yarn.ApplicationResourceUsageReport.application_resource_usage_map:type_name -> howdah.yarn.StringLongMap
+	36, // 39: howdah.yarn.ApplicationResourceUsageReport.application_preempted_resource_usage_map:type_name -> howdah.yarn.StringLongMap
+	12, // 40: howdah.yarn.ApplicationReport.applicationId:type_name -> howdah.yarn.ApplicationId
+	48, // 41: howdah.yarn.ApplicationReport.client_to_am_token:type_name -> howdah.common.Token
+	6,  // 42: howdah.yarn.ApplicationReport.yarn_application_state:type_name -> howdah.yarn.YarnApplicationState
+	7,  // 43: howdah.yarn.ApplicationReport.final_application_status:type_name -> howdah.yarn.FinalApplicationStatus
+	37, // 44: howdah.yarn.ApplicationReport.app_resource_Usage:type_name -> howdah.yarn.ApplicationResourceUsageReport
+	13, // 45: howdah.yarn.ApplicationReport.currentApplicationAttemptId:type_name -> howdah.yarn.ApplicationAttemptId
+	48, // 46: howdah.yarn.ApplicationReport.am_rm_token:type_name -> howdah.common.Token
+	8,  // 47: howdah.yarn.ApplicationReport.log_aggregation_status:type_name -> howdah.yarn.LogAggregationStatus
+	18, // 48: howdah.yarn.ApplicationReport.priority:type_name -> howdah.yarn.Priority
+	33, // 49: howdah.yarn.ApplicationReport.appTimeouts:type_name -> howdah.yarn.AppTimeoutsMap
+	13, // 50: howdah.yarn.ApplicationAttemptReport.application_attempt_id:type_name -> howdah.yarn.ApplicationAttemptId
+	9,  // 51: howdah.yarn.ApplicationAttemptReport.yarn_application_attempt_state:type_name -> howdah.yarn.YarnApplicationAttemptState
+	14, // 52: howdah.yarn.ApplicationAttemptReport.am_container_id:type_name -> howdah.yarn.ContainerId
+	14, // 53: howdah.yarn.ContainerReport.container_id:type_name -> howdah.yarn.ContainerId
+	16, // 54: howdah.yarn.ContainerReport.resource:type_name -> howdah.yarn.Resource
+	15, // 55: howdah.yarn.ContainerReport.node_id:type_name -> howdah.yarn.NodeId
+	18, // 56: howdah.yarn.ContainerReport.priority:type_name -> howdah.yarn.Priority
+	1,  // 57: howdah.yarn.ContainerReport.container_state:type_name -> howdah.yarn.ContainerState
+	0,  // 58: howdah.yarn.ContainerReport.executionType:type_name -> howdah.yarn.ExecutionType
+	15, // 59: howdah.yarn.NodeReport.nodeId:type_name -> howdah.yarn.NodeId
+	16, // 60: howdah.yarn.NodeReport.used:type_name -> howdah.yarn.Resource
+	16, // 61: howdah.yarn.NodeReport.capability:type_name -> howdah.yarn.Resource
+	10, // 62: howdah.yarn.NodeReport.node_state:type_name -> howdah.yarn.NodeState
+	11, // 63: howdah.yarn.NodeReport.node_update_type:type_name -> howdah.yarn.NodeUpdateType
+	15, // 64: howdah.yarn.NMToken.nodeId:type_name -> howdah.yarn.NodeId
+	48, // 65: howdah.yarn.NMToken.token:type_name -> howdah.common.Token
+	13, // 66: howdah.yarn.AMRMTokenIdentifier.appAttemptId:type_name -> howdah.yarn.ApplicationAttemptId
+	13, // 67: howdah.yarn.NMTokenIdentifier.appAttemptId:type_name -> howdah.yarn.ApplicationAttemptId
+	15, // 68: howdah.yarn.NMTokenIdentifier.nodeId:type_name -> howdah.yarn.NodeId
+	13, // 69: howdah.yarn.ClientToAMTokenIdentifier.appAttemptId:type_name -> howdah.yarn.ApplicationAttemptId
+	70, // [70:70] is the sub-list for method output_type
+	70, // [70:70] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_records_proto_init() }
@@ -2848,8 +4078,8 @@ func file_yarnpb_records_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_records_proto_rawDesc), len(file_yarnpb_records_proto_rawDesc)),
-			NumEnums:      7,
-			NumMessages:   29,
+			NumEnums:      12,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

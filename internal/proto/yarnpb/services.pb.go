@@ -86,6 +86,62 @@ func (ApplicationsRequestScope) EnumDescriptor() ([]byte, []int) {
 	return file_yarnpb_services_proto_rawDescGZIP(), []int{0}
 }
 
+type SchedulerResourceTypes int32
+
+const (
+	SchedulerResourceTypes_MEMORY SchedulerResourceTypes = 0
+	SchedulerResourceTypes_CPU    SchedulerResourceTypes = 1
+)
+
+// Enum value maps for SchedulerResourceTypes.
+var (
+	SchedulerResourceTypes_name = map[int32]string{
+		0: "MEMORY",
+		1: "CPU",
+	}
+	SchedulerResourceTypes_value = map[string]int32{
+		"MEMORY": 0,
+		"CPU":    1,
+	}
+)
+
+func (x SchedulerResourceTypes) Enum() *SchedulerResourceTypes {
+	p := new(SchedulerResourceTypes)
+	*p = x
+	return p
+}
+
+func (x SchedulerResourceTypes) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SchedulerResourceTypes) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_services_proto_enumTypes[1].Descriptor()
+}
+
+func (SchedulerResourceTypes) Type() protoreflect.EnumType {
+	return &file_yarnpb_services_proto_enumTypes[1]
+}
+
+func (x SchedulerResourceTypes) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *SchedulerResourceTypes) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = SchedulerResourceTypes(num)
+	return nil
+}
+
+// Deprecated: Use SchedulerResourceTypes.Descriptor instead.
+func (SchedulerResourceTypes) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{1}
+}
+
 type SignalContainerCommand int32
 
 const (
@@ -119,11 +175,11 @@ func (x SignalContainerCommand) String() string {
 }
 
 func (SignalContainerCommand) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_services_proto_enumTypes[1].Descriptor()
+	return file_yarnpb_services_proto_enumTypes[2].Descriptor()
 }
 
 func (SignalContainerCommand) Type() protoreflect.EnumType {
-	return &file_yarnpb_services_proto_enumTypes[1]
+	return &file_yarnpb_services_proto_enumTypes[2]
 }
 
 func (x SignalContainerCommand) Number() protoreflect.EnumNumber {
@@ -142,7 +198,7 @@ func (x *SignalContainerCommand) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use SignalContainerCommand.Descriptor instead.
 func (SignalContainerCommand) EnumDescriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{1}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{2}
 }
 
 type GetNewApplicationRequest struct {
@@ -851,6 +907,770 @@ func (x *GetClusterMetricsResponse) GetClusterMetrics() *YarnClusterMetrics {
 	return nil
 }
 
+type GetApplicationAttemptReportRequest struct {
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationAttemptId *ApplicationAttemptId  `protobuf:"bytes,1,opt,name=application_attempt_id,json=applicationAttemptId" json:"application_attempt_id,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *GetApplicationAttemptReportRequest) Reset() {
+	*x = GetApplicationAttemptReportRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApplicationAttemptReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApplicationAttemptReportRequest) ProtoMessage() {}
+
+func (x *GetApplicationAttemptReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApplicationAttemptReportRequest.ProtoReflect.Descriptor instead.
+func (*GetApplicationAttemptReportRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *GetApplicationAttemptReportRequest) GetApplicationAttemptId() *ApplicationAttemptId {
+	if x != nil {
+		return x.ApplicationAttemptId
+	}
+	return nil
+}
+
+type GetApplicationAttemptReportResponse struct {
+	state                    protoimpl.MessageState    `protogen:"open.v1"`
+	ApplicationAttemptReport *ApplicationAttemptReport `protobuf:"bytes,1,opt,name=application_attempt_report,json=applicationAttemptReport" json:"application_attempt_report,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
+}
+
+func (x *GetApplicationAttemptReportResponse) Reset() {
+	*x = GetApplicationAttemptReportResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApplicationAttemptReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApplicationAttemptReportResponse) ProtoMessage() {}
+
+func (x *GetApplicationAttemptReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApplicationAttemptReportResponse.ProtoReflect.Descriptor instead.
+func (*GetApplicationAttemptReportResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GetApplicationAttemptReportResponse) GetApplicationAttemptReport() *ApplicationAttemptReport {
+	if x != nil {
+		return x.ApplicationAttemptReport
+	}
+	return nil
+}
+
+type GetApplicationAttemptsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationId *ApplicationId         `protobuf:"bytes,1,opt,name=application_id,json=applicationId" json:"application_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetApplicationAttemptsRequest) Reset() {
+	*x = GetApplicationAttemptsRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApplicationAttemptsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApplicationAttemptsRequest) ProtoMessage() {}
+
+func (x *GetApplicationAttemptsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApplicationAttemptsRequest.ProtoReflect.Descriptor instead.
+func (*GetApplicationAttemptsRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *GetApplicationAttemptsRequest) GetApplicationId() *ApplicationId {
+	if x != nil {
+		return x.ApplicationId
+	}
+	return nil
+}
+
+type GetApplicationAttemptsResponse struct {
+	state               protoimpl.MessageState      `protogen:"open.v1"`
+	ApplicationAttempts []*ApplicationAttemptReport `protobuf:"bytes,1,rep,name=application_attempts,json=applicationAttempts" json:"application_attempts,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *GetApplicationAttemptsResponse) Reset() {
+	*x = GetApplicationAttemptsResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApplicationAttemptsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApplicationAttemptsResponse) ProtoMessage() {}
+
+func (x *GetApplicationAttemptsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApplicationAttemptsResponse.ProtoReflect.Descriptor instead.
+func (*GetApplicationAttemptsResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GetApplicationAttemptsResponse) GetApplicationAttempts() []*ApplicationAttemptReport {
+	if x != nil {
+		return x.ApplicationAttempts
+	}
+	return nil
+}
+
+type GetContainerReportRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ContainerId   *ContainerId           `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetContainerReportRequest) Reset() {
+	*x = GetContainerReportRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContainerReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContainerReportRequest) ProtoMessage() {}
+
+func (x *GetContainerReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContainerReportRequest.ProtoReflect.Descriptor instead.
+func (*GetContainerReportRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *GetContainerReportRequest) GetContainerId() *ContainerId {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+type GetContainerReportResponse struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	ContainerReport *ContainerReport       `protobuf:"bytes,1,opt,name=container_report,json=containerReport" json:"container_report,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *GetContainerReportResponse) Reset() {
+	*x = GetContainerReportResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContainerReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContainerReportResponse) ProtoMessage() {}
+
+func (x *GetContainerReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContainerReportResponse.ProtoReflect.Descriptor instead.
+func (*GetContainerReportResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *GetContainerReportResponse) GetContainerReport() *ContainerReport {
+	if x != nil {
+		return x.ContainerReport
+	}
+	return nil
+}
+
+type GetContainersRequest struct {
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationAttemptId *ApplicationAttemptId  `protobuf:"bytes,1,opt,name=application_attempt_id,json=applicationAttemptId" json:"application_attempt_id,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *GetContainersRequest) Reset() {
+	*x = GetContainersRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContainersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContainersRequest) ProtoMessage() {}
+
+func (x *GetContainersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContainersRequest.ProtoReflect.Descriptor instead.
+func (*GetContainersRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *GetContainersRequest) GetApplicationAttemptId() *ApplicationAttemptId {
+	if x != nil {
+		return x.ApplicationAttemptId
+	}
+	return nil
+}
+
+type GetContainersResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Containers    []*ContainerReport     `protobuf:"bytes,1,rep,name=containers" json:"containers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetContainersResponse) Reset() {
+	*x = GetContainersResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContainersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContainersResponse) ProtoMessage() {}
+
+func (x *GetContainersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContainersResponse.ProtoReflect.Descriptor instead.
+func (*GetContainersResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *GetContainersResponse) GetContainers() []*ContainerReport {
+	if x != nil {
+		return x.Containers
+	}
+	return nil
+}
+
+type FailApplicationAttemptRequest struct {
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationAttemptId *ApplicationAttemptId  `protobuf:"bytes,1,opt,name=application_attempt_id,json=applicationAttemptId" json:"application_attempt_id,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *FailApplicationAttemptRequest) Reset() {
+	*x = FailApplicationAttemptRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FailApplicationAttemptRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FailApplicationAttemptRequest) ProtoMessage() {}
+
+func (x *FailApplicationAttemptRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FailApplicationAttemptRequest.ProtoReflect.Descriptor instead.
+func (*FailApplicationAttemptRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *FailApplicationAttemptRequest) GetApplicationAttemptId() *ApplicationAttemptId {
+	if x != nil {
+		return x.ApplicationAttemptId
+	}
+	return nil
+}
+
+type FailApplicationAttemptResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FailApplicationAttemptResponse) Reset() {
+	*x = FailApplicationAttemptResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FailApplicationAttemptResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FailApplicationAttemptResponse) ProtoMessage() {}
+
+func (x *FailApplicationAttemptResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FailApplicationAttemptResponse.ProtoReflect.Descriptor instead.
+func (*FailApplicationAttemptResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{23}
+}
+
+type MoveApplicationAcrossQueuesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationId *ApplicationId         `protobuf:"bytes,1,req,name=application_id,json=applicationId" json:"application_id,omitempty"`
+	TargetQueue   *string                `protobuf:"bytes,2,req,name=target_queue,json=targetQueue" json:"target_queue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) Reset() {
+	*x = MoveApplicationAcrossQueuesRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveApplicationAcrossQueuesRequest) ProtoMessage() {}
+
+func (x *MoveApplicationAcrossQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveApplicationAcrossQueuesRequest.ProtoReflect.Descriptor instead.
+func (*MoveApplicationAcrossQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) GetApplicationId() *ApplicationId {
+	if x != nil {
+		return x.ApplicationId
+	}
+	return nil
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) GetTargetQueue() string {
+	if x != nil && x.TargetQueue != nil {
+		return *x.TargetQueue
+	}
+	return ""
+}
+
+type MoveApplicationAcrossQueuesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveApplicationAcrossQueuesResponse) Reset() {
+	*x = MoveApplicationAcrossQueuesResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveApplicationAcrossQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveApplicationAcrossQueuesResponse) ProtoMessage() {}
+
+func (x *MoveApplicationAcrossQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveApplicationAcrossQueuesResponse.ProtoReflect.Descriptor instead.
+func (*MoveApplicationAcrossQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{25}
+}
+
+type UpdateApplicationPriorityRequest struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationId       *ApplicationId         `protobuf:"bytes,1,req,name=applicationId" json:"applicationId,omitempty"`
+	ApplicationPriority *Priority              `protobuf:"bytes,2,req,name=applicationPriority" json:"applicationPriority,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationPriorityRequest) Reset() {
+	*x = UpdateApplicationPriorityRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationPriorityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationPriorityRequest) ProtoMessage() {}
+
+func (x *UpdateApplicationPriorityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationPriorityRequest.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationPriorityRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *UpdateApplicationPriorityRequest) GetApplicationId() *ApplicationId {
+	if x != nil {
+		return x.ApplicationId
+	}
+	return nil
+}
+
+func (x *UpdateApplicationPriorityRequest) GetApplicationPriority() *Priority {
+	if x != nil {
+		return x.ApplicationPriority
+	}
+	return nil
+}
+
+type UpdateApplicationPriorityResponse struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationPriority *Priority              `protobuf:"bytes,1,opt,name=applicationPriority" json:"applicationPriority,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationPriorityResponse) Reset() {
+	*x = UpdateApplicationPriorityResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationPriorityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationPriorityResponse) ProtoMessage() {}
+
+func (x *UpdateApplicationPriorityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationPriorityResponse.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationPriorityResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *UpdateApplicationPriorityResponse) GetApplicationPriority() *Priority {
+	if x != nil {
+		return x.ApplicationPriority
+	}
+	return nil
+}
+
+type ApplicationUpdateTimeoutMap struct {
+	state                  protoimpl.MessageState  `protogen:"open.v1"`
+	ApplicationTimeoutType *ApplicationTimeoutType `protobuf:"varint,1,opt,name=application_timeout_type,json=applicationTimeoutType,enum=howdah.yarn.ApplicationTimeoutType" json:"application_timeout_type,omitempty"`
+	ExpireTime             *string                 `protobuf:"bytes,2,opt,name=expire_time,json=expireTime" json:"expire_time,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *ApplicationUpdateTimeoutMap) Reset() {
+	*x = ApplicationUpdateTimeoutMap{}
+	mi := &file_yarnpb_services_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplicationUpdateTimeoutMap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplicationUpdateTimeoutMap) ProtoMessage() {}
+
+func (x *ApplicationUpdateTimeoutMap) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplicationUpdateTimeoutMap.ProtoReflect.Descriptor instead.
+func (*ApplicationUpdateTimeoutMap) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *ApplicationUpdateTimeoutMap) GetApplicationTimeoutType() ApplicationTimeoutType {
+	if x != nil && x.ApplicationTimeoutType != nil {
+		return *x.ApplicationTimeoutType
+	}
+	return ApplicationTimeoutType_APP_TIMEOUT_LIFETIME
+}
+
+func (x *ApplicationUpdateTimeoutMap) GetExpireTime() string {
+	if x != nil && x.ExpireTime != nil {
+		return *x.ExpireTime
+	}
+	return ""
+}
+
+type UpdateApplicationTimeoutsRequest struct {
+	state               protoimpl.MessageState         `protogen:"open.v1"`
+	ApplicationId       *ApplicationId                 `protobuf:"bytes,1,req,name=applicationId" json:"applicationId,omitempty"`
+	ApplicationTimeouts []*ApplicationUpdateTimeoutMap `protobuf:"bytes,2,rep,name=application_timeouts,json=applicationTimeouts" json:"application_timeouts,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationTimeoutsRequest) Reset() {
+	*x = UpdateApplicationTimeoutsRequest{}
+	mi := &file_yarnpb_services_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationTimeoutsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationTimeoutsRequest) ProtoMessage() {}
+
+func (x *UpdateApplicationTimeoutsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationTimeoutsRequest.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationTimeoutsRequest) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *UpdateApplicationTimeoutsRequest) GetApplicationId() *ApplicationId {
+	if x != nil {
+		return x.ApplicationId
+	}
+	return nil
+}
+
+func (x *UpdateApplicationTimeoutsRequest) GetApplicationTimeouts() []*ApplicationUpdateTimeoutMap {
+	if x != nil {
+		return x.ApplicationTimeouts
+	}
+	return nil
+}
+
+type UpdateApplicationTimeoutsResponse struct {
+	state               protoimpl.MessageState         `protogen:"open.v1"`
+	ApplicationTimeouts []*ApplicationUpdateTimeoutMap `protobuf:"bytes,1,rep,name=application_timeouts,json=applicationTimeouts" json:"application_timeouts,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationTimeoutsResponse) Reset() {
+	*x = UpdateApplicationTimeoutsResponse{}
+	mi := &file_yarnpb_services_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationTimeoutsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationTimeoutsResponse) ProtoMessage() {}
+
+func (x *UpdateApplicationTimeoutsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationTimeoutsResponse.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationTimeoutsResponse) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *UpdateApplicationTimeoutsResponse) GetApplicationTimeouts() []*ApplicationUpdateTimeoutMap {
+	if x != nil {
+		return x.ApplicationTimeouts
+	}
+	return nil
+}
+
 // Declared so that a call which carries one can be refused.
 type PlacementConstraintMapEntry struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -860,7 +1680,7 @@ type PlacementConstraintMapEntry struct {
 
 func (x *PlacementConstraintMapEntry) Reset() {
 	*x = PlacementConstraintMapEntry{}
-	mi := &file_yarnpb_services_proto_msgTypes[14]
+	mi := &file_yarnpb_services_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +1692,7 @@ func (x *PlacementConstraintMapEntry) String() string {
 func (*PlacementConstraintMapEntry) ProtoMessage() {}
 
 func (x *PlacementConstraintMapEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[14]
+	mi := &file_yarnpb_services_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1705,7 @@ func (x *PlacementConstraintMapEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlacementConstraintMapEntry.ProtoReflect.Descriptor instead.
 func (*PlacementConstraintMapEntry) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{14}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{31}
 }
 
 type UpdateContainerRequest struct {
@@ -896,7 +1716,7 @@ type UpdateContainerRequest struct {
 
 func (x *UpdateContainerRequest) Reset() {
 	*x = UpdateContainerRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[15]
+	mi := &file_yarnpb_services_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1728,7 @@ func (x *UpdateContainerRequest) String() string {
 func (*UpdateContainerRequest) ProtoMessage() {}
 
 func (x *UpdateContainerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[15]
+	mi := &file_yarnpb_services_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1741,7 @@ func (x *UpdateContainerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateContainerRequest.ProtoReflect.Descriptor instead.
 func (*UpdateContainerRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{15}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{32}
 }
 
 type SchedulingRequest struct {
@@ -932,7 +1752,7 @@ type SchedulingRequest struct {
 
 func (x *SchedulingRequest) Reset() {
 	*x = SchedulingRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[16]
+	mi := &file_yarnpb_services_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1764,7 @@ func (x *SchedulingRequest) String() string {
 func (*SchedulingRequest) ProtoMessage() {}
 
 func (x *SchedulingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[16]
+	mi := &file_yarnpb_services_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1777,7 @@ func (x *SchedulingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SchedulingRequest.ProtoReflect.Descriptor instead.
 func (*SchedulingRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{16}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{33}
 }
 
 type RegisterApplicationMasterRequest struct {
@@ -972,7 +1792,7 @@ type RegisterApplicationMasterRequest struct {
 
 func (x *RegisterApplicationMasterRequest) Reset() {
 	*x = RegisterApplicationMasterRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[17]
+	mi := &file_yarnpb_services_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1804,7 @@ func (x *RegisterApplicationMasterRequest) String() string {
 func (*RegisterApplicationMasterRequest) ProtoMessage() {}
 
 func (x *RegisterApplicationMasterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[17]
+	mi := &file_yarnpb_services_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1817,7 @@ func (x *RegisterApplicationMasterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterApplicationMasterRequest.ProtoReflect.Descriptor instead.
 func (*RegisterApplicationMasterRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{17}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RegisterApplicationMasterRequest) GetHost() string {
@@ -1029,16 +1849,22 @@ func (x *RegisterApplicationMasterRequest) GetPlacementConstraints() []*Placemen
 }
 
 type RegisterApplicationMasterResponse struct {
-	state             protoimpl.MessageState `protogen:"open.v1"`
-	MaximumCapability *Resource              `protobuf:"bytes,1,opt,name=maximumCapability" json:"maximumCapability,omitempty"`
-	Queue             *string                `protobuf:"bytes,5,opt,name=queue" json:"queue,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	state                          protoimpl.MessageState   `protogen:"open.v1"`
+	MaximumCapability              *Resource                `protobuf:"bytes,1,opt,name=maximumCapability" json:"maximumCapability,omitempty"`
+	ClientToAmTokenMasterKey       []byte                   `protobuf:"bytes,2,opt,name=client_to_am_token_master_key,json=clientToAmTokenMasterKey" json:"client_to_am_token_master_key,omitempty"`
+	Application_ACLs               []*ApplicationACLMap     `protobuf:"bytes,3,rep,name=application_ACLs,json=applicationACLs" json:"application_ACLs,omitempty"`
+	ContainersFromPreviousAttempts []*Container             `protobuf:"bytes,4,rep,name=containers_from_previous_attempts,json=containersFromPreviousAttempts" json:"containers_from_previous_attempts,omitempty"`
+	Queue                          *string                  `protobuf:"bytes,5,opt,name=queue" json:"queue,omitempty"`
+	NmTokensFromPreviousAttempts   []*NMToken               `protobuf:"bytes,6,rep,name=nm_tokens_from_previous_attempts,json=nmTokensFromPreviousAttempts" json:"nm_tokens_from_previous_attempts,omitempty"`
+	SchedulerResourceTypes         []SchedulerResourceTypes `protobuf:"varint,7,rep,name=scheduler_resource_types,json=schedulerResourceTypes,enum=howdah.yarn.SchedulerResourceTypes" json:"scheduler_resource_types,omitempty"`
+	ResourceTypes                  []*ResourceTypeInfo      `protobuf:"bytes,9,rep,name=resource_types,json=resourceTypes" json:"resource_types,omitempty"`
+	unknownFields                  protoimpl.UnknownFields
+	sizeCache                      protoimpl.SizeCache
 }
 
 func (x *RegisterApplicationMasterResponse) Reset() {
 	*x = RegisterApplicationMasterResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[18]
+	mi := &file_yarnpb_services_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1876,7 @@ func (x *RegisterApplicationMasterResponse) String() string {
 func (*RegisterApplicationMasterResponse) ProtoMessage() {}
 
 func (x *RegisterApplicationMasterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[18]
+	mi := &file_yarnpb_services_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1889,7 @@ func (x *RegisterApplicationMasterResponse) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use RegisterApplicationMasterResponse.ProtoReflect.Descriptor instead.
 func (*RegisterApplicationMasterResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{18}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RegisterApplicationMasterResponse) GetMaximumCapability() *Resource {
@@ -1073,11 +1899,185 @@ func (x *RegisterApplicationMasterResponse) GetMaximumCapability() *Resource {
 	return nil
 }
 
+func (x *RegisterApplicationMasterResponse) GetClientToAmTokenMasterKey() []byte {
+	if x != nil {
+		return x.ClientToAmTokenMasterKey
+	}
+	return nil
+}
+
+func (x *RegisterApplicationMasterResponse) GetApplication_ACLs() []*ApplicationACLMap {
+	if x != nil {
+		return x.Application_ACLs
+	}
+	return nil
+}
+
+func (x *RegisterApplicationMasterResponse) GetContainersFromPreviousAttempts() []*Container {
+	if x != nil {
+		return x.ContainersFromPreviousAttempts
+	}
+	return nil
+}
+
 func (x *RegisterApplicationMasterResponse) GetQueue() string {
 	if x != nil && x.Queue != nil {
 		return *x.Queue
 	}
 	return ""
+}
+
+func (x *RegisterApplicationMasterResponse) GetNmTokensFromPreviousAttempts() []*NMToken {
+	if x != nil {
+		return x.NmTokensFromPreviousAttempts
+	}
+	return nil
+}
+
+func (x *RegisterApplicationMasterResponse) GetSchedulerResourceTypes() []SchedulerResourceTypes {
+	if x != nil {
+		return x.SchedulerResourceTypes
+	}
+	return nil
+}
+
+func (x *RegisterApplicationMasterResponse) GetResourceTypes() []*ResourceTypeInfo {
+	if x != nil {
+		return x.ResourceTypes
+	}
+	return nil
+}
+
+type PreemptionContainer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *ContainerId           `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreemptionContainer) Reset() {
+	*x = PreemptionContainer{}
+	mi := &file_yarnpb_services_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionContainer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionContainer) ProtoMessage() {}
+
+func (x *PreemptionContainer) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionContainer.ProtoReflect.Descriptor instead.
+func (*PreemptionContainer) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *PreemptionContainer) GetId() *ContainerId {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+type StrictPreemptionContract struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Container     []*PreemptionContainer `protobuf:"bytes,1,rep,name=container" json:"container,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StrictPreemptionContract) Reset() {
+	*x = StrictPreemptionContract{}
+	mi := &file_yarnpb_services_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StrictPreemptionContract) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StrictPreemptionContract) ProtoMessage() {}
+
+func (x *StrictPreemptionContract) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StrictPreemptionContract.ProtoReflect.Descriptor instead.
+func (*StrictPreemptionContract) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *StrictPreemptionContract) GetContainer() []*PreemptionContainer {
+	if x != nil {
+		return x.Container
+	}
+	return nil
+}
+
+type PreemptionMessage struct {
+	state          protoimpl.MessageState    `protogen:"open.v1"`
+	StrictContract *StrictPreemptionContract `protobuf:"bytes,1,opt,name=strictContract" json:"strictContract,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *PreemptionMessage) Reset() {
+	*x = PreemptionMessage{}
+	mi := &file_yarnpb_services_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionMessage) ProtoMessage() {}
+
+func (x *PreemptionMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_services_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionMessage.ProtoReflect.Descriptor instead.
+func (*PreemptionMessage) Descriptor() ([]byte, []int) {
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *PreemptionMessage) GetStrictContract() *StrictPreemptionContract {
+	if x != nil {
+		return x.StrictContract
+	}
+	return nil
 }
 
 type AllocateRequest struct {
@@ -1096,7 +2096,7 @@ type AllocateRequest struct {
 
 func (x *AllocateRequest) Reset() {
 	*x = AllocateRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[19]
+	mi := &file_yarnpb_services_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +2108,7 @@ func (x *AllocateRequest) String() string {
 func (*AllocateRequest) ProtoMessage() {}
 
 func (x *AllocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[19]
+	mi := &file_yarnpb_services_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +2121,7 @@ func (x *AllocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocateRequest.ProtoReflect.Descriptor instead.
 func (*AllocateRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{19}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *AllocateRequest) GetAsk() []*ResourceRequest {
@@ -1181,22 +2181,25 @@ func (x *AllocateRequest) GetTrackingUrl() string {
 }
 
 type AllocateResponse struct {
-	state                      protoimpl.MessageState `protogen:"open.v1"`
-	ResponseId                 *int32                 `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
-	AllocatedContainers        []*Container           `protobuf:"bytes,3,rep,name=allocated_containers,json=allocatedContainers" json:"allocated_containers,omitempty"`
-	CompletedContainerStatuses []*ContainerStatus     `protobuf:"bytes,4,rep,name=completed_container_statuses,json=completedContainerStatuses" json:"completed_container_statuses,omitempty"`
-	Limit                      *Resource              `protobuf:"bytes,5,opt,name=limit" json:"limit,omitempty"`
-	UpdatedNodes               []*NodeReport          `protobuf:"bytes,6,rep,name=updated_nodes,json=updatedNodes" json:"updated_nodes,omitempty"`
-	NumClusterNodes            *int32                 `protobuf:"varint,7,opt,name=num_cluster_nodes,json=numClusterNodes" json:"num_cluster_nodes,omitempty"`
-	NmTokens                   []*NMToken             `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
-	AmRmToken                  *commonpb.Token        `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
-	unknownFields              protoimpl.UnknownFields
-	sizeCache                  protoimpl.SizeCache
+	state                          protoimpl.MessageState `protogen:"open.v1"`
+	ResponseId                     *int32                 `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
+	AllocatedContainers            []*Container           `protobuf:"bytes,3,rep,name=allocated_containers,json=allocatedContainers" json:"allocated_containers,omitempty"`
+	CompletedContainerStatuses     []*ContainerStatus     `protobuf:"bytes,4,rep,name=completed_container_statuses,json=completedContainerStatuses" json:"completed_container_statuses,omitempty"`
+	Limit                          *Resource              `protobuf:"bytes,5,opt,name=limit" json:"limit,omitempty"`
+	UpdatedNodes                   []*NodeReport          `protobuf:"bytes,6,rep,name=updated_nodes,json=updatedNodes" json:"updated_nodes,omitempty"`
+	NumClusterNodes                *int32                 `protobuf:"varint,7,opt,name=num_cluster_nodes,json=numClusterNodes" json:"num_cluster_nodes,omitempty"`
+	Preempt                        *PreemptionMessage     `protobuf:"bytes,8,opt,name=preempt" json:"preempt,omitempty"`
+	NmTokens                       []*NMToken             `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
+	AmRmToken                      *commonpb.Token        `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
+	ApplicationPriority            *Priority              `protobuf:"bytes,13,opt,name=application_priority,json=applicationPriority" json:"application_priority,omitempty"`
+	ContainersFromPreviousAttempts []*Container           `protobuf:"bytes,17,rep,name=containers_from_previous_attempts,json=containersFromPreviousAttempts" json:"containers_from_previous_attempts,omitempty"`
+	unknownFields                  protoimpl.UnknownFields
+	sizeCache                      protoimpl.SizeCache
 }
 
 func (x *AllocateResponse) Reset() {
 	*x = AllocateResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[20]
+	mi := &file_yarnpb_services_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +2211,7 @@ func (x *AllocateResponse) String() string {
 func (*AllocateResponse) ProtoMessage() {}
 
 func (x *AllocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[20]
+	mi := &file_yarnpb_services_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +2224,7 @@ func (x *AllocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocateResponse.ProtoReflect.Descriptor instead.
 func (*AllocateResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{20}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *AllocateResponse) GetResponseId() int32 {
@@ -1266,6 +2269,13 @@ func (x *AllocateResponse) GetNumClusterNodes() int32 {
 	return 0
 }
 
+func (x *AllocateResponse) GetPreempt() *PreemptionMessage {
+	if x != nil {
+		return x.Preempt
+	}
+	return nil
+}
+
 func (x *AllocateResponse) GetNmTokens() []*NMToken {
 	if x != nil {
 		return x.NmTokens
@@ -1276,6 +2286,20 @@ func (x *AllocateResponse) GetNmTokens() []*NMToken {
 func (x *AllocateResponse) GetAmRmToken() *commonpb.Token {
 	if x != nil {
 		return x.AmRmToken
+	}
+	return nil
+}
+
+func (x *AllocateResponse) GetApplicationPriority() *Priority {
+	if x != nil {
+		return x.ApplicationPriority
+	}
+	return nil
+}
+
+func (x *AllocateResponse) GetContainersFromPreviousAttempts() []*Container {
+	if x != nil {
+		return x.ContainersFromPreviousAttempts
 	}
 	return nil
 }
@@ -1291,7 +2315,7 @@ type FinishApplicationMasterRequest struct {
 
 func (x *FinishApplicationMasterRequest) Reset() {
 	*x = FinishApplicationMasterRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[21]
+	mi := &file_yarnpb_services_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +2327,7 @@ func (x *FinishApplicationMasterRequest) String() string {
 func (*FinishApplicationMasterRequest) ProtoMessage() {}
 
 func (x *FinishApplicationMasterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[21]
+	mi := &file_yarnpb_services_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +2340,7 @@ func (x *FinishApplicationMasterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishApplicationMasterRequest.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{21}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *FinishApplicationMasterRequest) GetDiagnostics() string {
@@ -1354,7 +2378,7 @@ const (
 
 func (x *FinishApplicationMasterResponse) Reset() {
 	*x = FinishApplicationMasterResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[22]
+	mi := &file_yarnpb_services_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1366,7 +2390,7 @@ func (x *FinishApplicationMasterResponse) String() string {
 func (*FinishApplicationMasterResponse) ProtoMessage() {}
 
 func (x *FinishApplicationMasterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[22]
+	mi := &file_yarnpb_services_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1379,7 +2403,7 @@ func (x *FinishApplicationMasterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishApplicationMasterResponse.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{22}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *FinishApplicationMasterResponse) GetIsUnregistered() bool {
@@ -1399,7 +2423,7 @@ type SignalContainerRequest struct {
 
 func (x *SignalContainerRequest) Reset() {
 	*x = SignalContainerRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[23]
+	mi := &file_yarnpb_services_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1411,7 +2435,7 @@ func (x *SignalContainerRequest) String() string {
 func (*SignalContainerRequest) ProtoMessage() {}
 
 func (x *SignalContainerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[23]
+	mi := &file_yarnpb_services_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1424,7 +2448,7 @@ func (x *SignalContainerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalContainerRequest.ProtoReflect.Descriptor instead.
 func (*SignalContainerRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{23}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *SignalContainerRequest) GetContainerId() *ContainerId {
@@ -1449,7 +2473,7 @@ type SignalContainerResponse struct {
 
 func (x *SignalContainerResponse) Reset() {
 	*x = SignalContainerResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[24]
+	mi := &file_yarnpb_services_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +2485,7 @@ func (x *SignalContainerResponse) String() string {
 func (*SignalContainerResponse) ProtoMessage() {}
 
 func (x *SignalContainerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[24]
+	mi := &file_yarnpb_services_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +2498,7 @@ func (x *SignalContainerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalContainerResponse.ProtoReflect.Descriptor instead.
 func (*SignalContainerResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{24}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{44}
 }
 
 type ContainerExceptionMap struct {
@@ -1487,7 +2511,7 @@ type ContainerExceptionMap struct {
 
 func (x *ContainerExceptionMap) Reset() {
 	*x = ContainerExceptionMap{}
-	mi := &file_yarnpb_services_proto_msgTypes[25]
+	mi := &file_yarnpb_services_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1499,7 +2523,7 @@ func (x *ContainerExceptionMap) String() string {
 func (*ContainerExceptionMap) ProtoMessage() {}
 
 func (x *ContainerExceptionMap) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[25]
+	mi := &file_yarnpb_services_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1512,7 +2536,7 @@ func (x *ContainerExceptionMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerExceptionMap.ProtoReflect.Descriptor instead.
 func (*ContainerExceptionMap) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{25}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ContainerExceptionMap) GetContainerId() *ContainerId {
@@ -1539,7 +2563,7 @@ type StartContainerRequest struct {
 
 func (x *StartContainerRequest) Reset() {
 	*x = StartContainerRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[26]
+	mi := &file_yarnpb_services_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +2575,7 @@ func (x *StartContainerRequest) String() string {
 func (*StartContainerRequest) ProtoMessage() {}
 
 func (x *StartContainerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[26]
+	mi := &file_yarnpb_services_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +2588,7 @@ func (x *StartContainerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainerRequest.ProtoReflect.Descriptor instead.
 func (*StartContainerRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{26}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *StartContainerRequest) GetContainerLaunchContext() *ContainerLaunchContext {
@@ -1590,7 +2614,7 @@ type StartContainersRequest struct {
 
 func (x *StartContainersRequest) Reset() {
 	*x = StartContainersRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[27]
+	mi := &file_yarnpb_services_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1602,7 +2626,7 @@ func (x *StartContainersRequest) String() string {
 func (*StartContainersRequest) ProtoMessage() {}
 
 func (x *StartContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[27]
+	mi := &file_yarnpb_services_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1615,7 +2639,7 @@ func (x *StartContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersRequest.ProtoReflect.Descriptor instead.
 func (*StartContainersRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{27}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *StartContainersRequest) GetStartContainerRequest() []*StartContainerRequest {
@@ -1636,7 +2660,7 @@ type StartContainersResponse struct {
 
 func (x *StartContainersResponse) Reset() {
 	*x = StartContainersResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[28]
+	mi := &file_yarnpb_services_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +2672,7 @@ func (x *StartContainersResponse) String() string {
 func (*StartContainersResponse) ProtoMessage() {}
 
 func (x *StartContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[28]
+	mi := &file_yarnpb_services_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +2685,7 @@ func (x *StartContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersResponse.ProtoReflect.Descriptor instead.
 func (*StartContainersResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{28}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *StartContainersResponse) GetServicesMetaData() []*StringBytesMap {
@@ -1694,7 +2718,7 @@ type StopContainersRequest struct {
 
 func (x *StopContainersRequest) Reset() {
 	*x = StopContainersRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[29]
+	mi := &file_yarnpb_services_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1706,7 +2730,7 @@ func (x *StopContainersRequest) String() string {
 func (*StopContainersRequest) ProtoMessage() {}
 
 func (x *StopContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[29]
+	mi := &file_yarnpb_services_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1719,7 +2743,7 @@ func (x *StopContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersRequest.ProtoReflect.Descriptor instead.
 func (*StopContainersRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{29}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *StopContainersRequest) GetContainerId() []*ContainerId {
@@ -1739,7 +2763,7 @@ type StopContainersResponse struct {
 
 func (x *StopContainersResponse) Reset() {
 	*x = StopContainersResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[30]
+	mi := &file_yarnpb_services_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1751,7 +2775,7 @@ func (x *StopContainersResponse) String() string {
 func (*StopContainersResponse) ProtoMessage() {}
 
 func (x *StopContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[30]
+	mi := &file_yarnpb_services_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1764,7 +2788,7 @@ func (x *StopContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersResponse.ProtoReflect.Descriptor instead.
 func (*StopContainersResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{30}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *StopContainersResponse) GetSucceededRequests() []*ContainerId {
@@ -1790,7 +2814,7 @@ type GetContainerStatusesRequest struct {
 
 func (x *GetContainerStatusesRequest) Reset() {
 	*x = GetContainerStatusesRequest{}
-	mi := &file_yarnpb_services_proto_msgTypes[31]
+	mi := &file_yarnpb_services_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1802,7 +2826,7 @@ func (x *GetContainerStatusesRequest) String() string {
 func (*GetContainerStatusesRequest) ProtoMessage() {}
 
 func (x *GetContainerStatusesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[31]
+	mi := &file_yarnpb_services_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1815,7 +2839,7 @@ func (x *GetContainerStatusesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerStatusesRequest.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{31}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *GetContainerStatusesRequest) GetContainerId() []*ContainerId {
@@ -1835,7 +2859,7 @@ type GetContainerStatusesResponse struct {
 
 func (x *GetContainerStatusesResponse) Reset() {
 	*x = GetContainerStatusesResponse{}
-	mi := &file_yarnpb_services_proto_msgTypes[32]
+	mi := &file_yarnpb_services_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1847,7 +2871,7 @@ func (x *GetContainerStatusesResponse) String() string {
 func (*GetContainerStatusesResponse) ProtoMessage() {}
 
 func (x *GetContainerStatusesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_services_proto_msgTypes[32]
+	mi := &file_yarnpb_services_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1860,7 +2884,7 @@ func (x *GetContainerStatusesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerStatusesResponse.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesResponse) Descriptor() ([]byte, []int) {
-	return file_yarnpb_services_proto_rawDescGZIP(), []int{32}
+	return file_yarnpb_services_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *GetContainerStatusesResponse) GetStatus() []*ContainerStatus {
@@ -1881,7 +2905,7 @@ var File_yarnpb_services_proto protoreflect.FileDescriptor
 
 const file_yarnpb_services_proto_rawDesc = "" +
 	"\n" +
-	"\x15yarnpb/services.proto\x12\vhowdah.yarn\x1a\x17commonpb/security.proto\x1a\x14yarnpb/records.proto\"\x1a\n" +
+	"\x15yarnpb/services.proto\x12\vhowdah.yarn\x1a\x17commonpb/security.proto\x1a\x14yarnpb/records.proto\x1a\x16yarnpb/resources.proto\"\x1a\n" +
 	"\x18GetNewApplicationRequest\"\xa3\x01\n" +
 	"\x19GetNewApplicationResponse\x12A\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1a.howdah.yarn.ApplicationIdR\rapplicationId\x12C\n" +
@@ -1924,7 +2948,46 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\vnodeReports\x18\x01 \x03(\v2\x17.howdah.yarn.NodeReportR\vnodeReports\"\x1a\n" +
 	"\x18GetClusterMetricsRequest\"e\n" +
 	"\x19GetClusterMetricsResponse\x12H\n" +
-	"\x0fcluster_metrics\x18\x01 \x01(\v2\x1f.howdah.yarn.YarnClusterMetricsR\x0eclusterMetrics\"\x1d\n" +
+	"\x0fcluster_metrics\x18\x01 \x01(\v2\x1f.howdah.yarn.YarnClusterMetricsR\x0eclusterMetrics\"}\n" +
+	"\"GetApplicationAttemptReportRequest\x12W\n" +
+	"\x16application_attempt_id\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\x14applicationAttemptId\"\x8a\x01\n" +
+	"#GetApplicationAttemptReportResponse\x12c\n" +
+	"\x1aapplication_attempt_report\x18\x01 \x01(\v2%.howdah.yarn.ApplicationAttemptReportR\x18applicationAttemptReport\"b\n" +
+	"\x1dGetApplicationAttemptsRequest\x12A\n" +
+	"\x0eapplication_id\x18\x01 \x01(\v2\x1a.howdah.yarn.ApplicationIdR\rapplicationId\"z\n" +
+	"\x1eGetApplicationAttemptsResponse\x12X\n" +
+	"\x14application_attempts\x18\x01 \x03(\v2%.howdah.yarn.ApplicationAttemptReportR\x13applicationAttempts\"X\n" +
+	"\x19GetContainerReportRequest\x12;\n" +
+	"\fcontainer_id\x18\x01 \x01(\v2\x18.howdah.yarn.ContainerIdR\vcontainerId\"e\n" +
+	"\x1aGetContainerReportResponse\x12G\n" +
+	"\x10container_report\x18\x01 \x01(\v2\x1c.howdah.yarn.ContainerReportR\x0fcontainerReport\"o\n" +
+	"\x14GetContainersRequest\x12W\n" +
+	"\x16application_attempt_id\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\x14applicationAttemptId\"U\n" +
+	"\x15GetContainersResponse\x12<\n" +
+	"\n" +
+	"containers\x18\x01 \x03(\v2\x1c.howdah.yarn.ContainerReportR\n" +
+	"containers\"x\n" +
+	"\x1dFailApplicationAttemptRequest\x12W\n" +
+	"\x16application_attempt_id\x18\x01 \x01(\v2!.howdah.yarn.ApplicationAttemptIdR\x14applicationAttemptId\" \n" +
+	"\x1eFailApplicationAttemptResponse\"\x8a\x01\n" +
+	"\"MoveApplicationAcrossQueuesRequest\x12A\n" +
+	"\x0eapplication_id\x18\x01 \x02(\v2\x1a.howdah.yarn.ApplicationIdR\rapplicationId\x12!\n" +
+	"\ftarget_queue\x18\x02 \x02(\tR\vtargetQueue\"%\n" +
+	"#MoveApplicationAcrossQueuesResponse\"\xad\x01\n" +
+	" UpdateApplicationPriorityRequest\x12@\n" +
+	"\rapplicationId\x18\x01 \x02(\v2\x1a.howdah.yarn.ApplicationIdR\rapplicationId\x12G\n" +
+	"\x13applicationPriority\x18\x02 \x02(\v2\x15.howdah.yarn.PriorityR\x13applicationPriority\"l\n" +
+	"!UpdateApplicationPriorityResponse\x12G\n" +
+	"\x13applicationPriority\x18\x01 \x01(\v2\x15.howdah.yarn.PriorityR\x13applicationPriority\"\x9d\x01\n" +
+	"\x1bApplicationUpdateTimeoutMap\x12]\n" +
+	"\x18application_timeout_type\x18\x01 \x01(\x0e2#.howdah.yarn.ApplicationTimeoutTypeR\x16applicationTimeoutType\x12\x1f\n" +
+	"\vexpire_time\x18\x02 \x01(\tR\n" +
+	"expireTime\"\xc1\x01\n" +
+	" UpdateApplicationTimeoutsRequest\x12@\n" +
+	"\rapplicationId\x18\x01 \x02(\v2\x1a.howdah.yarn.ApplicationIdR\rapplicationId\x12[\n" +
+	"\x14application_timeouts\x18\x02 \x03(\v2(.howdah.yarn.ApplicationUpdateTimeoutMapR\x13applicationTimeouts\"\x80\x01\n" +
+	"!UpdateApplicationTimeoutsResponse\x12[\n" +
+	"\x14application_timeouts\x18\x01 \x03(\v2(.howdah.yarn.ApplicationUpdateTimeoutMapR\x13applicationTimeouts\"\x1d\n" +
 	"\x1bPlacementConstraintMapEntry\"\x18\n" +
 	"\x16UpdateContainerRequest\"\x13\n" +
 	"\x11SchedulingRequest\"\xd3\x01\n" +
@@ -1932,10 +2995,22 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x19\n" +
 	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\x12!\n" +
 	"\ftracking_url\x18\x03 \x01(\tR\vtrackingUrl\x12]\n" +
-	"\x15placement_constraints\x18\x04 \x03(\v2(.howdah.yarn.PlacementConstraintMapEntryR\x14placementConstraints\"~\n" +
+	"\x15placement_constraints\x18\x04 \x03(\v2(.howdah.yarn.PlacementConstraintMapEntryR\x14placementConstraints\"\xf0\x04\n" +
 	"!RegisterApplicationMasterResponse\x12C\n" +
-	"\x11maximumCapability\x18\x01 \x01(\v2\x15.howdah.yarn.ResourceR\x11maximumCapability\x12\x14\n" +
-	"\x05queue\x18\x05 \x01(\tR\x05queue\"\xc8\x03\n" +
+	"\x11maximumCapability\x18\x01 \x01(\v2\x15.howdah.yarn.ResourceR\x11maximumCapability\x12?\n" +
+	"\x1dclient_to_am_token_master_key\x18\x02 \x01(\fR\x18clientToAmTokenMasterKey\x12I\n" +
+	"\x10application_ACLs\x18\x03 \x03(\v2\x1e.howdah.yarn.ApplicationACLMapR\x0fapplicationACLs\x12a\n" +
+	"!containers_from_previous_attempts\x18\x04 \x03(\v2\x16.howdah.yarn.ContainerR\x1econtainersFromPreviousAttempts\x12\x14\n" +
+	"\x05queue\x18\x05 \x01(\tR\x05queue\x12\\\n" +
+	" nm_tokens_from_previous_attempts\x18\x06 \x03(\v2\x14.howdah.yarn.NMTokenR\x1cnmTokensFromPreviousAttempts\x12]\n" +
+	"\x18scheduler_resource_types\x18\a \x03(\x0e2#.howdah.yarn.SchedulerResourceTypesR\x16schedulerResourceTypes\x12D\n" +
+	"\x0eresource_types\x18\t \x03(\v2\x1d.howdah.yarn.ResourceTypeInfoR\rresourceTypes\"?\n" +
+	"\x13PreemptionContainer\x12(\n" +
+	"\x02id\x18\x01 \x01(\v2\x18.howdah.yarn.ContainerIdR\x02id\"Z\n" +
+	"\x18StrictPreemptionContract\x12>\n" +
+	"\tcontainer\x18\x01 \x03(\v2 .howdah.yarn.PreemptionContainerR\tcontainer\"b\n" +
+	"\x11PreemptionMessage\x12M\n" +
+	"\x0estrictContract\x18\x01 \x01(\v2%.howdah.yarn.StrictPreemptionContractR\x0estrictContract\"\xc8\x03\n" +
 	"\x0fAllocateRequest\x12.\n" +
 	"\x03ask\x18\x01 \x03(\v2\x1c.howdah.yarn.ResourceRequestR\x03ask\x122\n" +
 	"\arelease\x18\x02 \x03(\v2\x18.howdah.yarn.ContainerIdR\arelease\x12R\n" +
@@ -1946,7 +3021,7 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x0fupdate_requests\x18\a \x03(\v2#.howdah.yarn.UpdateContainerRequestR\x0eupdateRequests\x12O\n" +
 	"\x13scheduling_requests\x18\n" +
 	" \x03(\v2\x1e.howdah.yarn.SchedulingRequestR\x12schedulingRequests\x12!\n" +
-	"\ftracking_url\x18\v \x01(\tR\vtrackingUrl\"\xde\x03\n" +
+	"\ftracking_url\x18\v \x01(\tR\vtrackingUrl\"\xc5\x05\n" +
 	"\x10AllocateResponse\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\x05R\n" +
 	"responseId\x12I\n" +
@@ -1954,9 +3029,12 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x1ccompleted_container_statuses\x18\x04 \x03(\v2\x1c.howdah.yarn.ContainerStatusR\x1acompletedContainerStatuses\x12+\n" +
 	"\x05limit\x18\x05 \x01(\v2\x15.howdah.yarn.ResourceR\x05limit\x12<\n" +
 	"\rupdated_nodes\x18\x06 \x03(\v2\x17.howdah.yarn.NodeReportR\fupdatedNodes\x12*\n" +
-	"\x11num_cluster_nodes\x18\a \x01(\x05R\x0fnumClusterNodes\x121\n" +
+	"\x11num_cluster_nodes\x18\a \x01(\x05R\x0fnumClusterNodes\x128\n" +
+	"\apreempt\x18\b \x01(\v2\x1e.howdah.yarn.PreemptionMessageR\apreempt\x121\n" +
 	"\tnm_tokens\x18\t \x03(\v2\x14.howdah.yarn.NMTokenR\bnmTokens\x124\n" +
-	"\vam_rm_token\x18\f \x01(\v2\x14.howdah.common.TokenR\tamRmToken\"\xc4\x01\n" +
+	"\vam_rm_token\x18\f \x01(\v2\x14.howdah.common.TokenR\tamRmToken\x12H\n" +
+	"\x14application_priority\x18\r \x01(\v2\x15.howdah.yarn.PriorityR\x13applicationPriority\x12a\n" +
+	"!containers_from_previous_attempts\x18\x11 \x03(\v2\x16.howdah.yarn.ContainerR\x1econtainersFromPreviousAttempts\"\xc4\x01\n" +
 	"\x1eFinishApplicationMasterRequest\x12 \n" +
 	"\vdiagnostics\x18\x01 \x01(\tR\vdiagnostics\x12!\n" +
 	"\ftracking_url\x18\x02 \x01(\tR\vtrackingUrl\x12]\n" +
@@ -1992,11 +3070,15 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x18ApplicationsRequestScope\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
-	"\x03OWN\x10\x02*^\n" +
+	"\x03OWN\x10\x02*-\n" +
+	"\x16SchedulerResourceTypes\x12\n" +
+	"\n" +
+	"\x06MEMORY\x10\x00\x12\a\n" +
+	"\x03CPU\x10\x01*^\n" +
 	"\x16SignalContainerCommand\x12\x16\n" +
 	"\x12OUTPUT_THREAD_DUMP\x10\x01\x12\x15\n" +
 	"\x11GRACEFUL_SHUTDOWN\x10\x02\x12\x15\n" +
-	"\x11FORCEFUL_SHUTDOWN\x10\x032\xda\x05\n" +
+	"\x11FORCEFUL_SHUTDOWN\x10\x032\xb9\x12\n" +
 	" ApplicationClientProtocolService\x12b\n" +
 	"\x11getNewApplication\x12%.howdah.yarn.GetNewApplicationRequest\x1a&.howdah.yarn.GetNewApplicationResponse\x12b\n" +
 	"\x11submitApplication\x12%.howdah.yarn.SubmitApplicationRequest\x1a&.howdah.yarn.SubmitApplicationResponse\x12k\n" +
@@ -2004,7 +3086,22 @@ const file_yarnpb_services_proto_rawDesc = "" +
 	"\x0fgetApplications\x12#.howdah.yarn.GetApplicationsRequest\x1a$.howdah.yarn.GetApplicationsResponse\x12a\n" +
 	"\x14forceKillApplication\x12#.howdah.yarn.KillApplicationRequest\x1a$.howdah.yarn.KillApplicationResponse\x12\\\n" +
 	"\x0fgetClusterNodes\x12#.howdah.yarn.GetClusterNodesRequest\x1a$.howdah.yarn.GetClusterNodesResponse\x12b\n" +
-	"\x11getClusterMetrics\x12%.howdah.yarn.GetClusterMetricsRequest\x1a&.howdah.yarn.GetClusterMetricsResponse2\xdd\x02\n" +
+	"\x11getClusterMetrics\x12%.howdah.yarn.GetClusterMetricsRequest\x1a&.howdah.yarn.GetClusterMetricsResponse\x12\x80\x01\n" +
+	"\x1bgetApplicationAttemptReport\x12/.howdah.yarn.GetApplicationAttemptReportRequest\x1a0.howdah.yarn.GetApplicationAttemptReportResponse\x12q\n" +
+	"\x16getApplicationAttempts\x12*.howdah.yarn.GetApplicationAttemptsRequest\x1a+.howdah.yarn.GetApplicationAttemptsResponse\x12e\n" +
+	"\x12getContainerReport\x12&.howdah.yarn.GetContainerReportRequest\x1a'.howdah.yarn.GetContainerReportResponse\x12V\n" +
+	"\rgetContainers\x12!.howdah.yarn.GetContainersRequest\x1a\".howdah.yarn.GetContainersResponse\x12q\n" +
+	"\x16failApplicationAttempt\x12*.howdah.yarn.FailApplicationAttemptRequest\x1a+.howdah.yarn.FailApplicationAttemptResponse\x12\x80\x01\n" +
+	"\x1bmoveApplicationAcrossQueues\x12/.howdah.yarn.MoveApplicationAcrossQueuesRequest\x1a0.howdah.yarn.MoveApplicationAcrossQueuesResponse\x12z\n" +
+	"\x19updateApplicationPriority\x12-.howdah.yarn.UpdateApplicationPriorityRequest\x1a..howdah.yarn.UpdateApplicationPriorityResponse\x12z\n" +
+	"\x19updateApplicationTimeouts\x12-.howdah.yarn.UpdateApplicationTimeoutsRequest\x1a..howdah.yarn.UpdateApplicationTimeoutsResponse\x12^\n" +
+	"\x11signalToContainer\x12#.howdah.yarn.SignalContainerRequest\x1a$.howdah.yarn.SignalContainerResponse\x12S\n" +
+	"\fgetQueueInfo\x12 .howdah.yarn.GetQueueInfoRequest\x1a!.howdah.yarn.GetQueueInfoResponse\x12g\n" +
+	"\x10getQueueUserAcls\x12(.howdah.yarn.GetQueueUserAclsInfoRequest\x1a).howdah.yarn.GetQueueUserAclsInfoResponse\x12k\n" +
+	"\x14getClusterNodeLabels\x12(.howdah.yarn.GetClusterNodeLabelsRequest\x1a).howdah.yarn.GetClusterNodeLabelsResponse\x12^\n" +
+	"\x0fgetNodeToLabels\x12$.howdah.yarn.GetNodesToLabelsRequest\x1a%.howdah.yarn.GetNodesToLabelsResponse\x12_\n" +
+	"\x10getLabelsToNodes\x12$.howdah.yarn.GetLabelsToNodesRequest\x1a%.howdah.yarn.GetLabelsToNodesResponse\x12n\n" +
+	"\x13getResourceTypeInfo\x12*.howdah.yarn.GetAllResourceTypeInfoRequest\x1a+.howdah.yarn.GetAllResourceTypeInfoResponse2\xdd\x02\n" +
 	" ApplicationMasterProtocolService\x12z\n" +
 	"\x19registerApplicationMaster\x12-.howdah.yarn.RegisterApplicationMasterRequest\x1a..howdah.yarn.RegisterApplicationMasterResponse\x12G\n" +
 	"\ballocate\x12\x1c.howdah.yarn.AllocateRequest\x1a\x1d.howdah.yarn.AllocateResponse\x12t\n" +
@@ -2027,140 +3124,238 @@ func file_yarnpb_services_proto_rawDescGZIP() []byte {
 	return file_yarnpb_services_proto_rawDescData
 }
 
-var file_yarnpb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_yarnpb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_yarnpb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_yarnpb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_yarnpb_services_proto_goTypes = []any{
-	(ApplicationsRequestScope)(0),             // 0: howdah.yarn.ApplicationsRequestScope
-	(SignalContainerCommand)(0),               // 1: howdah.yarn.SignalContainerCommand
-	(*GetNewApplicationRequest)(nil),          // 2: howdah.yarn.GetNewApplicationRequest
-	(*GetNewApplicationResponse)(nil),         // 3: howdah.yarn.GetNewApplicationResponse
-	(*SubmitApplicationRequest)(nil),          // 4: howdah.yarn.SubmitApplicationRequest
-	(*SubmitApplicationResponse)(nil),         // 5: howdah.yarn.SubmitApplicationResponse
-	(*GetApplicationReportRequest)(nil),       // 6: howdah.yarn.GetApplicationReportRequest
-	(*GetApplicationReportResponse)(nil),      // 7: howdah.yarn.GetApplicationReportResponse
-	(*GetApplicationsRequest)(nil),            // 8: howdah.yarn.GetApplicationsRequest
-	(*GetApplicationsResponse)(nil),           // 9: howdah.yarn.GetApplicationsResponse
-	(*KillApplicationRequest)(nil),            // 10: howdah.yarn.KillApplicationRequest
-	(*KillApplicationResponse)(nil),           // 11: howdah.yarn.KillApplicationResponse
-	(*GetClusterNodesRequest)(nil),            // 12: howdah.yarn.GetClusterNodesRequest
-	(*GetClusterNodesResponse)(nil),           // 13: howdah.yarn.GetClusterNodesResponse
-	(*GetClusterMetricsRequest)(nil),          // 14: howdah.yarn.GetClusterMetricsRequest
-	(*GetClusterMetricsResponse)(nil),         // 15: howdah.yarn.GetClusterMetricsResponse
-	(*PlacementConstraintMapEntry)(nil),       // 16: howdah.yarn.PlacementConstraintMapEntry
-	(*UpdateContainerRequest)(nil),            // 17: howdah.yarn.UpdateContainerRequest
-	(*SchedulingRequest)(nil),                 // 18: howdah.yarn.SchedulingRequest
-	(*RegisterApplicationMasterRequest)(nil),  // 19: howdah.yarn.RegisterApplicationMasterRequest
-	(*RegisterApplicationMasterResponse)(nil), // 20: howdah.yarn.RegisterApplicationMasterResponse
-	(*AllocateRequest)(nil),                   // 21: howdah.yarn.AllocateRequest
-	(*AllocateResponse)(nil),                  // 22: howdah.yarn.AllocateResponse
-	(*FinishApplicationMasterRequest)(nil),    // 23: howdah.yarn.FinishApplicationMasterRequest
-	(*FinishApplicationMasterResponse)(nil),   // 24: howdah.yarn.FinishApplicationMasterResponse
-	(*SignalContainerRequest)(nil),            // 25: howdah.yarn.SignalContainerRequest
-	(*SignalContainerResponse)(nil),           // 26: howdah.yarn.SignalContainerResponse
-	(*ContainerExceptionMap)(nil),             // 27: howdah.yarn.ContainerExceptionMap
-	(*StartContainerRequest)(nil),             // 28: howdah.yarn.StartContainerRequest
-	(*StartContainersRequest)(nil),            // 29: howdah.yarn.StartContainersRequest
-	(*StartContainersResponse)(nil),           // 30: howdah.yarn.StartContainersResponse
-	(*StopContainersRequest)(nil),             // 31: howdah.yarn.StopContainersRequest
-	(*StopContainersResponse)(nil),            // 32: howdah.yarn.StopContainersResponse
-	(*GetContainerStatusesRequest)(nil),       // 33: howdah.yarn.GetContainerStatusesRequest
-	(*GetContainerStatusesResponse)(nil),      // 34: howdah.yarn.GetContainerStatusesResponse
-	(*ApplicationId)(nil),                     // 35: howdah.yarn.ApplicationId
-	(*Resource)(nil),                          // 36: howdah.yarn.Resource
-	(*ApplicationSubmissionContext)(nil),      // 37: howdah.yarn.ApplicationSubmissionContext
-	(*ApplicationReport)(nil),                 // 38: howdah.yarn.ApplicationReport
-	(YarnApplicationState)(0),                 // 39: howdah.yarn.YarnApplicationState
-	(NodeState)(0),                            // 40: howdah.yarn.NodeState
-	(*NodeReport)(nil),                        // 41: howdah.yarn.NodeReport
-	(*YarnClusterMetrics)(nil),                // 42: howdah.yarn.YarnClusterMetrics
-	(*ResourceRequest)(nil),                   // 43: howdah.yarn.ResourceRequest
-	(*ContainerId)(nil),                       // 44: howdah.yarn.ContainerId
-	(*ResourceBlacklistRequest)(nil),          // 45: howdah.yarn.ResourceBlacklistRequest
-	(*Container)(nil),                         // 46: howdah.yarn.Container
-	(*ContainerStatus)(nil),                   // 47: howdah.yarn.ContainerStatus
-	(*NMToken)(nil),                           // 48: howdah.yarn.NMToken
-	(*commonpb.Token)(nil),                    // 49: howdah.common.Token
-	(FinalApplicationStatus)(0),               // 50: howdah.yarn.FinalApplicationStatus
-	(*SerializedException)(nil),               // 51: howdah.yarn.SerializedException
-	(*ContainerLaunchContext)(nil),            // 52: howdah.yarn.ContainerLaunchContext
-	(*StringBytesMap)(nil),                    // 53: howdah.yarn.StringBytesMap
+	(ApplicationsRequestScope)(0),               // 0: howdah.yarn.ApplicationsRequestScope
+	(SchedulerResourceTypes)(0),                 // 1: howdah.yarn.SchedulerResourceTypes
+	(SignalContainerCommand)(0),                 // 2: howdah.yarn.SignalContainerCommand
+	(*GetNewApplicationRequest)(nil),            // 3: howdah.yarn.GetNewApplicationRequest
+	(*GetNewApplicationResponse)(nil),           // 4: howdah.yarn.GetNewApplicationResponse
+	(*SubmitApplicationRequest)(nil),            // 5: howdah.yarn.SubmitApplicationRequest
+	(*SubmitApplicationResponse)(nil),           // 6: howdah.yarn.SubmitApplicationResponse
+	(*GetApplicationReportRequest)(nil),         // 7: howdah.yarn.GetApplicationReportRequest
+	(*GetApplicationReportResponse)(nil),        // 8: howdah.yarn.GetApplicationReportResponse
+	(*GetApplicationsRequest)(nil),              // 9: howdah.yarn.GetApplicationsRequest
+	(*GetApplicationsResponse)(nil),             // 10: howdah.yarn.GetApplicationsResponse
+	(*KillApplicationRequest)(nil),              // 11: howdah.yarn.KillApplicationRequest
+	(*KillApplicationResponse)(nil),             // 12: howdah.yarn.KillApplicationResponse
+	(*GetClusterNodesRequest)(nil),              // 13: howdah.yarn.GetClusterNodesRequest
+	(*GetClusterNodesResponse)(nil),             // 14: howdah.yarn.GetClusterNodesResponse
+	(*GetClusterMetricsRequest)(nil),            // 15: howdah.yarn.GetClusterMetricsRequest
+	(*GetClusterMetricsResponse)(nil),           // 16: howdah.yarn.GetClusterMetricsResponse
+	(*GetApplicationAttemptReportRequest)(nil),  // 17: howdah.yarn.GetApplicationAttemptReportRequest
+	(*GetApplicationAttemptReportResponse)(nil), // 18: howdah.yarn.GetApplicationAttemptReportResponse
+	(*GetApplicationAttemptsRequest)(nil),       // 19: howdah.yarn.GetApplicationAttemptsRequest
+	(*GetApplicationAttemptsResponse)(nil),      // 20: howdah.yarn.GetApplicationAttemptsResponse
+	(*GetContainerReportRequest)(nil),           // 21: howdah.yarn.GetContainerReportRequest
+	(*GetContainerReportResponse)(nil),          // 22: howdah.yarn.GetContainerReportResponse
+	(*GetContainersRequest)(nil),                // 23: howdah.yarn.GetContainersRequest
+	(*GetContainersResponse)(nil),               // 24: howdah.yarn.GetContainersResponse
+	(*FailApplicationAttemptRequest)(nil),       // 25: howdah.yarn.FailApplicationAttemptRequest
+	(*FailApplicationAttemptResponse)(nil),      // 26: howdah.yarn.FailApplicationAttemptResponse
+	(*MoveApplicationAcrossQueuesRequest)(nil),  // 27: howdah.yarn.MoveApplicationAcrossQueuesRequest
+	(*MoveApplicationAcrossQueuesResponse)(nil), // 28: howdah.yarn.MoveApplicationAcrossQueuesResponse
+	(*UpdateApplicationPriorityRequest)(nil),    // 29: howdah.yarn.UpdateApplicationPriorityRequest
+	(*UpdateApplicationPriorityResponse)(nil),   // 30: howdah.yarn.UpdateApplicationPriorityResponse
+	(*ApplicationUpdateTimeoutMap)(nil),         // 31: howdah.yarn.ApplicationUpdateTimeoutMap
+	(*UpdateApplicationTimeoutsRequest)(nil),    // 32: howdah.yarn.UpdateApplicationTimeoutsRequest
+	(*UpdateApplicationTimeoutsResponse)(nil),   // 33: howdah.yarn.UpdateApplicationTimeoutsResponse
+	(*PlacementConstraintMapEntry)(nil),         // 34: howdah.yarn.PlacementConstraintMapEntry
+	(*UpdateContainerRequest)(nil),              // 35: howdah.yarn.UpdateContainerRequest
+	(*SchedulingRequest)(nil),                   // 36: howdah.yarn.SchedulingRequest
+	(*RegisterApplicationMasterRequest)(nil),    // 37: howdah.yarn.RegisterApplicationMasterRequest
+	(*RegisterApplicationMasterResponse)(nil),   // 38: howdah.yarn.RegisterApplicationMasterResponse
+	(*PreemptionContainer)(nil),                 // 39: howdah.yarn.PreemptionContainer
+	(*StrictPreemptionContract)(nil),            // 40: howdah.yarn.StrictPreemptionContract
+	(*PreemptionMessage)(nil),                   // 41: howdah.yarn.PreemptionMessage
+	(*AllocateRequest)(nil),                     // 42: howdah.yarn.AllocateRequest
+	(*AllocateResponse)(nil),                    // 43: howdah.yarn.AllocateResponse
+	(*FinishApplicationMasterRequest)(nil),      // 44: howdah.yarn.FinishApplicationMasterRequest
+	(*FinishApplicationMasterResponse)(nil),     // 45: howdah.yarn.FinishApplicationMasterResponse
+	(*SignalContainerRequest)(nil),              // 46: howdah.yarn.SignalContainerRequest
+	(*SignalContainerResponse)(nil),             // 47: howdah.yarn.SignalContainerResponse
+	(*ContainerExceptionMap)(nil),               // 48: howdah.yarn.ContainerExceptionMap
+	(*StartContainerRequest)(nil),               // 49: howdah.yarn.StartContainerRequest
+	(*StartContainersRequest)(nil),              // 50: howdah.yarn.StartContainersRequest
+	(*StartContainersResponse)(nil),             // 51: howdah.yarn.StartContainersResponse
+	(*StopContainersRequest)(nil),               // 52: howdah.yarn.StopContainersRequest
+	(*StopContainersResponse)(nil),              // 53: howdah.yarn.StopContainersResponse
+	(*GetContainerStatusesRequest)(nil),         // 54: howdah.yarn.GetContainerStatusesRequest
+	(*GetContainerStatusesResponse)(nil),        // 55: howdah.yarn.GetContainerStatusesResponse
+	(*ApplicationId)(nil),                       // 56: howdah.yarn.ApplicationId
+	(*Resource)(nil),                            // 57: howdah.yarn.Resource
+	(*ApplicationSubmissionContext)(nil),        // 58: howdah.yarn.ApplicationSubmissionContext
+	(*ApplicationReport)(nil),                   // 59: howdah.yarn.ApplicationReport
+	(YarnApplicationState)(0),                   // 60: howdah.yarn.YarnApplicationState
+	(NodeState)(0),                              // 61: howdah.yarn.NodeState
+	(*NodeReport)(nil),                          // 62: howdah.yarn.NodeReport
+	(*YarnClusterMetrics)(nil),                  // 63: howdah.yarn.YarnClusterMetrics
+	(*ApplicationAttemptId)(nil),                // 64: howdah.yarn.ApplicationAttemptId
+	(*ApplicationAttemptReport)(nil),            // 65: howdah.yarn.ApplicationAttemptReport
+	(*ContainerId)(nil),                         // 66: howdah.yarn.ContainerId
+	(*ContainerReport)(nil),                     // 67: howdah.yarn.ContainerReport
+	(*Priority)(nil),                            // 68: howdah.yarn.Priority
+	(ApplicationTimeoutType)(0),                 // 69: howdah.yarn.ApplicationTimeoutType
+	(*ApplicationACLMap)(nil),                   // 70: howdah.yarn.ApplicationACLMap
+	(*Container)(nil),                           // 71: howdah.yarn.Container
+	(*NMToken)(nil),                             // 72: howdah.yarn.NMToken
+	(*ResourceTypeInfo)(nil),                    // 73: howdah.yarn.ResourceTypeInfo
+	(*ResourceRequest)(nil),                     // 74: howdah.yarn.ResourceRequest
+	(*ResourceBlacklistRequest)(nil),            // 75: howdah.yarn.ResourceBlacklistRequest
+	(*ContainerStatus)(nil),                     // 76: howdah.yarn.ContainerStatus
+	(*commonpb.Token)(nil),                      // 77: howdah.common.Token
+	(FinalApplicationStatus)(0),                 // 78: howdah.yarn.FinalApplicationStatus
+	(*SerializedException)(nil),                 // 79: howdah.yarn.SerializedException
+	(*ContainerLaunchContext)(nil),              // 80: howdah.yarn.ContainerLaunchContext
+	(*StringBytesMap)(nil),                      // 81: howdah.yarn.StringBytesMap
+	(*GetQueueInfoRequest)(nil),                 // 82: howdah.yarn.GetQueueInfoRequest
+	(*GetQueueUserAclsInfoRequest)(nil),         // 83: howdah.yarn.GetQueueUserAclsInfoRequest
+	(*GetClusterNodeLabelsRequest)(nil),         // 84: howdah.yarn.GetClusterNodeLabelsRequest
+	(*GetNodesToLabelsRequest)(nil),             // 85: howdah.yarn.GetNodesToLabelsRequest
+	(*GetLabelsToNodesRequest)(nil),             // 86: howdah.yarn.GetLabelsToNodesRequest
+	(*GetAllResourceTypeInfoRequest)(nil),       // 87: howdah.yarn.GetAllResourceTypeInfoRequest
+	(*GetQueueInfoResponse)(nil),                // 88: howdah.yarn.GetQueueInfoResponse
+	(*GetQueueUserAclsInfoResponse)(nil),        // 89: howdah.yarn.GetQueueUserAclsInfoResponse
+	(*GetClusterNodeLabelsResponse)(nil),        // 90: howdah.yarn.GetClusterNodeLabelsResponse
+	(*GetNodesToLabelsResponse)(nil),            // 91: howdah.yarn.GetNodesToLabelsResponse
+	(*GetLabelsToNodesResponse)(nil),            // 92: howdah.yarn.GetLabelsToNodesResponse
+	(*GetAllResourceTypeInfoResponse)(nil),      // 93: howdah.yarn.GetAllResourceTypeInfoResponse
 }
 var file_yarnpb_services_proto_depIdxs = []int32{
-	35, // 0: howdah.yarn.GetNewApplicationResponse.application_id:type_name -> howdah.yarn.ApplicationId
-	36, // 1: howdah.yarn.GetNewApplicationResponse.maximumCapability:type_name -> howdah.yarn.Resource
-	37, // 2: howdah.yarn.SubmitApplicationRequest.application_submission_context:type_name -> howdah.yarn.ApplicationSubmissionContext
-	35, // 3: howdah.yarn.GetApplicationReportRequest.application_id:type_name -> howdah.yarn.ApplicationId
-	38, // 4: howdah.yarn.GetApplicationReportResponse.application_report:type_name -> howdah.yarn.ApplicationReport
-	39, // 5: howdah.yarn.GetApplicationsRequest.application_states:type_name -> howdah.yarn.YarnApplicationState
+	56, // 0: howdah.yarn.GetNewApplicationResponse.application_id:type_name -> howdah.yarn.ApplicationId
+	57, // 1: howdah.yarn.GetNewApplicationResponse.maximumCapability:type_name -> howdah.yarn.Resource
+	58, // 2: howdah.yarn.SubmitApplicationRequest.application_submission_context:type_name -> howdah.yarn.ApplicationSubmissionContext
+	56, // 3: howdah.yarn.GetApplicationReportRequest.application_id:type_name -> howdah.yarn.ApplicationId
+	59, // 4: howdah.yarn.GetApplicationReportResponse.application_report:type_name -> howdah.yarn.ApplicationReport
+	60, // 5: howdah.yarn.GetApplicationsRequest.application_states:type_name -> howdah.yarn.YarnApplicationState
 	0,  // 6: howdah.yarn.GetApplicationsRequest.scope:type_name -> howdah.yarn.ApplicationsRequestScope
-	38, // 7: howdah.yarn.GetApplicationsResponse.applications:type_name -> howdah.yarn.ApplicationReport
-	35, // 8: howdah.yarn.KillApplicationRequest.application_id:type_name -> howdah.yarn.ApplicationId
-	40, // 9: howdah.yarn.GetClusterNodesRequest.nodeStates:type_name -> howdah.yarn.NodeState
-	41, // 10: howdah.yarn.GetClusterNodesResponse.nodeReports:type_name -> howdah.yarn.NodeReport
-	42, // 11: howdah.yarn.GetClusterMetricsResponse.cluster_metrics:type_name -> howdah.yarn.YarnClusterMetrics
-	16, // 12: howdah.yarn.RegisterApplicationMasterRequest.placement_constraints:type_name -> howdah.yarn.PlacementConstraintMapEntry
-	36, // 13: howdah.yarn.RegisterApplicationMasterResponse.maximumCapability:type_name -> howdah.yarn.Resource
-	43, // 14: howdah.yarn.AllocateRequest.ask:type_name -> howdah.yarn.ResourceRequest
-	44, // 15: howdah.yarn.AllocateRequest.release:type_name -> howdah.yarn.ContainerId
-	45, // 16: howdah.yarn.AllocateRequest.blacklist_request:type_name -> howdah.yarn.ResourceBlacklistRequest
-	17, // 17: howdah.yarn.AllocateRequest.update_requests:type_name -> howdah.yarn.UpdateContainerRequest
-	18, // 18: howdah.yarn.AllocateRequest.scheduling_requests:type_name -> howdah.yarn.SchedulingRequest
-	46, // 19: howdah.yarn.AllocateResponse.allocated_containers:type_name -> howdah.yarn.Container
-	47, // 20: howdah.yarn.AllocateResponse.completed_container_statuses:type_name -> howdah.yarn.ContainerStatus
-	36, // 21: howdah.yarn.AllocateResponse.limit:type_name -> howdah.yarn.Resource
-	41, // 22: howdah.yarn.AllocateResponse.updated_nodes:type_name -> howdah.yarn.NodeReport
-	48, // 23: howdah.yarn.AllocateResponse.nm_tokens:type_name -> howdah.yarn.NMToken
-	49, // 24: howdah.yarn.AllocateResponse.am_rm_token:type_name -> howdah.common.Token
-	50, // 25: howdah.yarn.FinishApplicationMasterRequest.final_application_status:type_name -> howdah.yarn.FinalApplicationStatus
-	44, // 26: howdah.yarn.SignalContainerRequest.container_id:type_name -> howdah.yarn.ContainerId
-	1,  // 27: howdah.yarn.SignalContainerRequest.command:type_name -> howdah.yarn.SignalContainerCommand
-	44, // 28: howdah.yarn.ContainerExceptionMap.container_id:type_name -> howdah.yarn.ContainerId
-	51, // 29: howdah.yarn.ContainerExceptionMap.exception:type_name -> howdah.yarn.SerializedException
-	52, // 30: howdah.yarn.StartContainerRequest.container_launch_context:type_name -> howdah.yarn.ContainerLaunchContext
-	49, // 31: howdah.yarn.StartContainerRequest.container_token:type_name -> howdah.common.Token
-	28, // 32: howdah.yarn.StartContainersRequest.start_container_request:type_name -> howdah.yarn.StartContainerRequest
-	53, // 33: howdah.yarn.StartContainersResponse.services_meta_data:type_name -> howdah.yarn.StringBytesMap
-	44, // 34: howdah.yarn.StartContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
-	27, // 35: howdah.yarn.StartContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
-	44, // 36: howdah.yarn.StopContainersRequest.container_id:type_name -> howdah.yarn.ContainerId
-	44, // 37: howdah.yarn.StopContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
-	27, // 38: howdah.yarn.StopContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
-	44, // 39: howdah.yarn.GetContainerStatusesRequest.container_id:type_name -> howdah.yarn.ContainerId
-	47, // 40: howdah.yarn.GetContainerStatusesResponse.status:type_name -> howdah.yarn.ContainerStatus
-	27, // 41: howdah.yarn.GetContainerStatusesResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
-	2,  // 42: howdah.yarn.ApplicationClientProtocolService.getNewApplication:input_type -> howdah.yarn.GetNewApplicationRequest
-	4,  // 43: howdah.yarn.ApplicationClientProtocolService.submitApplication:input_type -> howdah.yarn.SubmitApplicationRequest
-	6,  // 44: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:input_type -> howdah.yarn.GetApplicationReportRequest
-	8,  // 45: howdah.yarn.ApplicationClientProtocolService.getApplications:input_type -> howdah.yarn.GetApplicationsRequest
-	10, // 46: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:input_type -> howdah.yarn.KillApplicationRequest
-	12, // 47: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:input_type -> howdah.yarn.GetClusterNodesRequest
-	14, // 48: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:input_type -> howdah.yarn.GetClusterMetricsRequest
-	19, // 49: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> howdah.yarn.RegisterApplicationMasterRequest
-	21, // 50: howdah.yarn.ApplicationMasterProtocolService.allocate:input_type -> howdah.yarn.AllocateRequest
-	23, // 51: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> howdah.yarn.FinishApplicationMasterRequest
-	29, // 52: howdah.yarn.ContainerManagementProtocolService.startContainers:input_type -> howdah.yarn.StartContainersRequest
-	31, // 53: howdah.yarn.ContainerManagementProtocolService.stopContainers:input_type -> howdah.yarn.StopContainersRequest
-	33, // 54: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> howdah.yarn.GetContainerStatusesRequest
-	25, // 55: howdah.yarn.ContainerManagementProtocolService.signalToContainer:input_type -> howdah.yarn.SignalContainerRequest
-	3,  // 56: howdah.yarn.ApplicationClientProtocolService.getNewApplication:output_type -> howdah.yarn.GetNewApplicationResponse
-	5,  // 57: howdah.yarn.ApplicationClientProtocolService.submitApplication:output_type -> howdah.yarn.SubmitApplicationResponse
-	7,  // 58: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:output_type -> howdah.yarn.GetApplicationReportResponse
-	9,  // 59: howdah.yarn.ApplicationClientProtocolService.getApplications:output_type -> howdah.yarn.GetApplicationsResponse
-	11, // 60: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:output_type -> howdah.yarn.KillApplicationResponse
-	13, // 61: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:output_type -> howdah.yarn.GetClusterNodesResponse
-	15, // 62: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:output_type -> howdah.yarn.GetClusterMetricsResponse
-	20, // 63: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> howdah.yarn.RegisterApplicationMasterResponse
-	22, // 64: howdah.yarn.ApplicationMasterProtocolService.allocate:output_type -> howdah.yarn.AllocateResponse
-	24, // 65: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> howdah.yarn.FinishApplicationMasterResponse
-	30, // 66: howdah.yarn.ContainerManagementProtocolService.startContainers:output_type -> howdah.yarn.StartContainersResponse
-	32, // 67: howdah.yarn.ContainerManagementProtocolService.stopContainers:output_type -> howdah.yarn.StopContainersResponse
-	34, // 68: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> howdah.yarn.GetContainerStatusesResponse
-	26, // 69: howdah.yarn.ContainerManagementProtocolService.signalToContainer:output_type -> howdah.yarn.SignalContainerResponse
-	56, // [56:70] is the sub-list for method output_type
-	42, // [42:56] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	59, // 7: howdah.yarn.GetApplicationsResponse.applications:type_name -> howdah.yarn.ApplicationReport
+	56, // 8: howdah.yarn.KillApplicationRequest.application_id:type_name -> howdah.yarn.ApplicationId
+	61, // 9: howdah.yarn.GetClusterNodesRequest.nodeStates:type_name -> howdah.yarn.NodeState
+	62, // 10: howdah.yarn.GetClusterNodesResponse.nodeReports:type_name -> howdah.yarn.NodeReport
+	63, // 11: howdah.yarn.GetClusterMetricsResponse.cluster_metrics:type_name -> howdah.yarn.YarnClusterMetrics
+	64, // 12: howdah.yarn.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> howdah.yarn.ApplicationAttemptId
+	65, // 13: howdah.yarn.GetApplicationAttemptReportResponse.application_attempt_report:type_name -> howdah.yarn.ApplicationAttemptReport
+	56, // 14: howdah.yarn.GetApplicationAttemptsRequest.application_id:type_name -> howdah.yarn.ApplicationId
+	65, // 15: howdah.yarn.GetApplicationAttemptsResponse.application_attempts:type_name -> howdah.yarn.ApplicationAttemptReport
+	66, // 16: howdah.yarn.GetContainerReportRequest.container_id:type_name -> howdah.yarn.ContainerId
+	67, // 17: howdah.yarn.GetContainerReportResponse.container_report:type_name -> howdah.yarn.ContainerReport
+	64, // 18: howdah.yarn.GetContainersRequest.application_attempt_id:type_name -> howdah.yarn.ApplicationAttemptId
+	67, // 19: howdah.yarn.GetContainersResponse.containers:type_name -> howdah.yarn.ContainerReport
+	64, // 20: howdah.yarn.FailApplicationAttemptRequest.application_attempt_id:type_name -> howdah.yarn.ApplicationAttemptId
+	56, // 21: howdah.yarn.MoveApplicationAcrossQueuesRequest.application_id:type_name -> howdah.yarn.ApplicationId
+	56, // 22: howdah.yarn.UpdateApplicationPriorityRequest.applicationId:type_name -> howdah.yarn.ApplicationId
+	68, // 23: howdah.yarn.UpdateApplicationPriorityRequest.applicationPriority:type_name -> howdah.yarn.Priority
+	68, // 24: howdah.yarn.UpdateApplicationPriorityResponse.applicationPriority:type_name -> howdah.yarn.Priority
+	69, // 25: howdah.yarn.ApplicationUpdateTimeoutMap.application_timeout_type:type_name -> howdah.yarn.ApplicationTimeoutType
+	56, // 26: howdah.yarn.UpdateApplicationTimeoutsRequest.applicationId:type_name -> howdah.yarn.ApplicationId
+	31, // 27: howdah.yarn.UpdateApplicationTimeoutsRequest.application_timeouts:type_name -> howdah.yarn.ApplicationUpdateTimeoutMap
+	31, // 28: howdah.yarn.UpdateApplicationTimeoutsResponse.application_timeouts:type_name -> howdah.yarn.ApplicationUpdateTimeoutMap
+	34, // 29: howdah.yarn.RegisterApplicationMasterRequest.placement_constraints:type_name -> howdah.yarn.PlacementConstraintMapEntry
+	57, // 30: howdah.yarn.RegisterApplicationMasterResponse.maximumCapability:type_name -> howdah.yarn.Resource
+	70, // 31: howdah.yarn.RegisterApplicationMasterResponse.application_ACLs:type_name -> howdah.yarn.ApplicationACLMap
+	71, // 32: howdah.yarn.RegisterApplicationMasterResponse.containers_from_previous_attempts:type_name -> howdah.yarn.Container
+	72, // 33: howdah.yarn.RegisterApplicationMasterResponse.nm_tokens_from_previous_attempts:type_name -> howdah.yarn.NMToken
+	1,  // 34: howdah.yarn.RegisterApplicationMasterResponse.scheduler_resource_types:type_name -> howdah.yarn.SchedulerResourceTypes
+	73, // 35: howdah.yarn.RegisterApplicationMasterResponse.resource_types:type_name -> howdah.yarn.ResourceTypeInfo
+	66, // 36: howdah.yarn.PreemptionContainer.id:type_name -> howdah.yarn.ContainerId
+	39, // 37: howdah.yarn.StrictPreemptionContract.container:type_name -> howdah.yarn.PreemptionContainer
+	40, // 38: howdah.yarn.PreemptionMessage.strictContract:type_name -> howdah.yarn.StrictPreemptionContract
+	74, // 39: howdah.yarn.AllocateRequest.ask:type_name -> howdah.yarn.ResourceRequest
+	66, // 40: howdah.yarn.AllocateRequest.release:type_name -> howdah.yarn.ContainerId
+	75, // 41: howdah.yarn.AllocateRequest.blacklist_request:type_name -> howdah.yarn.ResourceBlacklistRequest
+	35, // 42: howdah.yarn.AllocateRequest.update_requests:type_name -> howdah.yarn.UpdateContainerRequest
+	36, // 43: howdah.yarn.AllocateRequest.scheduling_requests:type_name -> howdah.yarn.SchedulingRequest
+	71, // 44: howdah.yarn.AllocateResponse.allocated_containers:type_name -> howdah.yarn.Container
+	76, // 45: howdah.yarn.AllocateResponse.completed_container_statuses:type_name -> howdah.yarn.ContainerStatus
+	57, // 46: howdah.yarn.AllocateResponse.limit:type_name -> howdah.yarn.Resource
+	62, // 47: howdah.yarn.AllocateResponse.updated_nodes:type_name -> howdah.yarn.NodeReport
+	41, // 48: howdah.yarn.AllocateResponse.preempt:type_name -> howdah.yarn.PreemptionMessage
+	72, // 49: howdah.yarn.AllocateResponse.nm_tokens:type_name -> howdah.yarn.NMToken
+	77, // 50: howdah.yarn.AllocateResponse.am_rm_token:type_name -> howdah.common.Token
+	68, // 51: howdah.yarn.AllocateResponse.application_priority:type_name -> howdah.yarn.Priority
+	71, // 52: howdah.yarn.AllocateResponse.containers_from_previous_attempts:type_name -> howdah.yarn.Container
+	78, // 53: howdah.yarn.FinishApplicationMasterRequest.final_application_status:type_name -> howdah.yarn.FinalApplicationStatus
+	66, // 54: howdah.yarn.SignalContainerRequest.container_id:type_name -> howdah.yarn.ContainerId
+	2,  // 55: howdah.yarn.SignalContainerRequest.command:type_name -> howdah.yarn.SignalContainerCommand
+	66, // 56: howdah.yarn.ContainerExceptionMap.container_id:type_name -> howdah.yarn.ContainerId
+	79, // 57: howdah.yarn.ContainerExceptionMap.exception:type_name -> howdah.yarn.SerializedException
+	80, // 58: howdah.yarn.StartContainerRequest.container_launch_context:type_name -> howdah.yarn.ContainerLaunchContext
+	77, // 59: howdah.yarn.StartContainerRequest.container_token:type_name -> howdah.common.Token
+	49, // 60: howdah.yarn.StartContainersRequest.start_container_request:type_name -> howdah.yarn.StartContainerRequest
+	81, // 61: howdah.yarn.StartContainersResponse.services_meta_data:type_name -> howdah.yarn.StringBytesMap
+	66, // 62: howdah.yarn.StartContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
+	48, // 63: howdah.yarn.StartContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
+	66, // 64: howdah.yarn.StopContainersRequest.container_id:type_name -> howdah.yarn.ContainerId
+	66, // 65: howdah.yarn.StopContainersResponse.succeeded_requests:type_name -> howdah.yarn.ContainerId
+	48, // 66: howdah.yarn.StopContainersResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
+	66, // 67: howdah.yarn.GetContainerStatusesRequest.container_id:type_name -> howdah.yarn.ContainerId
+	76, // 68: howdah.yarn.GetContainerStatusesResponse.status:type_name -> howdah.yarn.ContainerStatus
+	48, // 69: howdah.yarn.GetContainerStatusesResponse.failed_requests:type_name -> howdah.yarn.ContainerExceptionMap
+	3,  // 70: howdah.yarn.ApplicationClientProtocolService.getNewApplication:input_type -> howdah.yarn.GetNewApplicationRequest
+	5,  // 71: howdah.yarn.ApplicationClientProtocolService.submitApplication:input_type -> howdah.yarn.SubmitApplicationRequest
+	7,  // 72: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:input_type -> howdah.yarn.GetApplicationReportRequest
+	9,  // 73: howdah.yarn.ApplicationClientProtocolService.getApplications:input_type -> howdah.yarn.GetApplicationsRequest
+	11, // 74: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:input_type -> howdah.yarn.KillApplicationRequest
+	13, // 75: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:input_type -> howdah.yarn.GetClusterNodesRequest
+	15, // 76: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:input_type -> howdah.yarn.GetClusterMetricsRequest
+	17, // 77: howdah.yarn.ApplicationClientProtocolService.getApplicationAttemptReport:input_type -> howdah.yarn.GetApplicationAttemptReportRequest
+	19, // 78: howdah.yarn.ApplicationClientProtocolService.getApplicationAttempts:input_type -> howdah.yarn.GetApplicationAttemptsRequest
+	21, // 79: howdah.yarn.ApplicationClientProtocolService.getContainerReport:input_type -> howdah.yarn.GetContainerReportRequest
+	23, // 80: howdah.yarn.ApplicationClientProtocolService.getContainers:input_type -> howdah.yarn.GetContainersRequest
+	25, // 81: howdah.yarn.ApplicationClientProtocolService.failApplicationAttempt:input_type -> howdah.yarn.FailApplicationAttemptRequest
+	27, // 82: howdah.yarn.ApplicationClientProtocolService.moveApplicationAcrossQueues:input_type -> howdah.yarn.MoveApplicationAcrossQueuesRequest
+	29, // 83: howdah.yarn.ApplicationClientProtocolService.updateApplicationPriority:input_type -> howdah.yarn.UpdateApplicationPriorityRequest
+	32, // 84: howdah.yarn.ApplicationClientProtocolService.updateApplicationTimeouts:input_type -> howdah.yarn.UpdateApplicationTimeoutsRequest
+	46, // 85: howdah.yarn.ApplicationClientProtocolService.signalToContainer:input_type -> howdah.yarn.SignalContainerRequest
+	82, // 86: howdah.yarn.ApplicationClientProtocolService.getQueueInfo:input_type -> howdah.yarn.GetQueueInfoRequest
+	83, // 87: howdah.yarn.ApplicationClientProtocolService.getQueueUserAcls:input_type -> howdah.yarn.GetQueueUserAclsInfoRequest
+	84, // 88: howdah.yarn.ApplicationClientProtocolService.getClusterNodeLabels:input_type -> howdah.yarn.GetClusterNodeLabelsRequest
+	85, // 89: howdah.yarn.ApplicationClientProtocolService.getNodeToLabels:input_type -> howdah.yarn.GetNodesToLabelsRequest
+	86, // 90: howdah.yarn.ApplicationClientProtocolService.getLabelsToNodes:input_type -> howdah.yarn.GetLabelsToNodesRequest
+	87, // 91: howdah.yarn.ApplicationClientProtocolService.getResourceTypeInfo:input_type -> howdah.yarn.GetAllResourceTypeInfoRequest
+	37, // 92: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> howdah.yarn.RegisterApplicationMasterRequest
+	42, // 93: howdah.yarn.ApplicationMasterProtocolService.allocate:input_type -> howdah.yarn.AllocateRequest
+	44, // 94: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> howdah.yarn.FinishApplicationMasterRequest
+	50, // 95: howdah.yarn.ContainerManagementProtocolService.startContainers:input_type -> howdah.yarn.StartContainersRequest
+	52, // 96: howdah.yarn.ContainerManagementProtocolService.stopContainers:input_type -> howdah.yarn.StopContainersRequest
+	54, // 97: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> howdah.yarn.GetContainerStatusesRequest
+	46, // 98: howdah.yarn.ContainerManagementProtocolService.signalToContainer:input_type -> howdah.yarn.SignalContainerRequest
+	4,  // 99: howdah.yarn.ApplicationClientProtocolService.getNewApplication:output_type -> howdah.yarn.GetNewApplicationResponse
+	6,  // 100: howdah.yarn.ApplicationClientProtocolService.submitApplication:output_type -> howdah.yarn.SubmitApplicationResponse
+	8,  // 101: howdah.yarn.ApplicationClientProtocolService.getApplicationReport:output_type -> howdah.yarn.GetApplicationReportResponse
+	10, // 102: howdah.yarn.ApplicationClientProtocolService.getApplications:output_type -> howdah.yarn.GetApplicationsResponse
+	12, // 103: howdah.yarn.ApplicationClientProtocolService.forceKillApplication:output_type -> howdah.yarn.KillApplicationResponse
+	14, // 104: howdah.yarn.ApplicationClientProtocolService.getClusterNodes:output_type -> howdah.yarn.GetClusterNodesResponse
+	16, // 105: howdah.yarn.ApplicationClientProtocolService.getClusterMetrics:output_type -> howdah.yarn.GetClusterMetricsResponse
+	18, // 106: howdah.yarn.ApplicationClientProtocolService.getApplicationAttemptReport:output_type -> howdah.yarn.GetApplicationAttemptReportResponse
+	20, // 107: howdah.yarn.ApplicationClientProtocolService.getApplicationAttempts:output_type -> howdah.yarn.GetApplicationAttemptsResponse
+	22, // 108: howdah.yarn.ApplicationClientProtocolService.getContainerReport:output_type -> howdah.yarn.GetContainerReportResponse
+	24, // 109: howdah.yarn.ApplicationClientProtocolService.getContainers:output_type -> howdah.yarn.GetContainersResponse
+	26, // 110: howdah.yarn.ApplicationClientProtocolService.failApplicationAttempt:output_type -> howdah.yarn.FailApplicationAttemptResponse
+	28, // 111: howdah.yarn.ApplicationClientProtocolService.moveApplicationAcrossQueues:output_type -> howdah.yarn.MoveApplicationAcrossQueuesResponse
+	30, // 112: howdah.yarn.ApplicationClientProtocolService.updateApplicationPriority:output_type -> howdah.yarn.UpdateApplicationPriorityResponse
+	33, // 113: howdah.yarn.ApplicationClientProtocolService.updateApplicationTimeouts:output_type -> howdah.yarn.UpdateApplicationTimeoutsResponse
+	47, // 114: howdah.yarn.ApplicationClientProtocolService.signalToContainer:output_type -> howdah.yarn.SignalContainerResponse
+	88, // 115: howdah.yarn.ApplicationClientProtocolService.getQueueInfo:output_type -> howdah.yarn.GetQueueInfoResponse
+	89, // 116: howdah.yarn.ApplicationClientProtocolService.getQueueUserAcls:output_type -> howdah.yarn.GetQueueUserAclsInfoResponse
+	90, // 117: howdah.yarn.ApplicationClientProtocolService.getClusterNodeLabels:output_type -> howdah.yarn.GetClusterNodeLabelsResponse
+	91, // 118: howdah.yarn.ApplicationClientProtocolService.getNodeToLabels:output_type -> howdah.yarn.GetNodesToLabelsResponse
+	92, // 119: howdah.yarn.ApplicationClientProtocolService.getLabelsToNodes:output_type -> howdah.yarn.GetLabelsToNodesResponse
+	93, // 120: howdah.yarn.ApplicationClientProtocolService.getResourceTypeInfo:output_type -> howdah.yarn.GetAllResourceTypeInfoResponse
+	38, // 121: howdah.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> howdah.yarn.RegisterApplicationMasterResponse
+	43, // 122: howdah.yarn.ApplicationMasterProtocolService.allocate:output_type -> howdah.yarn.AllocateResponse
+	45, // 123: howdah.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> howdah.yarn.FinishApplicationMasterResponse
+	51, // 124: howdah.yarn.ContainerManagementProtocolService.startContainers:output_type -> howdah.yarn.StartContainersResponse
+	53, // 125: howdah.yarn.ContainerManagementProtocolService.stopContainers:output_type -> howdah.yarn.StopContainersResponse
+	55, // 126: howdah.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> howdah.yarn.GetContainerStatusesResponse
+	47, // 127: howdah.yarn.ContainerManagementProtocolService.signalToContainer:output_type -> howdah.yarn.SignalContainerResponse
+	99, // [99:128] is the sub-list for method output_type
+	70, // [70:99] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_services_proto_init() }
@@ -2169,13 +3364,14 @@ func file_yarnpb_services_proto_init() {
 		return
 	}
 	file_yarnpb_records_proto_init()
+	file_yarnpb_resources_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_services_proto_rawDesc), len(file_yarnpb_services_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   33,
+			NumEnums:      3,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
@@ -2220,6 +3416,66 @@ func (c ApplicationClientProtocolServiceClient) GetClusterMetrics(ctx context.Co
 	return proto.Call[GetClusterMetricsResponse](ctx, c.Invoker, "getClusterMetrics", request)
 }
 
+func (c ApplicationClientProtocolServiceClient) GetApplicationAttemptReport(ctx context.Context, request *GetApplicationAttemptReportRequest) (*GetApplicationAttemptReportResponse, error) {
+	return proto.Call[GetApplicationAttemptReportResponse](ctx, c.Invoker, "getApplicationAttemptReport", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetApplicationAttempts(ctx context.Context, request *GetApplicationAttemptsRequest) (*GetApplicationAttemptsResponse, error) {
+	return proto.Call[GetApplicationAttemptsResponse](ctx, c.Invoker, "getApplicationAttempts", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetContainerReport(ctx context.Context, request *GetContainerReportRequest) (*GetContainerReportResponse, error) {
+	return proto.Call[GetContainerReportResponse](ctx, c.Invoker, "getContainerReport", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetContainers(ctx context.Context, request *GetContainersRequest) (*GetContainersResponse, error) {
+	return proto.Call[GetContainersResponse](ctx, c.Invoker, "getContainers", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) FailApplicationAttempt(ctx context.Context, request *FailApplicationAttemptRequest) (*FailApplicationAttemptResponse, error) {
+	return proto.Call[FailApplicationAttemptResponse](ctx, c.Invoker, "failApplicationAttempt", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) MoveApplicationAcrossQueues(ctx context.Context, request *MoveApplicationAcrossQueuesRequest) (*MoveApplicationAcrossQueuesResponse, error) {
+	return proto.Call[MoveApplicationAcrossQueuesResponse](ctx, c.Invoker, "moveApplicationAcrossQueues", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) UpdateApplicationPriority(ctx context.Context, request *UpdateApplicationPriorityRequest) (*UpdateApplicationPriorityResponse, error) {
+	return proto.Call[UpdateApplicationPriorityResponse](ctx, c.Invoker, "updateApplicationPriority", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) UpdateApplicationTimeouts(ctx context.Context, request *UpdateApplicationTimeoutsRequest) (*UpdateApplicationTimeoutsResponse, error) {
+	return proto.Call[UpdateApplicationTimeoutsResponse](ctx, c.Invoker, "updateApplicationTimeouts", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) SignalToContainer(ctx context.Context, request *SignalContainerRequest) (*SignalContainerResponse, error) {
+	return proto.Call[SignalContainerResponse](ctx, c.Invoker, "signalToContainer", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetQueueInfo(ctx context.Context, request *GetQueueInfoRequest) (*GetQueueInfoResponse, error) {
+	return proto.Call[GetQueueInfoResponse](ctx, c.Invoker, "getQueueInfo", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetQueueUserAcls(ctx context.Context, request *GetQueueUserAclsInfoRequest) (*GetQueueUserAclsInfoResponse, error) {
+	return proto.Call[GetQueueUserAclsInfoResponse](ctx, c.Invoker, "getQueueUserAcls", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetClusterNodeLabels(ctx context.Context, request *GetClusterNodeLabelsRequest) (*GetClusterNodeLabelsResponse, error) {
+	return proto.Call[GetClusterNodeLabelsResponse](ctx, c.Invoker, "getClusterNodeLabels", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetNodeToLabels(ctx context.Context, request *GetNodesToLabelsRequest) (*GetNodesToLabelsResponse, error) {
+	return proto.Call[GetNodesToLabelsResponse](ctx, c.Invoker, "getNodeToLabels", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetLabelsToNodes(ctx context.Context, request *GetLabelsToNodesRequest) (*GetLabelsToNodesResponse, error) {
+	return proto.Call[GetLabelsToNodesResponse](ctx, c.Invoker, "getLabelsToNodes", request)
+}
+
+func (c ApplicationClientProtocolServiceClient) GetResourceTypeInfo(ctx context.Context, request *GetAllResourceTypeInfoRequest) (*GetAllResourceTypeInfoResponse, error) {
+	return proto.Call[GetAllResourceTypeInfoResponse](ctx, c.Invoker, "getResourceTypeInfo", request)
+}
+
 // ApplicationClientProtocolServiceServer answers the ApplicationClientProtocolService service.
 type ApplicationClientProtocolServiceServer interface {
 	GetNewApplication(context.Context, *GetNewApplicationRequest) (*GetNewApplicationResponse, error)
@@ -2229,6 +3485,21 @@ type ApplicationClientProtocolServiceServer interface {
 	ForceKillApplication(context.Context, *KillApplicationRequest) (*KillApplicationResponse, error)
 	GetClusterNodes(context.Context, *GetClusterNodesRequest) (*GetClusterNodesResponse, error)
 	GetClusterMetrics(context.Context, *GetClusterMetricsRequest) (*GetClusterMetricsResponse, error)
+	GetApplicationAttemptReport(context.Context, *GetApplicationAttemptReportRequest) (*GetApplicationAttemptReportResponse, error)
+	GetApplicationAttempts(context.Context, *GetApplicationAttemptsRequest) (*GetApplicationAttemptsResponse, error)
+	GetContainerReport(context.Context, *GetContainerReportRequest) (*GetContainerReportResponse, error)
+	GetContainers(context.Context, *GetContainersRequest) (*GetContainersResponse, error)
+	FailApplicationAttempt(context.Context, *FailApplicationAttemptRequest) (*FailApplicationAttemptResponse, error)
+	MoveApplicationAcrossQueues(context.Context, *MoveApplicationAcrossQueuesRequest) (*MoveApplicationAcrossQueuesResponse, error)
+	UpdateApplicationPriority(context.Context, *UpdateApplicationPriorityRequest) (*UpdateApplicationPriorityResponse, error)
+	UpdateApplicationTimeouts(context.Context, *UpdateApplicationTimeoutsRequest) (*UpdateApplicationTimeoutsResponse, error)
+	SignalToContainer(context.Context, *SignalContainerRequest) (*SignalContainerResponse, error)
+	GetQueueInfo(context.Context, *GetQueueInfoRequest) (*GetQueueInfoResponse, error)
+	GetQueueUserAcls(context.Context, *GetQueueUserAclsInfoRequest) (*GetQueueUserAclsInfoResponse, error)
+	GetClusterNodeLabels(context.Context, *GetClusterNodeLabelsRequest) (*GetClusterNodeLabelsResponse, error)
+	GetNodeToLabels(context.Context, *GetNodesToLabelsRequest) (*GetNodesToLabelsResponse, error)
+	GetLabelsToNodes(context.Context, *GetLabelsToNodesRequest) (*GetLabelsToNodesResponse, error)
+	GetResourceTypeInfo(context.Context, *GetAllResourceTypeInfoRequest) (*GetAllResourceTypeInfoResponse, error)
 }
 
 // ApplicationClientProtocolServiceMethods binds the service's calls to server.
@@ -2241,6 +3512,21 @@ func ApplicationClientProtocolServiceMethods(server ApplicationClientProtocolSer
 		proto.NewMethod("forceKillApplication", server.ForceKillApplication),
 		proto.NewMethod("getClusterNodes", server.GetClusterNodes),
 		proto.NewMethod("getClusterMetrics", server.GetClusterMetrics),
+		proto.NewMethod("getApplicationAttemptReport", server.GetApplicationAttemptReport),
+		proto.NewMethod("getApplicationAttempts", server.GetApplicationAttempts),
+		proto.NewMethod("getContainerReport", server.GetContainerReport),
+		proto.NewMethod("getContainers", server.GetContainers),
+		proto.NewMethod("failApplicationAttempt", server.FailApplicationAttempt),
+		proto.NewMethod("moveApplicationAcrossQueues", server.MoveApplicationAcrossQueues),
+		proto.NewMethod("updateApplicationPriority", server.UpdateApplicationPriority),
+		proto.NewMethod("updateApplicationTimeouts", server.UpdateApplicationTimeouts),
+		proto.NewMethod("signalToContainer", server.SignalToContainer),
+		proto.NewMethod("getQueueInfo", server.GetQueueInfo),
+		proto.NewMethod("getQueueUserAcls", server.GetQueueUserAcls),
+		proto.NewMethod("getClusterNodeLabels", server.GetClusterNodeLabels),
+		proto.NewMethod("getNodeToLabels", server.GetNodeToLabels),
+		proto.NewMethod("getLabelsToNodes", server.GetLabelsToNodes),
+		proto.NewMethod("getResourceTypeInfo", server.GetResourceTypeInfo),
 	}
 }
 

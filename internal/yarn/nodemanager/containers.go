@@ -21,6 +21,7 @@ import (
 // that the token cannot be used again.
 type container struct {
 	status    *yarnpb.ContainerStatus // replaced, never changed
+	grant     *nodepb.Grant           // nil if it was never started
 	stop      context.CancelCauseFunc // nil once it has ended
 	signals   chan syscall.Signal
 	expiry    time.Time // of its token
@@ -83,7 +84,7 @@ func (nm *NodeManager) start(request *yarnpb.StartContainerRequest, caller *yarn
 	app.dir, l.app = l.appDir, app
 	app.active++
 	ctx, stop := context.WithCancelCause(nm.ctx)
-	c := &container{stop: stop, signals: l.signals, expiry: expiry, status: &yarnpb.ContainerStatus{
+	c := &container{grant: &grant, stop: stop, signals: l.signals, expiry: expiry, status: &yarnpb.ContainerStatus{
 		ContainerId: id.Proto(), State: yarnpb.ContainerState_C_RUNNING.Enum(), Diagnostics: new(""), Capability: grant.Size,
 	}}
 	nm.containers[id] = c

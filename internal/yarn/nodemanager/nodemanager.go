@@ -42,6 +42,8 @@ type Config struct {
 	Cores    int
 	Services map[string]Service // by the name that containers ask for
 	Log      *slog.Logger
+	// Draining, if set, says whether the worker is leaving and must be given no more containers.
+	Draining func() bool
 }
 
 // A NodeManager is safe for concurrent use.
@@ -64,8 +66,8 @@ type NodeManager struct {
 	reportable chan struct{} // there is something in unreported
 
 	mu           sync.Mutex
-	nodeKey      token.Key // set before joined is closed
-	containerKey token.Key // of the current session
+	nodeKeys     map[int32][]byte // by id; set before joined is closed
+	containerKey token.Key        // of the current session
 	containers   map[yarn.ContainerID]*container
 	applications map[yarn.ApplicationID]*application
 	unreported   *nodepb.ReportRequest

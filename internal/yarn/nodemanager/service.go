@@ -2,12 +2,14 @@ package nodemanager
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
 
@@ -27,7 +29,11 @@ func (nm *NodeManager) lookUpToken(identifier []byte) (password []byte, user str
 	}
 	nm.mu.Lock()
 	defer nm.mu.Unlock()
-	return nm.nodeKey.Password(identifier), id.GetAppSubmitter(), nil
+	key, known := nm.nodeKeys[id.GetKeyId()]
+	if !known {
+		return nil, "", errors.New("this NM token's key has been retired: use the one that allocate gave last")
+	}
+	return token.Key(key).Password(identifier), id.GetAppSubmitter(), nil
 }
 
 // caller returns the attempt whose token made a call.

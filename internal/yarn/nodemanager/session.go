@@ -10,6 +10,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
@@ -56,10 +57,12 @@ func (nm *NodeManager) join(master nodepb.TrackerClient) (session string, err er
 	}
 	nm.mu.Lock()
 	defer nm.mu.Unlock()
-	if nm.nodeKey == nil {
+	if nm.nodeKeys == nil {
 		close(nm.joined)
 	}
-	nm.nodeKey = response.NodeKey
+	if nm.nodeKeys = response.Keys.GetById(); nm.nodeKeys == nil { // a master that rotates no keys
+		nm.nodeKeys = map[int32][]byte{yarnpb.Default_NMTokenIdentifier_KeyId: response.NodeKey}
+	}
 	return request.GetSession(), nil
 }
 
@@ -82,6 +85,9 @@ func (nm *NodeManager) newSession() *nodepb.JoinRequest {
 	for _, c := range nm.containers {
 		if !c.delivered {
 			request.Containers = append(request.Containers, c.status)
+			if c.grant != nil {
+				request.Grants = append(request.Grants, c.grant)
+			}
 		}
 	}
 	for id := range nm.applications {
@@ -92,7 +98,7 @@ func (nm *NodeManager) newSession() *nodepb.JoinRequest {
 
 func (nm *NodeManager) obeyOrders(ctx context.Context, master nodepb.TrackerClient, session string) error {
 	for obeyed := uint64(0); ; {
-		response, err := master.AwaitOrders(ctx, &nodepb.AwaitOrdersRequest{Session: &session, Obeyed: new(obeyed)})
+		response, err := master.AwaitOrders(ctx, &nodepb.AwaitOrdersRequest{Session: &session, Obeyed: new(obeyed), Draining: new(nm.config.Draining != nil && nm.config.Draining())})
 		if err != nil {
 			return err
 		}
@@ -118,6 +124,10 @@ func (nm *NodeManager) obey(order *nodepb.Order) {
 		nm.cleanUp(yarn.ApplicationIDFrom(order.CleanUp))
 	case *nodepb.Order_Signal:
 		nm.signal(yarn.ContainerIDFrom(order.Signal.ContainerId), order.Signal.GetCommand())
+	case *nodepb.Order_Keys:
+		nm.mu.Lock()
+		defer nm.mu.Unlock()
+		nm.nodeKeys = order.Keys.ById
 	default:
 		nm.log.Warn("ignoring an order from a newer master; upgrade this worker")
 	}

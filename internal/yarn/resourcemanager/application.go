@@ -8,54 +8,40 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
-	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/yarn"
+	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
 )
 
-const (
-	// maxLostAttempts bounds the attempts lost with their workers, which are no fault of the application's.
-	maxLostAttempts = 20
-	// finishGrace lets a master that has unregistered tidy up. MapReduce's takes 5 s.
-	finishGrace = 30 * time.Second
-	// unmanagedExpiry caps an unmanaged master's silence, since no worker would report its exit.
-	unmanagedExpiry = time.Minute
-	maxTextBytes    = 16 << 10
-)
+const maxTextBytes = 16 << 10
 
 // An application's row runs ahead of the log; accepted and ended say how much
 // of it is durable, and so may be told.
 type application struct {
-	id       yarn.ApplicationID
-	row      *appstorepb.Application
-	accepted chan struct{}
-	ended    chan struct{}
-	restored bool                 // it was submitted before the ResourceManager started
-	attempt  *attempt             // nil while a change is being written, and after the end
-	nodes    map[yarn.NodeID]bool // where it may have files
-}
-
-// An attempt is one run of an application's master.
-type attempt struct {
-	id         yarn.AttemptID
-	app        *application
+	id         yarn.ApplicationID
+	row        *appstorepb.Application
+	accepted   chan struct{}
+	ended      chan struct{}
+	restored   bool           // it was submitted in an earlier term
+	share      *scheduler.App // nil once it has an outcome
+	attempt    *attempt       // nil while a change is being written, and after the end
 	containers map[yarn.ContainerID]*container
-	lastSerial int64
-	master     *container // nil if unmanaged, not yet granted, or not yet found after a restart
-	silence    *alarm
-	missing    *alarm // for a master's container from before a restart
-	conversation
+	completed  []*container         // of which no master has been told
+	nodes      map[yarn.NodeID]bool // where it may have files; after the end, whose logs are awaited
+	logsFailed bool
+	lifetime   *alarm
 }
 
-func (rm *ResourceManager) addApplication(row *appstorepb.Application) *application {
+func (rm *manager) addApplication(row *appstorepb.Application) *application {
 	app := &application{
-		id:       yarn.ApplicationIDFrom(row.Submission.GetApplicationId()),
-		row:      row,
-		accepted: make(chan struct{}),
-		ended:    make(chan struct{}),
-		nodes:    map[yarn.NodeID]bool{},
+		id:         yarn.ApplicationIDFrom(row.Submission.GetApplicationId()),
+		row:        row,
+		accepted:   make(chan struct{}),
+		ended:      make(chan struct{}),
+		containers: map[yarn.ContainerID]*container{},
+		nodes:      map[yarn.NodeID]bool{},
 	}
 	rm.applications[app.id] = app
 	return app
@@ -63,20 +49,23 @@ func (rm *ResourceManager) addApplication(row *appstorepb.Application) *applicat
 
 func (app *application) unmanaged() bool { return app.row.Submission.GetUnmanagedAm() }
 func (app *application) guest() bool     { return app.row.GetOsUser() != "" }
+func (app *application) priority() int32 { return app.row.Submission.GetPriority().GetPriority() }
 
-// osUser is the caller's OS user as rows and grants give it.
-func osUser(call *ipc.Call) string {
-	if call.Owner {
-		return ""
+func (app *application) keepsContainers() bool {
+	return app.row.Submission.GetKeepContainersAcrossApplicationAttempts()
+}
+
+// queue returns a full path. Rows from before there were queues have none.
+func (app *application) queue() string {
+	if app.row.Submission.Queue == nil {
+		return "root.default"
 	}
-	return cmp.Or(call.OSUser, call.User) // a caller with a token has no OS user, and is not the owner
+	return *app.row.Submission.Queue
 }
 
-// controlledBy goes by OS users, not names: the owner may submit under any name,
-// and such an application runs with the owner's rights.
-func (app *application) controlledBy(call *ipc.Call) bool {
-	return call.Owner || app.guest() && osUser(call) == app.row.GetOsUser()
-}
+func priority(n int32) *yarnpb.Priority { return &yarnpb.Priority{Priority: &n} }
+
+func (rm *manager) active() int { return len(rm.applications) - len(rm.history) }
 
 func isClosed(signal chan struct{}) bool {
 	select {
@@ -87,8 +76,8 @@ func isClosed(signal chan struct{}) bool {
 	}
 }
 
-// restore brings back the applications of earlier epochs.
-func (rm *ResourceManager) restore(rows []*appstorepb.Application) {
+// restore brings back the applications of earlier terms.
+func (rm *manager) restore(rows []*appstorepb.Application) {
 	slices.SortStableFunc(rows, func(a, b *appstorepb.Application) int {
 		return cmp.Compare(a.Outcome.GetFinishedMs(), b.Outcome.GetFinishedMs())
 	})
@@ -98,121 +87,102 @@ func (rm *ResourceManager) restore(rows []*appstorepb.Application) {
 		close(app.accepted)
 		if row.Outcome != nil {
 			rm.publishEnd(app)
+		} else if _, err := rm.scheduler.Queues().FindLeaf(app.queue()); err != nil {
+			rm.fail(app, fmt.Sprintf("its queue is not in the settings of the master that took over: %v", err))
 		} else {
+			rm.enqueue(app)
 			rm.beginAttempt(app)
 		}
 	}
 }
 
-// beginAttempt starts the attempt that the row names, once that is durable.
-func (rm *ResourceManager) beginAttempt(app *application) {
-	if app.row.Outcome != nil {
-		return // killed meanwhile
-	}
-	a := &attempt{
-		id:         yarn.AttemptID{Application: app.id, Number: app.row.GetAttempt()},
-		app:        app,
-		containers: map[yarn.ContainerID]*container{},
-	}
-	app.attempt = a
-	rm.scheduler.AddAttempt(a.id, app.guest())
-	switch {
-	case app.unmanaged():
-		rm.expectMaster(a)
-	case app.row.MasterContainer != nil:
-		a.missing = rm.alarm(conf.WorkerExpiry.Get(rm.conf), func() {
-			rm.failAttempt(a, "no worker reported its master's container after the ResourceManager restarted", false)
-		})
-	default:
-		asks, err := masterAsks(app.row.Submission)
-		if err == nil {
-			err = rm.scheduler.Ask(a.id, asks, nil, nil)
-		}
-		if err != nil {
-			rm.failAttempt(a, err.Error(), true)
-		}
-	}
+// enqueue gives an application its place in its queue.
+func (rm *manager) enqueue(app *application) {
+	app.share = rm.scheduler.AddApp(scheduler.Application{
+		ID: app.id, User: app.row.GetUser(), Guest: app.guest(), Queue: app.queue(), Priority: app.priority(),
+	})
+	rm.watchLifetime(app)
 }
 
-// expectMaster gives the attempt's master its full time, from now, to make a call.
-func (rm *ResourceManager) expectMaster(a *attempt) {
-	patience := conf.MasterExpiry.Get(rm.conf)
-	if a.app.unmanaged() {
-		patience = min(patience, unmanagedExpiry)
-	}
-	if a.dropped = false; a.silence != nil {
-		a.silence.move(patience)
+func (rm *manager) watchLifetime(app *application) {
+	if app.lifetime.cancel(); app.row.DeadlineMs == nil {
 		return
 	}
-	a.silence = rm.alarm(patience, func() {
-		if a.dropped {
-			rm.failAttempt(a, "its master's connection dropped before it had finished; the process has probably died", true)
-		} else {
-			rm.failAttempt(a, fmt.Sprintf("its master made no call for %v", patience), true)
-		}
+	deadline := time.UnixMilli(*app.row.DeadlineMs)
+	app.lifetime = rm.alarm(time.Until(deadline), func() {
+		rm.kill(app, fmt.Sprintf("killed because its lifetime ended at %s", deadline.Format(time.RFC3339)))
 	})
 }
 
-// failAttempt ends the current attempt, and starts another if the application has any left.
-func (rm *ResourceManager) failAttempt(a *attempt, reason string, blame bool) {
-	app, row := a.app, a.app.row
-	reason = fmt.Sprintf("attempt %d failed: %s", a.id.Number, reason)
-	if blame {
-		row.Failures = new(row.GetFailures() + 1)
-	}
-	if row.GetFailures() >= row.Submission.GetMaxAppAttempts() || row.GetAttempt()-row.GetFailures() >= maxLostAttempts {
-		rm.conclude(app, yarnpb.YarnApplicationState_FAILED, yarnpb.FinalApplicationStatus_APP_FAILED, reason)
-		return
-	}
-	rm.log.Info("attempt failed", "application", app.id, "reason", reason)
-	row.Attempt, row.MasterContainer, row.LastFailure = new(row.GetAttempt()+1), nil, new(clip(reason))
-	rm.endAttempt(a, yarn.ExitStoppedByCluster, "its application's attempt failed")
-	rm.journal.save(app, func() { rm.beginAttempt(app) })
+func (rm *manager) kill(app *application, reason string) {
+	rm.conclude(app, yarnpb.YarnApplicationState_KILLED, yarnpb.FinalApplicationStatus_APP_KILLED, reason)
+}
+
+func (rm *manager) fail(app *application, reason string) {
+	rm.conclude(app, yarnpb.YarnApplicationState_FAILED, yarnpb.FinalApplicationStatus_APP_FAILED, reason)
 }
 
 // conclude gives an application its outcome, unless it has one.
-func (rm *ResourceManager) conclude(app *application, state yarnpb.YarnApplicationState, status yarnpb.FinalApplicationStatus, diagnostics string) {
-	if app.row.Outcome != nil {
+func (rm *manager) conclude(app *application, state yarnpb.YarnApplicationState, status yarnpb.FinalApplicationStatus, diagnostics string) {
+	row := app.row
+	if row.Outcome != nil {
 		return
 	}
-	app.row.Outcome = &appstorepb.Outcome{
+	row.Outcome = &appstorepb.Outcome{
 		State: &state, Status: &status, Diagnostics: new(clip(diagnostics)), FinishedMs: new(time.Now().UnixMilli()),
 	}
-	app.row.Submission.AmContainerSpec, app.row.LastFailure = nil, nil
+	var master *container
 	if a := app.attempt; a != nil {
-		app.row.Outcome.TrackingUrl = new(a.trackingURL)
-		rm.endAttempt(a, yarn.ExitApplicationEnded, "its application ended")
+		row.Outcome.TrackingUrl = new(a.trackingURL)
+		ending := yarnpb.YarnApplicationAttemptState_APP_ATTEMPT_KILLED
+		if state == yarnpb.YarnApplicationState_FINISHED {
+			ending, master = yarnpb.YarnApplicationAttemptState_APP_ATTEMPT_FINISHED, a.master
+		}
+		rm.endAttempt(a, ending, diagnostics, appstorepb.Blame_NOBODY)
 	}
+	const reason = "its application ended"
+	for _, c := range app.containers {
+		row.Consumed = c.addConsumption(row.Consumed)
+		if c == master {
+			c.alarm = rm.alarm(finishGrace, func() { c.stop(yarn.ExitApplicationEnded, reason) })
+		} else {
+			c.stop(yarn.ExitApplicationEnded, reason)
+		}
+	}
+	app.dropNews()
+	app.lifetime.cancel()
+	if app.share != nil {
+		app.share.Remove()
+		app.share = nil
+	}
+	row.Submission.AmContainerSpec, row.LastFailure, row.ClientSecret = nil, nil, nil
 	rm.journal.save(app, func() {
 		rm.log.Info("application ended", "application", app.id, "state", state, "status", status)
 		rm.publishEnd(app)
 	})
 }
 
-func (rm *ResourceManager) endAttempt(a *attempt, exitStatus int32, reason string) {
-	a.app.attempt = nil
-	a.silence.cancel()
-	a.missing.cancel()
-	rm.scheduler.RemoveAttempt(a.id)
-	for _, c := range a.containers {
-		if c == a.master && a.app.row.Outcome.GetState() == yarnpb.YarnApplicationState_FINISHED {
-			c.alarm = rm.alarm(finishGrace, func() { c.stop(exitStatus, reason) })
-		} else {
-			c.stop(exitStatus, reason)
-		}
+// dropNews lets the workers forget the ends of containers that no master will hear of.
+func (app *application) dropNews() {
+	for _, c := range app.completed {
+		c.node.delivered(c.id)
 	}
-	a.hangUp()
+	app.completed = nil
 }
 
 // publishEnd follows a durable outcome, and keeps the history within its bound.
-func (rm *ResourceManager) publishEnd(app *application) {
+func (rm *manager) publishEnd(app *application) {
 	close(app.ended)
 	for id := range app.nodes {
 		if n := rm.nodes[id]; n != nil {
 			n.cleanUp(app.id)
+		} else {
+			delete(app.nodes, id)
 		}
 	}
-	app.nodes = nil
+	if !conf.LogAggregation.Get(rm.conf) {
+		app.nodes = nil
+	}
 	rm.history = append(rm.history, app.id)
 	for len(rm.history) > max(conf.CompletedApplications.Get(rm.conf), 1) {
 		delete(rm.applications, rm.history[0])
@@ -225,10 +195,30 @@ func (n *node) cleanUp(id yarn.ApplicationID) {
 	n.order(&nodepb.Order{Kind: &nodepb.Order_CleanUp{CleanUp: id.Proto()}})
 }
 
-// clip bounds a text from an application. It keeps both ends, where the cause usually is.
-func clip(text string) string {
-	if len(text) <= maxTextBytes {
+// noteLogs takes a worker's word on the logs of an application that has ended.
+func (rm *manager) noteLogs(n *node, outcome *nodepb.LogOutcome) {
+	app := rm.applications[yarn.ApplicationIDFrom(outcome.Application)]
+	if app == nil || !isClosed(app.ended) || !app.nodes[n.ID] {
+		return
+	}
+	app.logsFailed = app.logsFailed || outcome.GetError() != ""
+	if delete(app.nodes, n.ID); len(app.nodes) == 0 {
+		if app.row.Logs = yarnpb.LogAggregationStatus_LOG_SUCCEEDED.Enum(); app.logsFailed {
+			app.row.Logs = yarnpb.LogAggregationStatus_LOG_FAILED.Enum()
+		}
+		rm.journal.save(app, nil)
+	}
+}
+
+// clip bounds a text from an application.
+func clip(text string) string { return clipTo(maxTextBytes, text) }
+
+// clipTo keeps both ends, where the cause usually is.
+func clipTo(bytes int, text string) string {
+	if len(text) <= bytes {
 		return text
 	}
-	return strings.ToValidUTF8(text[:maxTextBytes/2]+"\n[...]\n"+text[len(text)-maxTextBytes/2:], "")
+	const gap = "\n[...]\n"
+	half := (bytes - len(gap)) / 2
+	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
 }

@@ -1,8 +1,9 @@
 package resourcemanager
 
 import (
+	"cmp"
 	"context"
-	"strings"
+	"math"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -13,19 +14,20 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
+	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
 )
 
 const (
-	// maxActive bounds the applications that have not ended.
-	maxActive = 10_000
 	// maxIssued is how many later ids may be given out before an unused one lapses.
 	maxIssued = 100_000
 	// maxDescriptionBytes bounds what the history keeps of a submission.
 	maxDescriptionBytes = 16 << 10
 )
 
-// clientService answers those who submit, watch and kill applications.
-type clientService struct{ *ResourceManager }
+// clientService answers those who submit, watch and control applications.
+type clientService struct{ *manager }
+
+func refuse(format string, args ...any) error { return ipc.Errorf(yarn.Exception, format, args...) }
 
 func (rm clientService) GetNewApplication(ctx context.Context, _ *yarnpb.GetNewApplicationRequest) (*yarnpb.GetNewApplicationResponse, error) {
 	response := &yarnpb.GetNewApplicationResponse{}
@@ -40,33 +42,30 @@ func (rm clientService) GetNewApplication(ctx context.Context, _ *yarnpb.GetNewA
 }
 
 func (rm clientService) SubmitApplication(ctx context.Context, request *yarnpb.SubmitApplicationRequest) (*yarnpb.SubmitApplicationResponse, error) {
-	submission, size, err := rm.vet(request.GetApplicationSubmissionContext())
+	submission, c := request.GetApplicationSubmissionContext(), rm.submitterOf(ctx)
+	row, err := rm.vet(submission, c)
 	if err != nil {
 		return nil, err
 	}
-	call, id := ipc.CallFrom(ctx), yarn.ApplicationIDFrom(submission.ApplicationId)
+	id := yarn.ApplicationIDFrom(submission.ApplicationId)
 	var app *application
 	err = rm.call(func() error {
-		if app = rm.applications[id]; app != nil && app.row.GetOsUser() == osUser(call) {
+		if app = rm.applications[id]; app != nil && app.row.GetOsUser() == c.osUser {
 			return nil // a retry
 		}
-		if app != nil || !rm.mayUse(id, osUser(call)) {
-			return ipc.Errorf(yarn.Exception, "%v is not yours to submit: ask for a new id", id)
+		if app != nil || !rm.mayUse(id, c.osUser) {
+			return refuse("%v is not yours to submit: ask for a new id", id)
 		}
-		if active := len(rm.applications) - len(rm.history); active >= maxActive {
-			return ipc.Errorf(yarn.Exception, "%d applications are waiting or running, which is the limit: submit when some have ended", active)
-		}
-		if err := rm.scheduler.Check(size, !call.Owner); err != nil {
-			return invalidRequest("%v", err)
+		if err := rm.route(row, submission, c); err != nil {
+			return err
 		}
 		if id.Cluster == rm.cluster.GetTimestamp() {
 			delete(rm.issued, id.Serial)
 		}
-		app = rm.addApplication(&appstorepb.Application{
-			Submission: submission, User: &call.User, OsUser: new(osUser(call)), SubmittedMs: new(time.Now().UnixMilli()), Attempt: new(int32(1)),
-		})
+		app = rm.addApplication(row)
+		rm.enqueue(app)
 		rm.journal.save(app, func() {
-			rm.log.Info("application accepted", "application", id, "user", call.User)
+			rm.log.Info("application accepted", "application", id, "user", c.Name, "queue", app.queue())
 			close(app.accepted)
 			rm.beginAttempt(app)
 		})
@@ -75,96 +74,126 @@ func (rm clientService) SubmitApplication(ctx context.Context, request *yarnpb.S
 	if err != nil {
 		return nil, err
 	}
-	return &yarnpb.SubmitApplicationResponse{}, await(ctx, app.accepted)
+	return &yarnpb.SubmitApplicationResponse{}, rm.await(ctx, app.accepted)
 }
 
-// mayUse reports whether an unused id was given to this user, or may have been before a restart.
-func (rm *ResourceManager) mayUse(id yarn.ApplicationID, osUser string) bool {
+// mayUse reports whether an unused id was given to this user, or may have been in an earlier term.
+func (rm *manager) mayUse(id yarn.ApplicationID, osUser string) bool {
 	if id.Cluster == rm.cluster.GetTimestamp() {
 		holder, issued := rm.issued[id.Serial]
 		return issued && holder == osUser
 	}
-	return rm.cluster.GetEpoch() > 0 && id.Cluster > 0 && id.Cluster < rm.cluster.GetTimestamp() && id.Serial > 0
+	return rm.epoch > 0 && id.Cluster > 0 && id.Cluster < rm.cluster.GetTimestamp() && id.Serial > 0
 }
 
-// vet returns the part of a submission that is kept, and the size of its master's container.
-func (rm *ResourceManager) vet(s *yarnpb.ApplicationSubmissionContext) (kept *yarnpb.ApplicationSubmissionContext, size yarn.Resource, err error) {
-	switch queue := strings.TrimPrefix(s.GetQueue(), "root."); {
+// vet checks what can be checked without the lock, and returns the row for what is kept of a submission.
+func (rm *manager) vet(s *yarnpb.ApplicationSubmissionContext, c caller) (*appstorepb.Application, error) {
+	switch {
 	case s.GetApplicationId() == nil:
-		return nil, size, ipc.Errorf(yarn.Exception, "the submission has no application id")
-	case queue != onlyQueue && queue != "":
-		return nil, size, ipc.Errorf(yarn.Exception, "there is no queue %q: the only one is %q", s.GetQueue(), onlyQueue)
-	case s.GetNodeLabelExpression() != "":
-		return nil, size, unsupported("node labels")
-	case s.GetKeepContainersAcrossApplicationAttempts():
-		return nil, size, unsupported("keeping containers across attempts")
-	case len(s.ApplicationTimeouts) > 0:
-		return nil, size, unsupported("application timeouts")
+		return nil, refuse("the submission has no application id")
 	case s.ReservationId != nil:
-		return nil, size, unsupported("reservations")
+		return nil, unsupported("reservations")
 	}
-	kept = &yarnpb.ApplicationSubmissionContext{
-		ApplicationId:   s.ApplicationId,
-		ApplicationName: s.ApplicationName,
-		ApplicationType: s.ApplicationType,
-		ApplicationTags: s.ApplicationTags,
-		UnmanagedAm:     s.UnmanagedAm,
-		MaxAppAttempts:  new(int32(1)),
+	kept := &yarnpb.ApplicationSubmissionContext{
+		ApplicationId:                           s.ApplicationId,
+		ApplicationName:                         s.ApplicationName,
+		ApplicationType:                         s.ApplicationType,
+		ApplicationTags:                         s.ApplicationTags,
+		UnmanagedAm:                             s.UnmanagedAm,
+		KeepContainersAcrossApplicationAttempts: s.KeepContainersAcrossApplicationAttempts,
+		AttemptFailuresValidityInterval:         s.AttemptFailuresValidityInterval,
+		MaxAppAttempts:                          new(int32(1)),
+	}
+	row := &appstorepb.Application{
+		Submission: kept, User: &c.Name, OsUser: &c.osUser, SubmittedMs: new(time.Now().UnixMilli()), Attempt: new(int32(1)),
+		Acls: s.AmContainerSpec.GetApplication_ACLs(),
 	}
 	if !s.GetUnmanagedAm() {
 		kept.Resource, kept.AmContainerResourceRequest = s.Resource, s.AmContainerResourceRequest
-		*kept.MaxAppAttempts = int32(max(conf.MaxAttempts.Get(rm.conf), 1))
-		if asked := s.GetMaxAppAttempts(); asked > 0 {
-			*kept.MaxAppAttempts = min(asked, *kept.MaxAppAttempts)
+		usual := max(conf.MaxAttempts.Get(rm.conf), 1)
+		if *kept.MaxAppAttempts = int32(usual); s.GetMaxAppAttempts() > 0 {
+			*kept.MaxAppAttempts = min(s.GetMaxAppAttempts(), int32(max(usual, conf.MostAttempts.Get(rm.conf))))
 		}
 	}
-	if bytes := proto.Size(kept); bytes > maxDescriptionBytes {
-		return nil, size, ipc.Errorf(yarn.Exception, "the application's name, type and tags take %d bytes, and the limit is %d", bytes, maxDescriptionBytes)
+	if bytes := proto.Size(row); bytes > maxDescriptionBytes {
+		return nil, refuse("the application's name, type, tags and access lists take %d bytes, and the limit is %d", bytes, maxDescriptionBytes)
+	}
+	if rm.conf.UsesKerberos() {
+		row.ClientSecret = token.NewKey()
 	}
 	if s.GetUnmanagedAm() {
-		return kept, size, nil
-	}
-	asks, err := masterAsks(s)
-	if err != nil {
-		return nil, size, err
+		return row, nil
 	}
 	if err := yarn.CheckLaunch(s.AmContainerSpec); err != nil {
-		return nil, size, err
-	}
-	if _, err := token.ParseCredentials(s.AmContainerSpec.Tokens); err != nil {
-		return nil, size, ipc.Errorf(yarn.Exception, "the submission's tokens: %v", err)
-	}
-	kept.AmContainerSpec = s.AmContainerSpec
-	return kept, asks[0].Size, nil
-}
-
-func (rm *ResourceManager) find(wire *yarnpb.ApplicationId) (*application, error) {
-	id := yarn.ApplicationIDFrom(wire)
-	if app := rm.applications[id]; app != nil {
-		return app, nil
-	}
-	return nil, ipc.Errorf(yarn.ApplicationNotFoundException, "there is no %v: it was never submitted, or ended too long ago", id)
-}
-
-func (rm clientService) ForceKillApplication(ctx context.Context, request *yarnpb.KillApplicationRequest) (*yarnpb.KillApplicationResponse, error) {
-	call := ipc.CallFrom(ctx)
-	var app *application
-	err := rm.call(func() (err error) {
-		if app, err = rm.find(request.ApplicationId); err != nil {
-			return err
-		}
-		if !app.controlledBy(call) {
-			return ipc.Errorf(yarn.Exception, "%s may not kill %v: only its submitter and the cluster's owner may", call.User, app.id)
-		}
-		reason := "killed by " + call.User
-		if request.GetDiagnostics() != "" {
-			reason += ": " + request.GetDiagnostics()
-		}
-		rm.conclude(app, yarnpb.YarnApplicationState_KILLED, yarnpb.FinalApplicationStatus_APP_KILLED, reason)
-		return nil
-	})
-	if err != nil {
 		return nil, err
 	}
-	return &yarnpb.KillApplicationResponse{IsKillCompleted: new(true)}, await(ctx, app.ended)
+	if _, err := token.ParseCredentials(s.AmContainerSpec.Tokens); err != nil {
+		return nil, refuse("the submission's tokens: %v", err)
+	}
+	kept.AmContainerSpec = s.AmContainerSpec
+	return row, nil
+}
+
+// route chooses a submission's queue, and fills in what the queue decides.
+func (rm *manager) route(row *appstorepb.Application, asked *yarnpb.ApplicationSubmissionContext, c caller) error {
+	queue, err := rm.admitTo(rm.scheduler.Queues().Route(asked.GetQueue(), c.User), c)
+	if err != nil {
+		return err
+	}
+	if most := rm.scheduler.Queues().All[0].MaxApplications; rm.active() >= most {
+		return refuse("%d applications are waiting or running, which is the limit: submit when some have ended", most)
+	}
+	kept := row.Submission
+	kept.Queue, kept.NodeLabelExpression = &queue.Path, new(cmp.Or(asked.GetNodeLabelExpression(), queue.DefaultLabel))
+	if err := rm.checkLabel(kept.GetNodeLabelExpression(), queue); err != nil {
+		return err
+	}
+	if kept.Priority = rm.allowedPriority(queue.DefaultPriority); asked.Priority != nil {
+		kept.Priority = rm.allowedPriority(asked.Priority.GetPriority())
+	}
+	lifetime := cmp.Or(queue.DefaultLifetime, queue.MaxLifetime)
+	for _, timeout := range asked.ApplicationTimeouts {
+		if timeout.GetTimeout() <= 0 {
+			return refuse("an application's lifetime must be a positive number of seconds, not %d", timeout.GetTimeout())
+		}
+		lifetime = time.Duration(min(timeout.GetTimeout(), math.MaxInt32)) * time.Second
+	}
+	if lifetime > 0 {
+		row.DeadlineMs = new(allowedDeadline(row, queue, row.GetSubmittedMs()+lifetime.Milliseconds()))
+	}
+	if kept.GetUnmanagedAm() {
+		return nil
+	}
+	asks, err := masterAsks(kept)
+	if err != nil {
+		return err
+	}
+	return rm.checkAsk(asks[0], queue, c.osUser != "", true)
+}
+
+// admitTo returns the queue of a name if the caller may put one more application in it.
+func (rm *manager) admitTo(name string, c caller) (*scheduler.Queue, error) {
+	queue, err := rm.scheduler.Queues().FindLeaf(name)
+	switch {
+	case err != nil:
+		return nil, refuse("%v", err)
+	case !c.maySubmitTo(queue):
+		return nil, denied("%s may not submit to the queue %s: no acl_submit_applications on it or above it names them", c.Name, queue.Path)
+	case queue.Stopped:
+		return nil, refuse("the queue %s is stopped, and takes no new applications: choose another", queue.Path)
+	case rm.scheduler.Applications(queue) >= queue.MaxApplications:
+		return nil, refuse("the queue %s has %d applications waiting or running, which is its limit: submit when some have ended", queue.Path, queue.MaxApplications)
+	}
+	return queue, nil
+}
+
+func (rm *manager) allowedPriority(asked int32) *yarnpb.Priority {
+	return priority(int32(min(int(asked), conf.MaxPriority.Get(rm.conf))))
+}
+
+func allowedDeadline(row *appstorepb.Application, queue *scheduler.Queue, askedMs int64) int64 {
+	if queue.MaxLifetime == 0 {
+		return askedMs
+	}
+	return min(askedMs, row.GetSubmittedMs()+queue.MaxLifetime.Milliseconds())
 }

@@ -2,15 +2,12 @@ package resourcemanager
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
-	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
 )
@@ -19,88 +16,82 @@ import (
 // or is lost. Stopping one only sends the order.
 type container struct {
 	id       yarn.ContainerID
-	attempt  *attempt // nil for an orphan, which a worker brought along when it joined
+	app      *application // nil for an orphan, which a worker brought along when it joined
 	node     *node
-	size     yarn.Resource
+	room     *scheduler.Container
+	created  time.Time
 	stopping bool
-	alarm    *alarm
+	alarm    *alarm                  // stops it if it is never started, or outstays its application
+	notice   *alarm                  // stops it for preemption
 	status   *yarnpb.ContainerStatus // once it has ended
 }
 
-// place turns the scheduler's grants into containers.
-func (rm *ResourceManager) place() {
-	for _, grant := range rm.scheduler.Place() {
-		a := rm.applications[grant.Attempt.Application].attempt
-		a.lastSerial++
-		id := yarn.ContainerID{Attempt: a.id, Epoch: rm.cluster.GetEpoch(), Serial: a.lastSerial}
-		c := rm.nodes[grant.Node].addContainer(id, a, grant.Kind.Size)
-		if a.app.unmanaged() || a.app.row.MasterContainer != nil {
-			rm.offer(c, grant.Kind)
-		} else {
-			rm.launchMaster(c)
-		}
+// place turns room that the scheduler has granted into a container.
+func (rm *manager) place(room *scheduler.Container) {
+	rm.granted++
+	a := rm.applications[room.Application].attempt
+	a.lastSerial++
+	id := yarn.ContainerID{Attempt: a.id, Epoch: rm.epoch, Serial: a.lastSerial}
+	c := rm.nodes[room.Node].addContainer(id, a.app, room)
+	if room.Master {
+		rm.launchMaster(a, c)
+		return
 	}
-}
-
-func (n *node) addContainer(id yarn.ContainerID, a *attempt, size yarn.Resource) *container {
-	c := &container{id: id, attempt: a, node: n, size: size}
-	n.containers[id] = c
-	if a != nil {
-		a.containers[id] = c
-		a.app.nodes[n.ID] = true
-	}
-	return c
-}
-
-// offer queues a container for its application master, who will start it.
-func (rm *ResourceManager) offer(c *container, kind scheduler.Kind) {
 	expiry := conf.ContainerExpiry.Get(rm.conf)
 	c.alarm = rm.alarm(expiry, func() {
 		c.node.order(stopOrder(c.id, yarn.ExitAborted, fmt.Sprintf("it was not started within %v of its grant", expiry), true))
 	})
-	a := c.attempt
-	a.granted = append(a.granted, &yarnpb.Container{
-		Id:                  c.id.Proto(),
-		NodeId:              c.node.ID.Proto(),
-		NodeHttpAddress:     &c.node.httpAddress,
-		Resource:            c.size.Proto(),
-		Priority:            &yarnpb.Priority{Priority: &kind.Priority},
-		AllocationRequestId: &kind.RequestID,
-		ContainerToken:      rm.containerToken(c).Proto(),
-	})
+	a.granted = append(a.granted, rm.describe(c))
 	rm.stirred = append(rm.stirred, a)
 }
 
-// launchMaster starts an attempt's master, once the log says which container
-// that is. Otherwise a restart could lead to two.
-func (rm *ResourceManager) launchMaster(c *container) {
-	a, app := c.attempt, c.attempt.app
-	a.master, app.row.MasterContainer = c, c.id.Proto()
-	rm.journal.save(app, func() {
-		if app.attempt != a {
+func (n *node) addContainer(id yarn.ContainerID, app *application, room *scheduler.Container) *container {
+	c := &container{id: id, app: app, node: n, room: room, created: time.Now()}
+	n.containers[id], n.byRoom[room] = c, c
+	if app != nil {
+		app.containers[id] = c
+		app.nodes[n.ID] = true
+	}
+	return c
+}
+
+// describe gives a container as its application master gets it.
+func (rm *manager) describe(c *container) *yarnpb.Container {
+	return &yarnpb.Container{
+		Id:                  c.id.Proto(),
+		NodeId:              c.node.ID.Proto(),
+		NodeHttpAddress:     &c.node.httpAddress,
+		Resource:            c.room.Size.Proto(),
+		Priority:            priority(c.room.Priority),
+		AllocationRequestId: new(c.room.RequestID),
+		ContainerToken:      rm.containerToken(c).Proto(),
+	}
+}
+
+// preempt gives a container's master notice, and stops it if its room is still wanted after that.
+func (rm *manager) preempt(room *scheduler.Container) {
+	c := rm.nodes[room.Node].byRoom[room]
+	if a := c.app.attempt; a != nil && a.registered && !room.Master && room.Preempted() {
+		a.doomed = append(a.doomed, c)
+		a.newlyDoomed = true
+		rm.stirred = append(rm.stirred, a)
+	}
+	c.notice.cancel()
+	c.notice = rm.alarm(conf.PreemptionNotice.Get(rm.conf), func() {
+		if !room.Preempted() || c.stopping {
 			return
 		}
-		spec := proto.CloneOf(app.row.Submission.AmContainerSpec)
-		credentials, err := token.ParseCredentials(spec.Tokens)
-		if err != nil {
-			rm.failAttempt(a, err.Error(), true)
-			return
-		}
-		credentials.Add("", rm.masterToken(a.id))
-		spec.Tokens = credentials.Marshal()
-		spec.Environment = append(spec.Environment,
-			&yarnpb.StringStringMap{Key: new("APP_SUBMIT_TIME_ENV"), Value: new(strconv.FormatInt(app.row.GetSubmittedMs(), 10))},
-			&yarnpb.StringStringMap{Key: new("APPLICATION_WEB_PROXY_BASE"), Value: new("/proxy/" + app.id.String())})
-		c.node.order(&nodepb.Order{Kind: &nodepb.Order_Start{Start: &yarnpb.StartContainerRequest{
-			ContainerLaunchContext: spec, ContainerToken: rm.containerToken(c).Proto(),
-		}}})
-		rm.expectMaster(a)
+		rm.preempted++
+		taker := room.PreemptedFor()
+		rm.log.Info("preempting", "container", c.id, "for", taker.ID)
+		c.stop(yarn.ExitPreempted, fmt.Sprintf("%v was preempted to make room for %v in the queue %s", c.id, taker.ID, taker.Queue))
 	})
 }
 
 func (c *container) stop(exitStatus int32, reason string) {
 	if !c.stopping {
 		c.stopping = true
+		c.room.Stopping()
 		c.node.order(stopOrder(c.id, exitStatus, reason, false))
 	}
 }
@@ -112,80 +103,107 @@ func stopOrder(id yarn.ContainerID, exitStatus int32, reason string, onlyIfUnsta
 }
 
 // complete frees a container's room and tells whoever must know.
-func (rm *ResourceManager) complete(c *container, status *yarnpb.ContainerStatus) {
+func (rm *manager) complete(c *container, status *yarnpb.ContainerStatus) {
 	c.status = status
 	c.alarm.cancel()
+	c.notice.cancel()
 	delete(c.node.containers, c.id)
-	a := c.attempt
-	if a == nil {
-		rm.scheduler.Free(yarn.AttemptID{}, c.node.ID, c.size)
+	delete(c.node.byRoom, c.room)
+	rm.scheduler.Free(c.room)
+	app := c.app
+	if app == nil {
 		c.node.delivered(c.id)
 		return
 	}
-	rm.scheduler.Free(a.id, c.node.ID, c.size)
-	delete(a.containers, c.id)
-	switch {
-	case a.app.attempt != a:
-	case c != a.master:
-		a.completed = append(a.completed, c)
-		rm.stirred = append(rm.stirred, a)
+	delete(app.containers, c.id)
+	if row := app.row; row.Outcome == nil {
+		row.Consumed = c.addConsumption(row.Consumed)
+		if status.GetExitStatus() == yarn.ExitPreempted {
+			row.Preempted = c.addConsumption(row.Preempted)
+		}
+		if yarn.IsFailure(status.GetExitStatus()) && !c.room.Master {
+			row.FailedContainer = c.report()
+		}
+	}
+	switch a := app.attempt; {
+	case a != nil && c == a.master:
+		rm.masterEnded(a, status)
+	case !c.room.Master && app.wants(c.id):
+		if app.completed = append(app.completed, c); a != nil {
+			rm.stirred = append(rm.stirred, a)
+		}
 		return
-	case status.GetExitStatus() == 0:
-		rm.failAttempt(a, "its master exited with code 0 but had not unregistered", true)
-	default:
-		rm.failAttempt(a, status.GetDiagnostics(), status.GetExitStatus() != yarn.ExitAborted)
 	}
 	rm.journal.whenSaved(func() { c.node.delivered(c.id) })
 }
 
-// adopt takes on a container that a joining worker lists. Only one from before
-// a restart can still be wanted: any other has been reported lost.
-func (rm *ResourceManager) adopt(n *node, status *yarnpb.ContainerStatus, wasLost bool) {
-	id, size := yarn.ContainerIDFrom(status.ContainerId), yarn.ResourceFrom(status.Capability)
+// wants reports whether a container is one that the application's master counts on.
+func (app *application) wants(id yarn.ContainerID) bool {
+	return app.row.Outcome == nil && (id.Attempt.Number == app.row.GetAttempt() || app.keepsContainers() && !app.wasMaster(id))
+}
+
+// wasMaster reports whether a container ran the master of an attempt that is over.
+func (app *application) wasMaster(id yarn.ContainerID) bool {
+	for _, ended := range app.row.EndedAttempts {
+		if yarn.ContainerIDFrom(ended.Report.AmContainerId) == id {
+			return true
+		}
+	}
+	return false
+}
+
+// addConsumption returns a sum with what the container has used so far.
+func (c *container) addConsumption(sum *appstorepb.Consumption) *appstorepb.Consumption {
+	seconds := time.Since(c.created).Seconds()
+	return &appstorepb.Consumption{
+		MemoryMbSeconds: new(sum.GetMemoryMbSeconds() + seconds*float64(c.room.Size.MemoryMB)),
+		CoreSeconds:     new(sum.GetCoreSeconds() + seconds*float64(c.room.Size.Cores)),
+	}
+}
+
+// adopt takes on a container that a joining worker lists. Only one from an
+// earlier term can still be wanted: any other has been reported lost.
+func (rm *manager) adopt(n *node, status *yarnpb.ContainerStatus, grant *nodepb.Grant, wasLost bool) {
+	id := yarn.ContainerIDFrom(status.ContainerId)
+	kind := scheduler.Kind{Priority: grant.GetPriority().GetPriority(), RequestID: grant.GetRequestId(), Size: yarn.ResourceFrom(status.Capability)}
 	app := rm.applications[id.Attempt.Application]
-	if wasLost || id.Epoch == rm.cluster.GetEpoch() || app == nil || app.attempt == nil || app.attempt.id != id.Attempt {
-		rm.scheduler.Occupy(yarn.AttemptID{}, n.ID, size)
-		n.addContainer(id, nil, size).stop(yarn.ExitStoppedByCluster, "its application no longer counts on it")
+	if wasLost || id.Epoch == rm.epoch || app == nil || !app.wants(id) || app.containers[id] != nil {
+		n.addContainer(id, nil, rm.scheduler.Occupy(nil, n.ID, kind)).stop(yarn.ExitStoppedByCluster, "its application no longer counts on it")
 		return
 	}
-	a := app.attempt
-	rm.scheduler.Occupy(a.id, n.ID, size)
-	c := n.addContainer(id, a, size)
-	if id == yarn.ContainerIDFrom(app.row.MasterContainer) {
+	kind.Master = id == yarn.ContainerIDFrom(app.row.MasterContainer)
+	c := n.addContainer(id, app, rm.scheduler.Occupy(app.share, n.ID, kind))
+	switch a := app.attempt; {
+	case a == nil:
+	case kind.Master:
 		a.master = c
 		a.missing.cancel()
 		rm.expectMaster(a)
-	} else if a.releasedEarly[id] {
+	case a.releasedEarly[id]:
 		c.stop(yarn.ExitAborted, releasedReason)
+	case a.registered && id.Attempt != a.id && status.GetState() != yarnpb.ContainerState_C_COMPLETE:
+		a.inherited = append(a.inherited, rm.describe(c))
+		rm.stirred = append(rm.stirred, a)
 	}
 }
 
-func sign(key token.Key, kind, service string, identifier proto.Message) token.Token {
-	data, err := proto.Marshal(identifier)
-	if err != nil {
-		panic(err) // identifiers have no required fields
+func (c *container) report() *yarnpb.ContainerReport {
+	r := &yarnpb.ContainerReport{
+		ContainerId:         c.id.Proto(),
+		Resource:            c.room.Size.Proto(),
+		NodeId:              c.node.ID.Proto(),
+		Priority:            priority(c.room.Priority),
+		CreationTime:        new(c.created.UnixMilli()),
+		ContainerState:      yarnpb.ContainerState_C_RUNNING.Enum(),
+		DiagnosticsInfo:     new(""),
+		ContainerExitStatus: new(int32(0)),
+		NodeHttpAddress:     new("http://" + c.node.httpAddress),
+		LogUrl:              new(yarn.LogURL(c.node.httpAddress, c.id, c.app.row.GetUser())),
+		ExecutionType:       yarnpb.ExecutionType_GUARANTEED.Enum(),
 	}
-	return token.Token{Identifier: data, Password: key.Password(data), Kind: kind, Service: service}
-}
-
-// masterToken has no service; its holder fills that in.
-func (rm *ResourceManager) masterToken(id yarn.AttemptID) token.Token {
-	return sign(rm.cluster.MasterKey, yarn.MasterTokenKind, "", &yarnpb.AMRMTokenIdentifier{AppAttemptId: id.Proto()})
-}
-
-func (rm *ResourceManager) nodeToken(a *attempt, id yarn.NodeID) token.Token {
-	return sign(rm.cluster.NodeKey, yarn.NodeTokenKind, id.String(),
-		&yarnpb.NMTokenIdentifier{AppAttemptId: a.id.Proto(), NodeId: id.Proto(), AppSubmitter: a.app.row.User})
-}
-
-func (rm *ResourceManager) containerToken(c *container) token.Token {
-	address, row := c.node.ID.String(), c.attempt.app.row
-	return sign(c.node.containerKey, yarn.ContainerTokenKind, address, &nodepb.Grant{
-		Container: c.id.Proto(),
-		Node:      &address,
-		User:      row.User,
-		OsUser:    row.OsUser,
-		Size:      c.size.Proto(),
-		ExpiryMs:  new(time.Now().Add(conf.ContainerExpiry.Get(rm.conf)).UnixMilli()),
-	})
+	if c.status != nil {
+		r.ContainerState, r.FinishTime = yarnpb.ContainerState_C_COMPLETE.Enum(), new(time.Now().UnixMilli())
+		r.ContainerExitStatus, r.DiagnosticsInfo = new(c.status.GetExitStatus()), new(clip(c.status.GetDiagnostics()))
+	}
+	return r
 }

@@ -1,8 +1,6 @@
 package resourcemanager
 
 import (
-	"fmt"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
@@ -19,9 +17,10 @@ type journal struct {
 
 // Any of a change's fields may be nil.
 type change struct {
-	save   *appstorepb.Application
-	forget *yarnpb.ApplicationId
-	then   func()
+	save    *appstorepb.Application
+	forget  *yarnpb.ApplicationId
+	cluster *appstorepb.Cluster
+	then    func()
 }
 
 // batchBytes closes a batch, to keep the log's entries moderate.
@@ -57,6 +56,9 @@ func (j *journal) nextBatch() (update *appstorepb.Update, changes int) {
 			update.Save = append(update.Save, c.save)
 			bytes += proto.Size(c.save)
 		}
+		if c.cluster != nil {
+			update.Cluster = c.cluster
+		}
 		if c.forget != nil {
 			update.Forget = append(update.Forget, c.forget)
 		}
@@ -64,22 +66,24 @@ func (j *journal) nextBatch() (update *appstorepb.Update, changes int) {
 	return update, changes
 }
 
-// keepJournal writes changes until the ResourceManager is closed or a write
-// fails. After a failure memory may be ahead of the log, so it must stop.
-func (rm *ResourceManager) keepJournal() error {
+// keepJournal writes changes until the term is over or a write fails.
+func (rm *manager) keepJournal() error {
 	for {
 		var update *appstorepb.Update
 		var changes int
 		if rm.handle(func() { update, changes = rm.journal.nextBatch() }); changes == 0 {
-			if err := await(rm.ctx, rm.journal.work); err != nil {
+			if rm.isOver() {
+				return errStopped
+			}
+			if err := rm.await(rm.term, rm.journal.work); err != nil {
 				return err
 			}
 			continue
 		}
-		if len(update.Save)+len(update.Forget) > 0 {
-			update.Epoch = rm.cluster.Epoch
-			if _, err := propose(rm.ctx, rm.group, &appstorepb.Command{Kind: &appstorepb.Command_Update{Update: update}}); err != nil {
-				return fmt.Errorf("the ResourceManager cannot record applications: %w", err)
+		if len(update.Save)+len(update.Forget) > 0 || update.Cluster != nil {
+			update.Epoch = &rm.epoch
+			if _, err := propose(rm.term, &appstorepb.Command{Kind: &appstorepb.Command_Update{Update: update}}); err != nil {
+				return err
 			}
 		}
 		rm.handle(func() {

@@ -2,16 +2,13 @@ package resourcemanager
 
 import (
 	"context"
-	"errors"
 	"math"
+	"slices"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
-	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
 )
@@ -29,14 +26,18 @@ type conversation struct {
 	dropped    bool
 
 	// News for the next answer.
-	granted   []*yarnpb.Container
-	completed []*container
-	lostNodes []*yarnpb.NodeReport
+	granted      []*yarnpb.Container
+	inherited    []*yarnpb.Container // from earlier attempts, found after it registered
+	changedNodes []*yarnpb.NodeReport
+	doomed       []*container // named in every answer until they are gone or spared
+	newlyDoomed  bool
 
 	held          *heldCall
 	last          *yarnpb.AllocateResponse  // sent again if the request is repeated
 	unconfirmed   []*container              // completed in last
-	hasToken      map[yarn.NodeID]bool      // NM tokens are sent once
+	hasToken      map[yarn.NodeID]bool      // NM tokens are sent once for each key
+	nodeKeyID     int32                     // of those
+	masterKeyID   int32                     // of the AMRM token that it is known to have
 	releasedEarly map[yarn.ContainerID]bool // after a restart, before their workers were back
 }
 
@@ -55,22 +56,10 @@ const (
 )
 
 // masterService answers application masters, which log in with AMRM tokens.
-type masterService struct{ *ResourceManager }
-
-// lookUpMasterToken admits the token of an attempt that is over, so that its
-// next call can be told what became of it.
-func (rm *ResourceManager) lookUpMasterToken(identifier []byte) (password []byte, user string, err error) {
-	var id yarnpb.AMRMTokenIdentifier
-	if proto.Unmarshal(identifier, &id) != nil {
-		return nil, "", errors.New("this is not an AMRM token")
-	}
-	return token.Key(rm.cluster.MasterKey).Password(identifier), yarn.AttemptIDFrom(id.AppAttemptId).String(), nil
-}
+type masterService struct{ *manager }
 
 func callingAttempt(ctx context.Context) yarn.AttemptID {
-	var id yarnpb.AMRMTokenIdentifier
-	_ = proto.Unmarshal(ipc.CallFrom(ctx).Token, &id) // it was read at login
-	return yarn.AttemptIDFrom(id.AppAttemptId)
+	return yarn.AttemptIDFrom(masterIdentifier(ctx).AppAttemptId)
 }
 
 // hearFrom finds the caller's attempt, and notes that its master is alive.
@@ -100,7 +89,7 @@ func (rm masterService) hearFrom(ctx context.Context, mustBeRegistered bool) (*a
 	return a, nil
 }
 
-func (rm *ResourceManager) attemptOver(id yarn.AttemptID) error {
+func (rm *manager) attemptOver(id yarn.AttemptID) error {
 	if app := rm.applications[id.Application]; app != nil && app.row.Outcome != nil {
 		return ipc.Errorf(yarn.AttemptNotFoundException, "%v is %v: %s", app.id, app.row.Outcome.GetState(), app.row.Outcome.GetDiagnostics())
 	}
@@ -111,7 +100,10 @@ func (rm masterService) RegisterApplicationMaster(ctx context.Context, request *
 	if len(request.PlacementConstraints) > 0 {
 		return nil, unsupported("placement constraints")
 	}
-	response := &yarnpb.RegisterApplicationMasterResponse{Queue: new(onlyQueue)}
+	response := &yarnpb.RegisterApplicationMasterResponse{
+		ResourceTypes:          resourceTypes(),
+		SchedulerResourceTypes: []yarnpb.SchedulerResourceTypes{yarnpb.SchedulerResourceTypes_MEMORY, yarnpb.SchedulerResourceTypes_CPU},
+	}
 	return response, rm.call(func() error {
 		a, err := rm.hearFrom(ctx, false)
 		if err != nil {
@@ -122,7 +114,18 @@ func (rm masterService) RegisterApplicationMaster(ctx context.Context, request *
 		}
 		a.registered, a.host, a.port, a.trackingURL = true, clip(request.GetHost()), request.GetRpcPort(), clip(request.GetTrackingUrl())
 		a.hasToken, a.releasedEarly = map[yarn.NodeID]bool{}, map[yarn.ContainerID]bool{}
-		response.MaximumCapability = rm.maximum().Proto()
+		// It got its NM tokens no later than under the key of its own.
+		a.masterKeyID = masterIdentifier(ctx).GetKeyId()
+		a.nodeKeyID = a.masterKeyID
+		queue := rm.queueOf(a.app)
+		response.Queue, response.MaximumCapability = &queue.Path, rm.maximum().Min(queue.LargestContainer).Proto()
+		response.Application_ACLs, response.ClientToAmTokenMasterKey = a.app.row.Acls, a.clientKey()
+		for _, c := range a.app.containers {
+			if c.id.Attempt != a.id && !c.stopping {
+				response.ContainersFromPreviousAttempts = append(response.ContainersFromPreviousAttempts, rm.describe(c))
+			}
+		}
+		response.NmTokensFromPreviousAttempts = rm.newNodeTokens(a, response.ContainersFromPreviousAttempts)
 		return nil
 	})
 }
@@ -156,7 +159,7 @@ func (rm masterService) Allocate(ctx context.Context, request *yarnpb.AllocateRe
 	if held == nil {
 		return response, err
 	}
-	if err := await(ctx, held.done); err != nil {
+	if err := rm.await(ctx, held.done); err != nil {
 		return nil, err
 	}
 	if held.response == nil {
@@ -166,7 +169,7 @@ func (rm masterService) Allocate(ctx context.Context, request *yarnpb.AllocateRe
 }
 
 // apply takes in a new request. A refused one changes nothing.
-func (rm *ResourceManager) apply(a *attempt, request *yarnpb.AllocateRequest) error {
+func (rm *manager) apply(a *attempt, request *yarnpb.AllocateRequest) error {
 	asks, err := rm.asksOf(a.app, request)
 	if err != nil {
 		return err
@@ -177,7 +180,7 @@ func (rm *ResourceManager) apply(a *attempt, request *yarnpb.AllocateRequest) er
 		}
 	}
 	exclusions := request.GetBlacklistRequest()
-	if err := rm.scheduler.Ask(a.id, asks, exclusions.GetBlacklistAdditions(), exclusions.GetBlacklistRemovals()); err != nil {
+	if err := a.app.share.Ask(time.Now(), asks, exclusions.GetBlacklistAdditions(), exclusions.GetBlacklistRemovals()); err != nil {
 		return ipc.Errorf(yarn.InvalidResourceRequestException, "%v", err)
 	}
 	for _, wire := range request.Release {
@@ -196,48 +199,79 @@ func (rm *ResourceManager) apply(a *attempt, request *yarnpb.AllocateRequest) er
 	return nil
 }
 
-func (rm *ResourceManager) release(a *attempt, id yarn.ContainerID) {
-	if c := a.containers[id]; c != nil {
+func (rm *manager) release(a *attempt, id yarn.ContainerID) {
+	if c := a.app.containers[id]; c != nil {
 		c.stop(yarn.ExitAborted, releasedReason)
-	} else if id.Epoch < rm.cluster.GetEpoch() && !a.releasedEarly[id] && len(a.releasedEarly) < scheduler.MaxRows {
+	} else if id.Epoch < rm.epoch && !a.releasedEarly[id] && len(a.releasedEarly) < scheduler.MaxRows {
 		// It was never started, or its worker is not back yet and will be told then.
 		a.releasedEarly[id] = true
-		a.completed = append(a.completed, &container{id: id, node: &node{}, status: yarn.Completed(id, yarn.ExitAborted, releasedReason)})
+		a.app.completed = append(a.app.completed, &container{id: id, node: &node{}, status: yarn.Completed(id, yarn.ExitAborted, releasedReason)})
 	}
 }
 
 // hold has a call wait for news. What there is already, and what its own asks
 // bring, answers it before the present event is over.
-func (rm *ResourceManager) hold(a *attempt) *heldCall {
+func (rm *manager) hold(a *attempt) *heldCall {
 	a.held = &heldCall{done: make(chan struct{}), alarm: rm.alarm(conf.AllocateHold.Get(rm.conf), func() { rm.answer(a) })}
-	if len(a.granted)+len(a.completed)+len(a.lostNodes) > 0 {
+	if len(a.granted)+len(a.inherited)+len(a.app.completed)+len(a.changedNodes) > 0 || a.newlyDoomed {
 		rm.stirred = append(rm.stirred, a)
 	}
 	return a.held
 }
 
 // answer ends the held call with all the news that there is.
-func (rm *ResourceManager) answer(a *attempt) *yarnpb.AllocateResponse {
+func (rm *manager) answer(a *attempt) *yarnpb.AllocateResponse {
+	app := a.app
 	response := &yarnpb.AllocateResponse{
-		ResponseId:          new(nextResponseID(a.last.GetResponseId())),
-		AllocatedContainers: a.granted,
-		UpdatedNodes:        a.lostNodes,
-		Limit:               rm.scheduler.Headroom().Proto(),
-		NumClusterNodes:     new(int32(len(rm.nodes))),
+		ResponseId:                     new(nextResponseID(a.last.GetResponseId())),
+		AllocatedContainers:            a.granted,
+		ContainersFromPreviousAttempts: a.inherited,
+		NmTokens:                       rm.newNodeTokens(a, slices.Concat(a.granted, a.inherited)),
+		UpdatedNodes:                   a.changedNodes,
+		Limit:                          app.share.Headroom(app.row.Submission.GetNodeLabelExpression()).Proto(),
+		NumClusterNodes:                new(int32(len(rm.nodes))),
+		ApplicationPriority:            priority(app.priority()),
+		Preempt:                        a.preemptionNotice(),
 	}
-	for _, c := range a.granted {
-		if id := yarn.NodeIDFrom(c.NodeId); !a.hasToken[id] {
-			a.hasToken[id] = true
-			response.NmTokens = append(response.NmTokens, &yarnpb.NMToken{NodeId: c.NodeId, Token: rm.nodeToken(a, id).Proto()})
-		}
+	if a.masterKeyID != rm.cluster.GetKeyId() {
+		a.masterKeyID, response.AmRmToken = rm.cluster.GetKeyId(), rm.masterToken(a.id).Proto()
 	}
-	for _, c := range a.completed {
+	for _, c := range app.completed {
 		response.CompletedContainerStatuses = append(response.CompletedContainerStatuses, c.status)
 	}
-	a.last, a.unconfirmed = response, a.completed
-	a.granted, a.completed, a.lostNodes = nil, nil, nil
+	a.last, a.unconfirmed = response, app.completed
+	a.granted, a.inherited, app.completed, a.changedNodes = nil, nil, nil, nil
 	a.endHold(response)
 	return response
+}
+
+// newNodeTokens returns those that the master lacks for some containers' workers,
+// and after a change of key, for all the workers that it has used.
+func (rm *manager) newNodeTokens(a *attempt, containers []*yarnpb.Container) (tokens []*yarnpb.NMToken) {
+	if a.nodeKeyID != rm.cluster.GetKeyId() {
+		a.nodeKeyID = rm.cluster.GetKeyId()
+		for id := range a.app.nodes {
+			a.hasToken[id], tokens = true, append(tokens, rm.nodeToken(a, id))
+		}
+	}
+	for _, c := range containers {
+		if id := yarn.NodeIDFrom(c.NodeId); !a.hasToken[id] {
+			a.hasToken[id], tokens = true, append(tokens, rm.nodeToken(a, id))
+		}
+	}
+	return tokens
+}
+
+func (c *conversation) preemptionNotice() *yarnpb.PreemptionMessage {
+	c.newlyDoomed = false
+	if c.doomed = slices.DeleteFunc(c.doomed, func(d *container) bool { return !d.room.Preempted() }); len(c.doomed) == 0 {
+		return nil
+	}
+	contract := &yarnpb.StrictPreemptionContract{}
+	for _, d := range c.doomed {
+		contract.Container = append(contract.Container, &yarnpb.PreemptionContainer{Id: d.id.Proto()})
+	}
+	return &yarnpb.PreemptionMessage{StrictContract: contract}
 }
 
 func (c *conversation) endHold(response *yarnpb.AllocateResponse) {
@@ -245,17 +279,6 @@ func (c *conversation) endHold(response *yarnpb.AllocateResponse) {
 	c.held.response = response
 	close(c.held.done)
 	c.held = nil
-}
-
-// hangUp ends the conversation of an attempt that is over.
-func (c *conversation) hangUp() {
-	if c.held != nil {
-		c.endHold(nil)
-	}
-	for _, ended := range append(c.unconfirmed, c.completed...) {
-		ended.node.delivered(ended.id)
-	}
-	*c = conversation{}
 }
 
 func (rm masterService) FinishApplicationMaster(ctx context.Context, request *yarnpb.FinishApplicationMasterRequest) (*yarnpb.FinishApplicationMasterResponse, error) {
@@ -279,5 +302,5 @@ func (rm masterService) FinishApplicationMaster(ctx context.Context, request *ya
 	if err != nil {
 		return nil, err
 	}
-	return &yarnpb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, await(ctx, app.ended)
+	return &yarnpb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, rm.await(ctx, app.ended)
 }

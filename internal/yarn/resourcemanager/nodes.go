@@ -33,6 +33,10 @@ type node struct {
 	httpAddress  string
 	containerKey token.Key
 	containers   map[yarn.ContainerID]*container
+	byRoom       map[*scheduler.Container]*container
+	unhealthy    string // why, by its own account
+	draining     bool   // by its own account
+	eviction     *alarm // ends a graceful decommissioning
 	lastHeard    time.Time
 	silence      *alarm
 
@@ -58,7 +62,7 @@ func (n *node) delivered(id yarn.ContainerID) {
 }
 
 // trackerService answers workers.
-type trackerService struct{ *ResourceManager }
+type trackerService struct{ *manager }
 
 var errNoSession = errors.New("the ResourceManager does not know this session")
 
@@ -74,6 +78,8 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 		httpAddress:  net.JoinHostPort(request.Node.GetHost(), strconv.Itoa(int(request.GetHttpPort()))),
 		containerKey: request.ContainerKey,
 		containers:   map[yarn.ContainerID]*container{},
+		byRoom:       map[*scheduler.Container]*container{},
+		unhealthy:    clip(request.GetHealthReport()),
 		lastHeard:    time.Now(),
 		wake:         make(chan struct{}, 1),
 	}
@@ -81,7 +87,8 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 	if !strings.HasPrefix(n.Rack, "/") || n.ID.Host == "" || strings.ContainsAny(n.ID.Host, "/*") {
 		return nil, fmt.Errorf("a worker cannot have the host %q and the rack %q", n.ID.Host, n.Rack)
 	}
-	return &nodepb.JoinResponse{NodeKey: rm.cluster.NodeKey}, rm.call(func() error {
+	response := &nodepb.JoinResponse{}
+	return response, rm.call(func() error {
 		// A retry's list of containers is out of date, and its key may have signed lost ones.
 		if rm.sessions[n.session] != nil || rm.lost[n.ID].session == n.session {
 			return errors.New("this session has been opened before")
@@ -89,6 +96,7 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 		if earlier := rm.nodes[n.ID]; earlier != nil {
 			rm.lose(earlier, "it joined anew")
 		}
+		response.NodeKey, response.Keys = rm.cluster.NodeKey, rm.nodeKeys()
 		rm.admit(n, request)
 		expiry := conf.WorkerExpiry.Get(rm.conf)
 		n.silence = rm.alarm(expiry, func() { rm.lose(n, fmt.Sprintf("it was silent for %v", expiry)) })
@@ -99,14 +107,18 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 	})
 }
 
-func (rm *ResourceManager) admit(n *node, request *nodepb.JoinRequest) {
+func (rm *manager) admit(n *node, request *nodepb.JoinRequest) {
 	rm.log.Info("worker joined", "node", n.ID, "rack", n.Rack, "capacity", n.Capacity)
 	_, wasLost := rm.lost[n.ID]
 	delete(rm.lost, n.ID)
 	rm.nodes[n.ID], rm.sessions[n.session] = n, n
-	rm.scheduler.AddNode(n.Node)
+	rm.update(n)
+	grants := map[yarn.ContainerID]*nodepb.Grant{}
+	for _, grant := range request.Grants {
+		grants[yarn.ContainerIDFrom(grant.Container)] = grant
+	}
 	for _, status := range request.Containers {
-		rm.adopt(n, status, wasLost)
+		rm.adopt(n, status, grants[yarn.ContainerIDFrom(status.ContainerId)], wasLost)
 	}
 	rm.completeAll(n, request.Containers)
 	for _, wire := range request.Applications {
@@ -119,7 +131,56 @@ func (rm *ResourceManager) admit(n *node, request *nodepb.JoinRequest) {
 	}
 }
 
-func (rm *ResourceManager) completeAll(n *node, statuses []*yarnpb.ContainerStatus) {
+func (rm *manager) isExcluded(n *node) bool {
+	return rm.excluded[n.ID.Host] || rm.excluded[n.ID.String()]
+}
+
+// update tells the scheduler what a worker now offers, and applications if it has come into or gone out of use.
+func (rm *manager) update(n *node) {
+	wasOpen := n.Closed == ""
+	switch n.Label, n.Closed = rm.labelOf(n.ID), n.unhealthy; {
+	case rm.isExcluded(n):
+		n.Closed = "it is listed in " + conf.ExcludedWorkers.Get(rm.conf)
+	case n.draining:
+		n.Closed = "HDFS is taking it out of service"
+	}
+	rm.scheduler.SetNode(n.Node)
+	if wasOpen == (n.Closed == "") {
+		return
+	}
+	rm.log.Info("worker changed", "node", n.ID, "state", rm.stateOf(n), "reason", n.Closed)
+	report := rm.nodeReport(n)
+	// Its containers and their files are still there, which is what a drain means to a framework.
+	if report.NodeUpdateType = yarnpb.NodeUpdateType_NODE_USABLE.Enum(); wasOpen {
+		report.NodeState, report.NodeUpdateType = yarnpb.NodeState_NS_DECOMMISSIONING.Enum(), yarnpb.NodeUpdateType_NODE_DECOMMISSIONING.Enum()
+	}
+	rm.announce(report)
+}
+
+// announce tells the applications that have used a worker what has become of it.
+func (rm *manager) announce(report *yarnpb.NodeReport) {
+	id := yarn.NodeIDFrom(report.NodeId)
+	for _, app := range rm.applications {
+		if a := app.attempt; a != nil && app.nodes[id] {
+			a.changedNodes = append(a.changedNodes, report)
+			rm.stirred = append(rm.stirred, a)
+		}
+	}
+}
+
+func (rm *manager) stateOf(n *node) yarnpb.NodeState {
+	switch leaving := n.draining || rm.isExcluded(n); {
+	case leaving && len(n.containers) > 0:
+		return yarnpb.NodeState_NS_DECOMMISSIONING
+	case leaving:
+		return yarnpb.NodeState_NS_DECOMMISSIONED
+	case n.unhealthy != "":
+		return yarnpb.NodeState_NS_UNHEALTHY
+	}
+	return yarnpb.NodeState_NS_RUNNING
+}
+
+func (rm *manager) completeAll(n *node, statuses []*yarnpb.ContainerStatus) {
 	for _, status := range statuses {
 		if status.GetState() != yarnpb.ContainerState_C_COMPLETE {
 			continue
@@ -140,17 +201,19 @@ type lostNode struct {
 }
 
 // lose ends a session, if it is still open, and with it its containers.
-func (rm *ResourceManager) lose(n *node, reason string) {
+func (rm *manager) lose(n *node, reason string) {
 	if rm.nodes[n.ID] != n {
 		return
 	}
 	rm.log.Warn("worker lost", "node", n.ID, "reason", reason, "containers", len(n.containers))
 	n.silence.cancel()
+	n.eviction.cancel()
 	for _, c := range n.containers {
 		rm.complete(c, yarn.Completed(c.id, yarn.ExitAborted, fmt.Sprintf("%v was lost with worker %v: %s", c.id, n.ID, reason)))
 	}
 	report := rm.nodeReport(n)
 	report.NodeState, report.HealthReport = yarnpb.NodeState_NS_LOST.Enum(), &reason
+	report.NodeUpdateType = yarnpb.NodeUpdateType_NODE_UNUSABLE.Enum()
 	rm.scheduler.RemoveNode(n.ID)
 	delete(rm.nodes, n.ID)
 	delete(rm.sessions, n.session)
@@ -161,13 +224,7 @@ func (rm *ResourceManager) lose(n *node, reason string) {
 		delete(rm.lost, id)
 	}
 	rm.lost[n.ID] = lostNode{n.session, report}
-	// Finished containers may have left files there that the application counts on.
-	for _, app := range rm.applications {
-		if a := app.attempt; a != nil && app.nodes[n.ID] {
-			a.lostNodes = append(a.lostNodes, report)
-			rm.stirred = append(rm.stirred, a)
-		}
-	}
+	rm.announce(report) // finished containers may have left files there that an application counts on
 }
 
 // hearFrom handles a call of an open session.
@@ -187,7 +244,10 @@ func (rm trackerService) AwaitOrders(ctx context.Context, request *nodepb.AwaitO
 	var n *node
 	var idle bool
 	err := rm.hearFrom(request.GetSession(), func(found *node) error {
-		n = found
+		if n = found; n.draining != request.GetDraining() {
+			n.draining = request.GetDraining()
+			rm.update(n)
+		}
 		done := request.GetObeyed() - n.obeyed
 		if done > uint64(len(n.orders)) {
 			return fmt.Errorf("%v has obeyed %d orders, of %d sent", n.ID, request.GetObeyed(), n.obeyed+uint64(len(n.orders)))
@@ -208,6 +268,7 @@ func (rm trackerService) AwaitOrders(ctx context.Context, request *nodepb.AwaitO
 		case <-n.wake:
 		case <-time.After(min(maxOrdersHold, conf.WorkerExpiry.Get(rm.conf)/3)):
 		case <-ctx.Done():
+		case <-rm.term.Done():
 		}
 	}
 	response := &nodepb.AwaitOrdersResponse{}
@@ -223,6 +284,13 @@ func (rm trackerService) AwaitOrders(ctx context.Context, request *nodepb.AwaitO
 func (rm trackerService) Report(_ context.Context, request *nodepb.ReportRequest) (*nodepb.ReportResponse, error) {
 	return &nodepb.ReportResponse{}, rm.hearFrom(request.GetSession(), func(n *node) error {
 		rm.completeAll(n, request.Completed)
+		if request.HealthReport != nil {
+			n.unhealthy = clip(*request.HealthReport)
+			rm.update(n)
+		}
+		for _, outcome := range request.Logs {
+			rm.noteLogs(n, outcome)
+		}
 		return nil
 	})
 }

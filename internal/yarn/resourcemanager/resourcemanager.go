@@ -1,8 +1,10 @@
 // Package resourcemanager accepts applications and gives them containers.
 //
 // A submission, each attempt and an outcome are in the consensus log before
-// anyone is told of them. Containers and requests are not: after a restart the
-// workers say what runs, and the application masters what they still want.
+// anyone is told of them. Containers and requests are not: in each new term of
+// leadership the workers say what runs, and the application masters what they
+// still want. No call is answered before the log has been read, nor without a
+// majority's word, given after the call was handled, that this master still leads.
 //
 // Nothing polls. Every event (a call, a dropped connection, a timer, a finished
 // write) is handled under one lock, which is never held across I/O, and ends by
@@ -12,173 +14,179 @@ package resourcemanager
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync"
-	"time"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/ha"
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/kv"
+	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/yarn"
-	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
+	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager/web"
 )
 
-// Config is what a ResourceManager needs.
+// Config is what a ResourceManager needs. Close closes the listeners.
 type Config struct {
 	Conf      *conf.Conf
+	ConfDir   string           // where capacity-scheduler.xml is looked for; may be empty
 	Group     *consensus.Group // opened with [Machine] under [MachineID]
-	Client    net.Listener     // for clients and workers; closed by Close
-	Scheduler net.Listener     // for application masters; closed by Close
-	Log       *slog.Logger
+	Client    net.Listener     // for clients and workers
+	Scheduler net.Listener     // for application masters
+	// The rest may be nil.
+	Gate    *auth.Gate        // knows users by their tokens and tickets
+	Masters func() *conf.Conf // settings that name the masters of the moment
+	Admin   net.Listener      // for rmadmin
+	Web     net.Listener      // the REST API
+	Proxy   net.Listener      // applications' own pages
+	Log     *slog.Logger
 }
 
-// A ResourceManager is safe for concurrent use.
+// A ResourceManager is YARN on one master. It manages in the terms in which that
+// master leads, and sends callers on at other times. It is safe for concurrent use.
 type ResourceManager struct {
-	conf       *conf.Conf
-	log        *slog.Logger
-	group      *consensus.Group
-	cluster    *appstorepb.Cluster
-	started    time.Time
+	terms      *ha.Service[*manager]
 	ctx        context.Context // ends at Close, or if the log fails
 	cancel     context.CancelCauseFunc
 	goroutines sync.WaitGroup
-
-	mu           sync.Mutex
-	journal      journal
-	scheduler    *scheduler.Scheduler
-	lastSerial   int32
-	issued       map[int32]string // serial numbers not yet submitted, and the OS user who has each
-	applications map[yarn.ApplicationID]*application
-	history      []yarn.ApplicationID // those that have ended, oldest first
-	nodes        map[yarn.NodeID]*node
-	sessions     map[string]*node
-	lost         map[yarn.NodeID]lostNode
-	stirred      []*attempt // have had news during this event
 }
 
-// Start takes over from the log, and then serves.
+// Start serves. A sole master has taken over from the log when it returns.
 func Start(config Config) (*ResourceManager, error) {
-	rm := &ResourceManager{
-		conf:         config.Conf,
-		log:          cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		group:        config.Group,
-		started:      time.Now(),
-		journal:      journal{work: make(chan struct{}, 1)},
-		scheduler:    scheduler.New(),
-		issued:       map[int32]string{},
-		applications: map[yarn.ApplicationID]*application{},
-		nodes:        map[yarn.NodeID]*node{},
-		sessions:     map[string]*node{},
-		lost:         map[yarn.NodeID]lostNode{},
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	if config.Masters == nil {
+		config.Masters = func() *conf.Conf { return config.Conf }
 	}
-	rm.ctx, rm.cancel = context.WithCancelCause(context.Background())
-	cluster, rows, err := takeOver(rm.ctx, rm.group, rm.started)
+	files := &files{conf: config.Conf, dir: config.ConfDir, log: config.Log}
+	if err := files.readAll(); err != nil {
+		return nil, err
+	}
+	s := &ResourceManager{}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	var err error
+	s.terms, err = ha.Run(config.Group, func(term *consensus.Term) (*manager, error) { return newManager(s, config, files, term) })
 	if err != nil {
-		rm.cancel(err)
+		s.cancel(err)
 		return nil, fmt.Errorf("start the ResourceManager: %w", err)
 	}
-	rm.cluster = cluster
-	rm.handle(func() { rm.restore(rows) })
-
-	clients := ipc.NewServer(ipc.ServerConfig{Log: rm.log})
-	clients.Register(yarn.ClientProtocol, yarnpb.ApplicationClientProtocolServiceMethods(clientService{rm}))
-	clients.RegisterInternal(yarn.TrackerProtocol, nodepb.TrackerMethods(trackerService{rm}))
-	masters := ipc.NewServer(ipc.ServerConfig{Tokens: rm.lookUpMasterToken, TokensOnly: true, Log: rm.log})
-	masters.Register(yarn.MasterProtocol, yarnpb.ApplicationMasterProtocolServiceMethods(masterService{rm}))
-	rm.goroutines.Go(func() { clients.Serve(config.Client) })
-	rm.goroutines.Go(func() { masters.Serve(config.Scheduler) })
-	rm.goroutines.Go(func() {
-		rm.cancel(rm.keepJournal())
-		clients.Close()
-		masters.Close()
+	s.goroutines.Go(func() {
+		select {
+		case <-s.terms.Done():
+			s.cancel(fmt.Errorf("the ResourceManager cannot record applications: %w", cmp.Or(s.terms.Err(), consensus.ErrUnavailable)))
+		case <-s.ctx.Done():
+			_ = s.terms.Close() // a manager's Close cannot fail
+		}
 	})
-	return rm, nil
+
+	clientMethods := s.methods(func(rm *manager) []proto.Method {
+		return yarnpb.ApplicationClientProtocolServiceMethods(clientService{rm})
+	})
+	relay := newRelay(config.Masters, clientMethods)
+	clients := ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Log: config.Log})
+	clients.Register(yarn.ClientProtocol, clientMethods)
+	clients.RegisterInternal(yarn.TrackerProtocol, s.methods(func(rm *manager) []proto.Method { return nodepb.TrackerMethods(trackerService{rm}) }))
+	clients.RegisterMasters(relayProtocol, appstorepb.RelayMethods(relay))
+	s.serveRPC(clients, config.Client)
+
+	masters := ipc.NewServer(ipc.ServerConfig{Tokens: s.lookUpMasterToken, TokensOnly: true, Gate: config.Gate, Log: config.Log})
+	masters.Register(yarn.MasterProtocol, s.methods(func(rm *manager) []proto.Method {
+		return yarnpb.ApplicationMasterProtocolServiceMethods(masterService{rm})
+	}))
+	s.serveRPC(masters, config.Scheduler)
+
+	admins := ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Log: config.Log})
+	admins.Register(yarn.AdminProtocol, s.methods(func(rm *manager) []proto.Method {
+		return yarnpb.ResourceManagerAdministrationProtocolServiceMethods(adminService{rm})
+	}))
+	s.serveRPC(admins, config.Admin)
+
+	site := web.Config{Cluster: relay, Leads: func() bool { _, leads := s.terms.Current(); return leads }, Log: config.Log}
+	s.serveHTTP(auth.NewHTTPServer(web.API(site), config.Gate, config.Log), config.Web)
+	if config.Proxy != nil {
+		proxy := auth.NewHTTPServer(web.Proxy(site, auth.AddrPort(config.Proxy.Addr()).Addr()), config.Gate, config.Log)
+		proxy.Handler = web.RefuseTokenInURL(proxy.Handler)
+		s.serveHTTP(proxy, config.Proxy)
+	}
+	return s, nil
+}
+
+// methods serves a protocol from the manager of the moment.
+func (s *ResourceManager) methods(list func(*manager) []proto.Method) []proto.Method {
+	return s.terms.Methods(func(rm *manager) []proto.Method {
+		methods := list(rm)
+		for i, method := range methods {
+			methods[i].Call = func(ctx context.Context, request proto.Message) (proto.Message, error) {
+				response, err := method.Call(ctx, request)
+				// Refusals too: "no such application" from a deposed leader would make a client give up.
+				if deposed := rm.term.Read(ctx, func(kv.Reader) error { return nil }); deposed != nil {
+					return nil, deposed
+				}
+				return response, err
+			}
+		}
+		return methods
+	})
+}
+
+func (s *ResourceManager) serveRPC(server *ipc.Server, listener net.Listener) {
+	if listener != nil {
+		s.goroutines.Go(func() { server.Serve(listener) })
+		s.goroutines.Go(func() { <-s.ctx.Done(); server.Close() })
+	}
+}
+
+func (s *ResourceManager) serveHTTP(server *http.Server, listener net.Listener) {
+	if listener != nil {
+		s.goroutines.Go(func() {
+			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+				s.cancel(err)
+			}
+		})
+		s.goroutines.Go(func() { <-s.ctx.Done(); server.Close() })
+	}
 }
 
 // Done is closed when the ResourceManager stops: at Close, or because it can no
 // longer write to the log.
-func (rm *ResourceManager) Done() <-chan struct{} { return rm.ctx.Done() }
+func (s *ResourceManager) Done() <-chan struct{} { return s.ctx.Done() }
 
 // Err says why it stopped.
-func (rm *ResourceManager) Err() error { return context.Cause(rm.ctx) }
+func (s *ResourceManager) Err() error { return context.Cause(s.ctx) }
 
 // Close stops serving. Applications and their containers keep running.
-func (rm *ResourceManager) Close() error {
-	rm.cancel(net.ErrClosed)
-	rm.goroutines.Wait()
+func (s *ResourceManager) Close() error {
+	s.cancel(net.ErrClosed)
+	s.goroutines.Wait()
 	return nil
 }
 
-// errStopped sends a caller to another master, or has it wait for this one's return.
-var errStopped = ipc.Errorf(ipc.StandbyException, "the ResourceManager is stopping")
-
-// call handles one event. None is handled once the ResourceManager is stopping,
-// so the connections that drop then are not taken for deaths.
-func (rm *ResourceManager) call(event func() error) error {
-	rm.mu.Lock()
-	defer rm.mu.Unlock()
-	if rm.ctx.Err() != nil {
-		return errStopped
-	}
-	err := event()
-	rm.place()
-	for _, a := range rm.stirred {
-		if a.held != nil {
-			rm.answer(a)
-		}
-	}
-	rm.stirred = nil
-	return err
+// Stats are counts for monitoring. They are zero on a master that does not lead.
+type Stats struct {
+	Workers, Applications, Containers, PendingContainers int
+	Total, Used                                          yarn.Resource
+	Granted, Preempted                                   int64 // containers, in this term
 }
 
-// handle is call for an event that has no caller to refuse.
-func (rm *ResourceManager) handle(event func()) {
-	_ = rm.call(func() error { event(); return nil })
-}
-
-// await waits for a handler's signal. It fails if the caller has gone, or we are going.
-func await(ctx context.Context, signal <-chan struct{}) error {
-	select {
-	case <-signal:
-		return nil
-	case <-ctx.Done():
-		return errStopped
-	}
-}
-
-// An alarm raises an event at a deadline that may be moved. Its methods need rm.mu held.
-type alarm struct {
-	timer    *time.Timer
-	deadline time.Time // zero once cancelled
-}
-
-func (rm *ResourceManager) alarm(after time.Duration, event func()) *alarm {
-	a := &alarm{deadline: time.Now().Add(after)}
-	a.timer = time.AfterFunc(after, func() {
+// Stats returns the counts of the moment.
+func (s *ResourceManager) Stats() (stats Stats) {
+	if rm, leads := s.terms.Current(); leads {
 		rm.handle(func() {
-			// It may have been moved or cancelled while this waited for the lock.
-			if !a.deadline.IsZero() && !time.Now().Before(a.deadline) {
-				event()
+			stats = Stats{Workers: len(rm.nodes), Applications: rm.active(), Granted: rm.granted, Preempted: rm.preempted}
+			for _, label := range rm.partitions() {
+				u := rm.scheduler.Usage(rm.scheduler.Queues().All[0], label)
+				stats.Total, stats.Used = stats.Total.Plus(u.Total), stats.Used.Plus(u.Used)
+				stats.Containers, stats.PendingContainers = stats.Containers+u.Containers, stats.PendingContainers+u.PendingContainers
 			}
 		})
-	})
-	return a
-}
-
-func (a *alarm) move(after time.Duration) {
-	a.deadline = time.Now().Add(after)
-	a.timer.Reset(after)
-}
-
-// cancel does nothing to a nil alarm.
-func (a *alarm) cancel() {
-	if a != nil {
-		a.deadline = time.Time{}
-		a.timer.Stop()
 	}
+	return stats
 }

@@ -1,7 +1,6 @@
 package resourcemanager
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -65,6 +64,10 @@ func (store) Apply(tx kv.Tx, data []byte) any {
 		if cluster == nil || command.Update.GetEpoch() != cluster.GetEpoch() {
 			return errSuperseded
 		}
+		if changed := command.Update.Cluster; changed != nil {
+			changed.Epoch, changed.Timestamp = cluster.Epoch, cluster.Timestamp
+			tx.Set([]byte(clusterKey), encode(changed))
+		}
 		for _, row := range command.Update.Save {
 			tx.Set(applicationKey(row.Submission.GetApplicationId()), encode(row))
 		}
@@ -100,9 +103,9 @@ func decode(data []byte, m proto.Message) error {
 }
 
 // propose waits its turn if the log's queue is full of others' commands.
-func propose(ctx context.Context, group *consensus.Group, command *appstorepb.Command) (any, error) {
+func propose(term *consensus.Term, command *appstorepb.Command) (any, error) {
 	for data := encode(command); ; time.Sleep(time.Millisecond) {
-		if result, err := group.Propose(ctx, MachineID, data); !errors.Is(err, consensus.ErrBusy) || ctx.Err() != nil {
+		if result, err := term.Propose(term, MachineID, data); !errors.Is(err, consensus.ErrBusy) || term.Err() != nil {
 			return result, err
 		}
 	}
@@ -110,15 +113,15 @@ func propose(ctx context.Context, group *consensus.Group, command *appstorepb.Co
 
 // takeOver raises the epoch, which shuts out any earlier ResourceManager, and
 // reads the applications.
-func takeOver(ctx context.Context, group *consensus.Group, now time.Time) (*appstorepb.Cluster, []*appstorepb.Application, error) {
-	result, err := propose(ctx, group, &appstorepb.Command{Kind: &appstorepb.Command_TakeOver{TakeOver: &appstorepb.Cluster{
+func takeOver(term *consensus.Term, now time.Time) (*appstorepb.Cluster, []*appstorepb.Application, error) {
+	result, err := propose(term, &appstorepb.Command{Kind: &appstorepb.Command_TakeOver{TakeOver: &appstorepb.Cluster{
 		Timestamp: new(now.UnixMilli()), MasterKey: token.NewKey(), NodeKey: token.NewKey(),
 	}}})
 	if err != nil {
 		return nil, nil, err
 	}
 	var rows []*appstorepb.Application
-	err = group.Read(ctx, func(r kv.Reader) error {
+	err = term.Read(term, func(r kv.Reader) error {
 		for _, value := range kv.Prefix(r, []byte{applicationPrefix}) {
 			row := &appstorepb.Application{}
 			if err := decode(value, row); err != nil {

@@ -51,7 +51,7 @@ func FuzzApply(f *testing.F) {
 		tx := kv.NewMemory()
 		Machine().Apply(tx, takeOverAt(1, "key"))
 		Machine().Apply(tx, command)
-		if cluster, ok := Machine().Apply(tx, takeOverAt(2, "")).(*appstorepb.Cluster); !ok || string(cluster.MasterKey) != "key" {
+		if cluster, ok := Machine().Apply(tx, takeOverAt(2, "")).(*appstorepb.Cluster); !ok || cluster.GetEpoch() < 1 {
 			t.Errorf("the cluster's row is now %v", cluster)
 		}
 	})

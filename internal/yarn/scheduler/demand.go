@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
 
-// MaxRows bounds the asks and exclusions that one attempt may have outstanding.
+// MaxRows bounds the asks and exclusions that one application may have outstanding.
 const MaxRows = 100_000
 
 // A Kind is what the containers of one request have in common.
@@ -16,6 +17,7 @@ type Kind struct {
 	Priority  int32 // lower is more urgent
 	RequestID int64
 	Size      yarn.Resource // positive in both memory and cores
+	Master    bool          // it runs the application's master
 }
 
 func (k Kind) compare(o Kind) int {
@@ -33,6 +35,8 @@ type Ask struct {
 	// Relax, if false on a rack or on the total, allows only the narrower
 	// locations that other asks name.
 	Relax bool
+	// Label names the nodes that may meet it.
+	Label string
 }
 
 type row struct {
@@ -45,35 +49,34 @@ type row struct {
 type demand struct {
 	Kind
 	total     row
-	preferred []row // sorted by location; every count is positive
+	preferred []row     // sorted by location; every count is positive
+	since     time.Time // its total has been positive ever since
+	holds     []*hold
 }
 
-type application struct {
-	id       yarn.AttemptID
-	guest    bool
-	used     yarn.Resource
-	demands  []*demand // most urgent first
-	rows     int       // demands, and their preferred locations
-	excluded map[string]bool
-	share    float64
-	index    int // in Scheduler.waiting
-}
-
-// Ask records an attempt's asks, and changes to the hosts and racks that it
-// will not use. If that could take it past [MaxRows], nothing changes.
-func (s *Scheduler) Ask(id yarn.AttemptID, asks []Ask, exclude, include []string) error {
-	app := s.apps[id]
+// Ask records the application's asks, and changes to the hosts and racks that
+// it will not use. If that could take it past [MaxRows], nothing changes.
+func (app *App) Ask(now time.Time, asks []Ask, exclude, include []string) error {
+	if len(asks)+len(exclude)+len(include) == 0 {
+		return nil
+	}
 	rows := app.rows + len(app.excluded) + len(exclude)
 	for _, ask := range asks {
 		rows += min(ask.Count, 1)
 	}
 	if rows > MaxRows {
 		return fmt.Errorf("%v would have %d asks and exclusions outstanding, and the limit is %d: ask for fewer kinds or locations at a time",
-			id, rows, MaxRows)
+			app.ID, rows, MaxRows)
 	}
+	app.scheduler.now, app.scheduler.changed = now, true
 	for _, ask := range asks {
-		s.smallest = s.smallest.Min(ask.Size)
-		app.set(ask)
+		// A kind is wanted under one label at a time.
+		for _, other := range app.claims {
+			if other.partition.label != ask.Label {
+				other.set(ask.Kind, row{location: ask.Location})
+			}
+		}
+		app.claim(ask.Label).set(ask.Kind, row{ask.Location, ask.Count, ask.Relax})
 	}
 	if app.excluded == nil && len(exclude) > 0 {
 		app.excluded = map[string]bool{}
@@ -84,33 +87,78 @@ func (s *Scheduler) Ask(id yarn.AttemptID, asks []Ask, exclude, include []string
 	for _, location := range include {
 		delete(app.excluded, location)
 	}
-	s.requeue(app)
+	app.demandsChanged()
 	return nil
 }
 
-// set replaces one row, and keeps no row or demand that asks for nothing.
-func (a *application) set(ask Ask) {
-	at, found := slices.BinarySearchFunc(a.demands, ask.Kind, func(d *demand, k Kind) int { return d.compare(k) })
-	if !found {
-		a.demands = slices.Insert(a.demands, at, &demand{Kind: ask.Kind})
-		a.rows++
+// Reset forgets the asks and exclusions of an attempt that is over.
+func (app *App) Reset() {
+	for _, c := range app.claims {
+		for _, d := range c.demands {
+			d.total.count = 0
+		}
+		c.demands = nil
 	}
-	d, r := a.demands[at], row{ask.Location, ask.Count, ask.Relax}
+	app.rows, app.excluded, app.scheduler.changed = 0, nil, true
+	app.demandsChanged()
+}
+
+func (app *App) demandsChanged() {
+	for _, c := range app.claims {
+		if c.held != nothing {
+			c.partition.dropHolds(func(h *hold) bool {
+				return h.claim == c && (len(h.demand.holds) > h.demand.total.count || !c.mayHold(h.demand, h.node))
+			})
+		}
+		c.restate()
+	}
+}
+
+// restate tells the tree the least that the claim wants.
+func (c *claim) restate() {
+	need := boundless
+	for _, d := range c.demands {
+		if d.total.count > 0 {
+			need = need.Min(d.Size)
+		}
+	}
+	if !c.waits() {
+		c.since = c.partition.now
+	}
+	c.partition.smallest = c.partition.smallest.Min(need)
+	c.setNeed(need)
+}
+
+// set replaces one row, and keeps no row or demand that asks for nothing.
+func (c *claim) set(kind Kind, r row) {
+	at, found := slices.BinarySearchFunc(c.demands, kind, func(d *demand, k Kind) int { return d.compare(k) })
+	if !found {
+		c.demands = slices.Insert(c.demands, at, &demand{Kind: kind})
+		c.app.rows++
+	}
+	d := c.demands[at]
 	switch i, found := d.find(r.location); {
 	case r.location == yarn.Anywhere:
+		if d.total.count == 0 {
+			d.since = c.partition.now
+		}
 		d.total = r
 	case found && r.count > 0:
 		d.preferred[i] = r
 	case found:
 		d.preferred = slices.Delete(d.preferred, i, i+1)
-		a.rows--
+		c.app.rows--
 	case r.count > 0:
 		d.preferred = slices.Insert(d.preferred, i, r)
-		a.rows++
+		c.app.rows++
 	}
 	if d.total.count == 0 && len(d.preferred) == 0 {
-		a.demands = slices.Delete(a.demands, at, at+1)
-		a.rows--
+		if at == 0 { // as it mostly is, and many demands are then met in linear time
+			c.demands[0], c.demands = nil, c.demands[1:]
+		} else {
+			c.demands = slices.Delete(c.demands, at, at+1)
+		}
+		c.app.rows--
 	}
 }
 
@@ -118,24 +166,29 @@ func (d *demand) find(location string) (int, bool) {
 	return slices.BinarySearchFunc(d.preferred, location, func(r row, l string) int { return cmp.Compare(r.location, l) })
 }
 
-// granted counts down the rows that a container on n has met. The last
-// container takes the remaining preferences with it.
-func (a *application) granted(d *demand, n *node) {
+// countDown follows a grant on n. The last container takes the remaining preferences with it.
+func (c *claim) countDown(d *demand, n *node) {
 	if d.total.count == 1 {
-		a.rows -= len(d.preferred)
+		c.app.rows -= len(d.preferred)
 		d.preferred = nil
+		c.set(d.Kind, row{location: yarn.Anywhere})
+		// More of the same size leave the claim's need as it is.
+		if next := c.next(); next == nil || next.Size != d.Size {
+			c.restate()
+		}
+		return
 	}
-	for _, location := range []string{n.ID.Host, n.Rack} {
+	d.total.count--
+	for _, location := range [...]string{n.ID.Host, n.Rack} {
 		if i, found := d.find(location); found {
-			a.set(Ask{d.Kind, location, d.preferred[i].count - 1, d.preferred[i].relax})
+			c.set(d.Kind, row{location, d.preferred[i].count - 1, d.preferred[i].relax})
 		}
 	}
-	a.set(Ask{d.Kind, yarn.Anywhere, d.total.count - 1, d.total.relax})
 }
 
 // next returns the most urgent demand that still wants a container, or nil.
-func (a *application) next() *demand {
-	for _, d := range a.demands {
+func (c *claim) next() *demand {
+	for _, d := range c.demands {
 		if d.total.count > 0 {
 			return d
 		}
@@ -143,40 +196,12 @@ func (a *application) next() *demand {
 	return nil
 }
 
-func (a *application) wants() bool { return a.next() != nil }
-
-func (a *application) mayUse(n *node) bool {
-	return (n.SwitchesUser || !a.guest) && !a.excluded[n.ID.Host] && !a.excluded[n.Rack]
-}
-
-// byShare is a heap: the smallest share first, and then the oldest.
-type byShare []*application
-
-const notWaiting = -1
-
-func (h byShare) Len() int { return len(h) }
-
-func (h byShare) Less(i, j int) bool {
-	if h[i].share != h[j].share {
-		return h[i].share < h[j].share
+// accepts reports whether the demand would take n once it has stopped waiting for a better one.
+func (d *demand) accepts(n *node) bool {
+	if d.total.relax {
+		return true
 	}
-	return h[i].id.Application.Compare(h[j].id.Application) < 0
-}
-
-func (h byShare) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
-}
-
-func (h *byShare) Push(x any) {
-	app := x.(*application)
-	app.index = len(*h)
-	*h = append(*h, app)
-}
-
-func (h *byShare) Pop() any {
-	end := len(*h) - 1
-	app := (*h)[end]
-	*h, app.index = (*h)[:end], notWaiting
-	return app
+	_, onHost := d.find(n.ID.Host)
+	i, onRack := d.find(n.Rack)
+	return onHost || onRack && d.preferred[i].relax
 }

@@ -6,26 +6,13 @@ import (
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
 
-// Every node is in three pools, nearest first.
+// Every open node is in three pools, nearest first.
 const (
 	hostLevel = iota
 	rackLevel
 	clusterLevel
 	levels
 )
-
-type node struct {
-	Node
-	used  yarn.Resource
-	pools [levels]*pool
-	slots [levels]int // its index in each
-}
-
-func (n *node) locations() [levels]string {
-	return [levels]string{hostLevel: n.ID.Host, rackLevel: n.Rack, clusterLevel: yarn.Anywhere}
-}
-
-func (n *node) load() float64 { return share(n.used, n.Capacity) }
 
 // A pool is the nodes at one location. They are the leaves of a binary tree
 // whose every vertex summarises those below it, so that a search for room
@@ -43,6 +30,8 @@ type summary struct {
 
 var vacant = summary{load: math.Inf(1)}
 
+func newPool(level int) *pool { return &pool{level: level, tree: []summary{vacant, vacant}} }
+
 func (p *pool) add(n *node) {
 	n.pools[p.level], n.slots[p.level] = p, len(p.nodes)
 	p.nodes = append(p.nodes, n)
@@ -50,7 +39,7 @@ func (p *pool) add(n *node) {
 		p.refresh(n)
 		return
 	}
-	p.tree = make([]summary, max(2, 2*len(p.tree)))
+	p.tree = make([]summary, 2*len(p.tree))
 	for i := range p.tree {
 		p.tree[i] = vacant
 	}
@@ -69,7 +58,7 @@ func (p *pool) remove(n *node) {
 }
 
 func (p *pool) refresh(n *node) {
-	p.set(n.slots[p.level], summary{n.Capacity.Minus(n.used), n.load()})
+	p.set(n.slots[p.level], summary{n.Capacity.Minus(n.taken()), n.load()})
 }
 
 func (p *pool) set(slot int, leaf summary) {
@@ -77,20 +66,24 @@ func (p *pool) set(slot int, leaf summary) {
 	p.tree[i] = leaf
 	for i /= 2; i > 0; i /= 2 {
 		left, right := p.tree[2*i], p.tree[2*i+1]
-		p.tree[i] = summary{left.room.Max(right.room), min(left.load, right.load)}
+		joint := summary{left.room.Max(right.room), min(left.load, right.load)}
+		if joint == p.tree[i] {
+			return
+		}
+		p.tree[i] = joint
 	}
 }
 
-// mayFit is false only if size fits on no node. A nil pool has none.
-func (p *pool) mayFit(size yarn.Resource) bool { return p != nil && size.FitsIn(p.tree[1].room) }
+// room is at least what is free on any one node.
+func (p *pool) room() yarn.Resource { return p.tree[1].room }
 
 // lightest returns the least loaded node on which app may have size, if there
 // is one lighter than best, and best otherwise.
-func (p *pool) lightest(size yarn.Resource, app *application, best *node) *node {
+func (p *pool) lightest(size yarn.Resource, app *App, best *node) *node {
 	return p.search(1, size, app, best)
 }
 
-func (p *pool) search(i int, size yarn.Resource, app *application, best *node) *node {
+func (p *pool) search(i int, size yarn.Resource, app *App, best *node) *node {
 	if !size.FitsIn(p.tree[i].room) || best != nil && p.tree[i].load >= best.load() {
 		return best
 	}

@@ -1,220 +1,185 @@
 // Package scheduler decides which application gets room on which node.
 //
 // A Scheduler is a pure state machine, with no clock, goroutine or socket. The
-// caller tells it what happened and then calls [Scheduler.Place]; the same
-// events always give the same grants. It promises that:
+// caller tells it what happened, calls [Scheduler.Decide], and calls it again
+// at [Scheduler.Wake]. The same events always give the same decisions.
+// It promises that:
 //
-//   - no grant takes a node beyond its capacity;
-//   - after Place, no outstanding request fits on a node that it may use;
-//   - the application with the smallest share of the cluster is served first;
-//   - a container goes to a preferred host if one has room, else to a preferred
-//     rack, else anywhere, and among those to the least loaded node.
+//   - no grant takes a node beyond its capacity, or a queue beyond its maximum;
+//   - room goes to the queue that has least of its guarantee, and in it to the
+//     application of the highest priority and then the smallest share;
+//   - a request that waits has a reason, which [App.Why] gives;
+//   - a queue within its guarantee loses no container to another queue;
+//   - preemption comes to rest: it never leaves the taker further ahead than
+//     the giver was, and an application's master is the last that it loses;
+//   - small requests cannot starve a large one, nor masters the applications
+//     that they lead.
 //
 // A Scheduler is not safe for concurrent use.
 package scheduler
 
 import (
-	"container/heap"
-	"math"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
 
-// A Node is a worker as the scheduler sees it.
-type Node struct {
-	ID       yarn.NodeID
-	Rack     string
-	Capacity yarn.Resource
-	// SwitchesUser says that it can run containers for others than the cluster's owner.
-	SwitchesUser bool
+// A Policy is the settings that apply to every queue.
+type Policy struct {
+	// LocalityDelay is how long a request waits for a preferred host, and then again for a preferred rack.
+	LocalityDelay time.Duration
+	// Patience is how long an application waits before room is kept, or taken back, for it.
+	Patience time.Duration
+	// Preempt allows room to be taken back for fairness. A deadlock is broken regardless.
+	Preempt bool
 }
 
-// A Grant is room for one container.
-type Grant struct {
-	Attempt yarn.AttemptID
-	Kind    Kind
-	Node    yarn.NodeID
-}
-
-// A Scheduler holds the nodes, and what applications use and want.
+// A Scheduler holds the nodes, the queues, and what applications use and want.
 type Scheduler struct {
-	nodes    map[yarn.NodeID]*node
-	pools    map[string]*pool // by location: each host, each rack and yarn.Anywhere
-	shapes   map[shape]int    // how many nodes there are of each
-	total    yarn.Resource    // capacity
-	used     yarn.Resource    // of total
-	apps     map[yarn.AttemptID]*application
-	waiting  byShare       // the applications that want something
-	smallest yarn.Resource // no request has been smaller, in memory or in cores
+	policy     Policy
+	queues     *Queues
+	nodes      map[yarn.NodeID]*node
+	partitions []*partition   // in order of label
+	members    map[string]int // how many applications each leaf has
+	serial     int64          // orders applications and containers by age
+
+	now       time.Time
+	changed   bool      // since the last Decide
+	wake      time.Time // when a locality delay ends; zero if none runs
+	review    time.Time // when those who wait are next looked at; zero if none does
+	round     uint64    // rises whenever room may have appeared; see account.failedIn
+	decisions Decisions
 }
 
-// A shape is all that decides whether a node could ever meet a request.
-type shape struct {
-	capacity     yarn.Resource
-	switchesUser bool
+// Decisions are what the caller must carry out. They are valid until the next Decide.
+type Decisions struct {
+	Granted []*Container
+	// Preempted are to be stopped and then freed. The caller may give notice
+	// first, and should spare one that is no longer [Container.Preempted] by then.
+	Preempted []*Container
 }
 
 // New returns a scheduler with no nodes.
-func New() *Scheduler {
-	return &Scheduler{
-		nodes:    map[yarn.NodeID]*node{},
-		pools:    map[string]*pool{},
-		shapes:   map[shape]int{},
-		apps:     map[yarn.AttemptID]*application{},
-		smallest: yarn.Resource{MemoryMB: math.MaxInt64, Cores: math.MaxInt64},
-	}
+func New(policy Policy, queues *Queues) *Scheduler {
+	return &Scheduler{policy: policy, queues: queues, nodes: map[yarn.NodeID]*node{}, members: map[string]int{}, round: 1}
 }
 
-// AddNode adds an empty node. Its id must not be in use.
-func (s *Scheduler) AddNode(spec Node) {
-	n := &node{Node: spec}
-	s.nodes[n.ID] = n
-	for level, location := range n.locations() {
-		if s.pools[location] == nil {
-			s.pools[location] = &pool{level: level}
+// Queues returns the queues in force.
+func (s *Scheduler) Queues() *Queues { return s.queues }
+
+// SetQueues replaces the queues. Every application's queue must still be a leaf.
+func (s *Scheduler) SetQueues(queues *Queues) {
+	s.queues, s.changed = queues, true
+	for _, p := range s.partitions {
+		p.dropHolds(func(*hold) bool { return true })
+		claims := slices.Clone(p.claims)
+		for _, c := range claims {
+			c.detach()
 		}
-		s.pools[location].add(n)
-	}
-	s.shapes[shape{n.Capacity, n.SwitchesUser}]++
-	s.resize(s.total.Plus(n.Capacity))
-}
-
-// RemoveNode removes a node, all of whose containers must have been freed.
-func (s *Scheduler) RemoveNode(id yarn.NodeID) {
-	n := s.nodes[id]
-	if n.used != (yarn.Resource{}) {
-		panic("scheduler: " + id.String() + " is removed with " + n.used.String() + " in use")
-	}
-	delete(s.nodes, id)
-	for level, location := range n.locations() {
-		p := n.pools[level]
-		if p.remove(n); len(p.nodes) == 0 {
-			delete(s.pools, location)
+		p.plant(queues)
+		for _, c := range claims {
+			c.attach()
 		}
 	}
-	kind := shape{n.Capacity, n.SwitchesUser}
-	if s.shapes[kind]--; s.shapes[kind] == 0 {
-		delete(s.shapes, kind)
-	}
-	s.resize(s.total.Minus(n.Capacity))
 }
 
-func (s *Scheduler) resize(total yarn.Resource) {
-	s.total = total
-	for _, app := range s.waiting {
-		app.share = share(app.used, total)
-	}
-	heap.Init(&s.waiting)
-}
-
-// AddAttempt admits an attempt. A guest is any user but the cluster's owner.
-func (s *Scheduler) AddAttempt(id yarn.AttemptID, guest bool) {
-	s.apps[id] = &application{id: id, guest: guest, index: notWaiting}
-}
-
-// RemoveAttempt drops what an attempt still wants. Its containers hold their
-// room until each is freed.
-func (s *Scheduler) RemoveAttempt(id yarn.AttemptID) {
-	if app := s.apps[id]; app != nil {
-		app.demands = nil
-		s.requeue(app)
-		delete(s.apps, id)
-	}
-}
-
-// Occupy records a container that already runs, found after a restart.
-func (s *Scheduler) Occupy(id yarn.AttemptID, on yarn.NodeID, size yarn.Resource) {
-	s.charge(s.apps[id], s.nodes[on], size)
-}
-
-// Free gives back the room of a container that was granted or occupied.
-func (s *Scheduler) Free(id yarn.AttemptID, on yarn.NodeID, size yarn.Resource) {
-	s.charge(s.apps[id], s.nodes[on], yarn.Resource{}.Minus(size))
-}
-
-func (s *Scheduler) charge(app *application, n *node, amount yarn.Resource) {
-	s.used = s.used.Plus(amount)
-	n.used = n.used.Plus(amount)
-	for _, p := range n.pools {
-		p.refresh(n)
-	}
-	if app != nil {
-		app.used = app.used.Plus(amount)
-		s.requeue(app)
-	}
-}
-
-// requeue gives an application its place in line, or takes it out.
-func (s *Scheduler) requeue(app *application) {
-	app.share = share(app.used, s.total)
-	switch wants, queued := app.wants(), app.index != notWaiting; {
-	case wants && queued:
-		heap.Fix(&s.waiting, app.index)
-	case wants:
-		heap.Push(&s.waiting, app)
-	case queued:
-		heap.Remove(&s.waiting, app.index)
-	}
-}
-
-// Place grants all that can be granted.
-func (s *Scheduler) Place() []Grant {
-	var grants []Grant
-	var blocked []*application
-	for len(s.waiting) > 0 && s.pools[yarn.Anywhere].mayFit(s.smallest) {
-		app := s.waiting[0]
-		d, n := s.choose(app)
-		if n == nil {
-			blocked = append(blocked, heap.Pop(&s.waiting).(*application))
-			continue
-		}
-		app.granted(d, n)
-		s.charge(app, n, d.Size)
-		grants = append(grants, Grant{app.id, d.Kind, n.ID})
-	}
-	for _, app := range blocked {
-		heap.Push(&s.waiting, app)
-	}
-	return grants
-}
-
-// choose returns the application's most urgent demand that fits, and where.
-func (s *Scheduler) choose(app *application) (*demand, *node) {
-	for _, d := range app.demands {
-		if d.total.count == 0 || !s.pools[yarn.Anywhere].mayFit(d.Size) {
-			continue
-		}
-		var nearest [levels]*node
-		for _, r := range d.preferred {
-			p := s.pools[r.location]
-			if p != nil && r.count > 0 && (p.level == hostLevel || r.relax) {
-				nearest[p.level] = p.lightest(d.Size, app, nearest[p.level])
-			}
-		}
-		for _, n := range nearest {
-			if n != nil {
-				return d, n
-			}
-		}
-		if d.total.relax {
-			if n := s.pools[yarn.Anywhere].lightest(d.Size, app, nil); n != nil {
-				return d, n
-			}
+// Decide grants all that can be granted, and takes room back for those who have waited.
+func (s *Scheduler) Decide(now time.Time) Decisions {
+	s.now = now
+	s.decisions = Decisions{s.decisions.Granted[:0], s.decisions.Preempted[:0]}
+	if s.changed || isDue(s.wake, now) {
+		s.wake = time.Time{}
+		for _, p := range s.partitions {
+			p.place()
 		}
 	}
-	return nil, nil
+	if isDue(s.review, now) {
+		s.review = time.Time{}
+		for _, p := range s.partitions {
+			p.rebalance()
+			p.place()
+		}
+	}
+	s.changed = false
+	if !slices.ContainsFunc(s.partitions, func(p *partition) bool { return p.root.waits() }) {
+		s.review = time.Time{}
+	} else if s.review.IsZero() {
+		s.review = now.Add(max(s.policy.Patience/reviewsPerPatience, time.Millisecond))
+	}
+	return s.decisions
 }
 
-// Headroom returns the room that is free, over all nodes.
-func (s *Scheduler) Headroom() yarn.Resource { return s.total.Minus(s.used).Max(yarn.Resource{}) }
+const reviewsPerPatience = 4
 
-// NodeUsage returns the room that containers hold on a node.
-func (s *Scheduler) NodeUsage(id yarn.NodeID) yarn.Resource { return s.nodes[id].used }
+// Wake returns when Decide must next be called even if nothing happens, or the zero time.
+func (s *Scheduler) Wake() time.Time { return earliest(s.wake, s.review) }
 
-// Usage returns the room that an attempt's containers hold.
-func (s *Scheduler) Usage(id yarn.AttemptID) yarn.Resource { return s.apps[id].used }
+func isDue(deadline, now time.Time) bool { return !deadline.IsZero() && !now.Before(deadline) }
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (s *Scheduler) nextSerial() int64 {
+	s.serial++
+	return s.serial
+}
+
+// A Usage describes a queue on the nodes of one label.
+type Usage struct {
+	Total               yarn.Resource // of those nodes
+	Guaranteed, Maximum yarn.Resource
+	Used, Masters       yarn.Resource
+	Reserved, Pending   yarn.Resource
+	Containers          int
+	PendingContainers   int
+	ReservedContainers  int
+}
+
+// Usage reports on a queue. It takes time in proportion to the applications in it.
+func (s *Scheduler) Usage(q *Queue, label string) Usage {
+	p := s.partition(label)
+	p.refresh()
+	a := p.accounts[q.Path]
+	u := Usage{Total: p.total, Guaranteed: a.guaranteed, Maximum: a.limit, Used: a.used, Masters: a.masters, Reserved: a.held}
+	a.eachClaim(func(c *claim) {
+		u.Containers += len(c.containers)
+		for _, d := range c.demands {
+			u.ReservedContainers += len(d.holds)
+			u.PendingContainers += d.total.count
+			u.Pending = u.Pending.Plus(times(d.Size, d.total.count))
+		}
+	})
+	return u
+}
+
+// Shares are a queue's fractions of the memory on the nodes of one label.
+type Shares struct{ Guaranteed, Maximum float64 }
+
+// Shares reports a queue's, even while there are no nodes.
+func (s *Scheduler) Shares(q *Queue, label string) Shares {
+	p := s.partition(label)
+	p.refresh()
+	return p.accounts[q.Path].shares
+}
+
+// Applications returns how many are in a leaf queue.
+func (s *Scheduler) Applications(q *Queue) int { return s.members[q.Path] }
+
+func times(r yarn.Resource, n int) yarn.Resource {
+	return yarn.Resource{MemoryMB: r.MemoryMB * int64(n), Cores: r.Cores * int64(n)}
+}
 
 // share is the greater of the fractions of memory and of cores.
 func share(used, of yarn.Resource) float64 {
 	return max(float64(used.MemoryMB)/float64(max(of.MemoryMB, 1)), float64(used.Cores)/float64(max(of.Cores, 1)))
 }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+var nothing yarn.Resource

@@ -1,0 +1,203 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/yarn"
+)
+
+// An offer is a node on which a demand may have a container now.
+type offer struct {
+	claim  *claim
+	demand *demand
+	node   *node
+}
+
+// place grants all that can be granted, first to those for whom room is held.
+func (p *partition) place() {
+	p.refresh()
+	for i := 0; i < len(p.holds); {
+		if h := p.holds[i]; h.isMet() {
+			p.grant(offer{h.claim, h.demand, h.node}, h)
+		} else {
+			i++
+		}
+	}
+	p.round++
+	for {
+		o := p.root.find(p.all.room())
+		if o.node == nil {
+			return
+		}
+		p.grant(o, o.demand.cheapestHold())
+	}
+}
+
+// grant makes a container, in place of a hold if one is given.
+func (p *partition) grant(o offer, instead *hold) {
+	if instead != nil {
+		instead.drop()
+	}
+	p.decisions.Granted = append(p.decisions.Granted, p.newContainer(o.claim, o.node, o.demand.Kind))
+	o.claim.countDown(o.demand, o.node)
+}
+
+// find returns an offer for the first in line, at or below a, that can be
+// served. Room bounds the size of any container that can be.
+func (a *account) find(room yarn.Resource) (o offer) {
+	if a.claim != nil {
+		return a.claim.find(room)
+	}
+	room = room.Min(a.limit.Minus(a.used))
+	if !a.need.FitsIn(room) {
+		return o
+	}
+	round := a.partition.round
+	var best *account
+	for _, child := range a.children {
+		if child.need.FitsIn(room) && child.failedIn != round && (best == nil || child.before(best)) {
+			best = child
+		}
+	}
+	if best == nil {
+		return o
+	}
+	if o = best.find(room); o.node != nil {
+		return o
+	}
+	// Where one fails many may, so the rest are tried in one pass.
+	best.failedIn, best = round, nil
+	for _, child := range a.children {
+		if !child.need.FitsIn(room) || child.failedIn == round || best != nil && best.before(child) {
+			continue
+		}
+		if found := child.find(room); found.node != nil {
+			best, o = child, found
+		} else {
+			child.failedIn = round
+		}
+	}
+	return o
+}
+
+// find serves the claim's most urgent demand that can be served.
+func (c *claim) find(room yarn.Resource) offer {
+	for _, d := range c.demands {
+		if d.total.count == 0 || !d.Size.FitsIn(room) {
+			continue
+		}
+		if o := c.offerFor(d); o.node != nil {
+			return o
+		}
+	}
+	return offer{}
+}
+
+func (c *claim) offerFor(d *demand) offer {
+	if c.fullQueue(d) != nil || c.barred(d) != unbarred {
+		return offer{}
+	}
+	n, later := c.nearest(d, c.partition.now)
+	c.partition.wake = earliest(c.partition.wake, later)
+	return offer{c, d, n}
+}
+
+// fullQueue returns the lowest queue whose maximum one more container would pass, or nil.
+func (c *claim) fullQueue(d *demand) *account {
+	more := d.Size
+	if len(d.holds) > 0 {
+		more = nothing // it is counted already
+	}
+	for a := c.parent; a != nil; a = a.parent {
+		if !a.taken().Plus(more).FitsIn(a.limit) {
+			return a
+		}
+	}
+	return nil
+}
+
+// A bar is a limit that no amount of free room lifts.
+type bar int
+
+const (
+	unbarred bar = iota
+	userBar
+	queueMastersBar
+	clusterMastersBar
+)
+
+// clusterMasterShare is how much of a partition masters may take, beyond what queues are guaranteed.
+const clusterMasterShare = 0.5
+
+func (c *claim) barred(d *demand) bar {
+	leaf, root := c.parent, c.partition.root
+	if leaf.users != nil {
+		// As in Hadoop, a user may pass the limit by one container.
+		if used := leaf.users[c.app.User]; used != nothing && share(used, leaf.userLimit()) >= 1 {
+			return userBar
+		}
+	}
+	if !d.Master {
+		return unbarred
+	}
+	// The first master may always start, or a small queue could run nothing.
+	within := func(a *account, fraction float64, of yarn.Resource) bool {
+		return a.masters == nothing || a.masters.Plus(d.Size).FitsIn(exact(of).times(fraction).rounded())
+	}
+	switch fraction := leaf.queue.MasterShare; {
+	case !within(leaf, fraction, leaf.limit):
+		return queueMastersBar
+	case within(root, max(clusterMasterShare, fraction), root.limit):
+	case !within(leaf, fraction, leaf.guaranteed) || !d.Size.FitsIn(leaf.guaranteed):
+		return clusterMastersBar
+	}
+	return unbarred
+}
+
+func (a *account) userLimit() yarn.Resource {
+	return exact(a.guaranteed).times(a.queue.userLimitFactor).min(exact(a.limit)).rounded()
+}
+
+// enoughHosts is how many preferred hosts with room are compared before the lightest is taken.
+const enoughHosts = 8
+
+// nearest returns the best node with room for the demand. If the demand still
+// waits for a better one than there is, it returns when that wait ends instead.
+func (c *claim) nearest(d *demand, now time.Time) (*node, time.Time) {
+	p := c.partition
+	var best [levels]*node
+	var awaited [levels]int // how many containers could go to a preferred location, if it had room
+	hosts := 0
+	for _, r := range d.preferred {
+		at := p.pools[r.location]
+		if at == nil || at.level == rackLevel && !r.relax || c.app.excluded[r.location] {
+			continue
+		}
+		awaited[at.level] += r.count
+		best[at.level] = at.lightest(d.Size, c.app, best[at.level])
+		if at.level == hostLevel && best[hostLevel] != nil {
+			if hosts++; hosts == enoughHosts {
+				break
+			}
+		}
+	}
+	if best[hostLevel] != nil {
+		return best[hostLevel], time.Time{}
+	}
+	if best[rackLevel] == nil && d.total.relax {
+		best[clusterLevel] = p.all.lightest(d.Size, c.app, nil)
+	}
+	until := d.since
+	for level := hostLevel; level < clusterLevel; level++ {
+		// Containers beyond those that the preferences count have none to wait for.
+		if awaited[level] >= d.total.count {
+			until = until.Add(p.policy.LocalityDelay)
+		}
+		if n := best[level+1]; n != nil && now.Before(until) {
+			return nil, until
+		} else if n != nil {
+			return n, time.Time{}
+		}
+	}
+	return nil, time.Time{}
+}
