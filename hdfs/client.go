@@ -64,6 +64,7 @@ type Client struct {
 	workers    *transfer.Client
 	lease      lease
 	suspects   suspects
+	encryption encryption
 	lacksOpen  atomic.Bool // the NameNode does not know [hdfspb.OpenMethod]
 }
 
@@ -106,6 +107,8 @@ func New(config Config) (*Client, error) {
 		Name:         "DFSClient_howdah_" + rand.Text(),
 		Timeout:      conf.SocketTimeout.Get(settings),
 		UseHostnames: conf.UseHostnames.Get(settings),
+		Dial:         c.dialWorker,
+		Credentials:  c.workerCredentials,
 	}
 	c.lease.renew = func(ctx context.Context) error {
 		_, err := c.namenode.RenewLease(ctx, &hdfspb.RenewLeaseRequest{ClientName: &c.workers.Name})

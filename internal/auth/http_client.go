@@ -27,15 +27,7 @@ func NewHTTPClient(c *conf.Conf) *http.Client {
 	l := Login{Conf: c}
 	t := &webTransport{Login: l, Transport: http.Transport{DisableKeepAlives: true}}
 	t.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
-		conn, err := Dial(ctx, &net.Dialer{}, address, ANode)
-		if err != nil {
-			return nil, err
-		}
-		if err := l.CheckServer(ctx, conn); err != nil {
-			conn.Close()
-			return nil, err
-		}
-		return conn, nil
+		return l.Dial(ctx, &net.Dialer{}, address, ANode)
 	}
 	if authority, err := os.ReadFile(filepath.Join(conf.Dir(), AuthorityFile)); err == nil && !Networked() {
 		t.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -104,7 +105,11 @@ func Dial(ctx context.Context, dialer *net.Dialer, address string, callee Callee
 
 // DialNode is [Dial] for a block stream from one worker to another.
 func DialNode(ctx context.Context, _, address string) (net.Conn, error) {
-	return Dial(ctx, &net.Dialer{KeepAlive: -1}, address, ANode)
+	conn, err := Dial(ctx, &net.Dialer{KeepAlive: -1}, address, ANode)
+	if err != nil || Networked() || runtime.GOOS != "linux" { // elsewhere the check would take a process for each stream
+		return conn, err
+	}
+	return closeIfRefused(conn, CheckServer(ctx, conn))
 }
 
 // watchedConns maps each open connection that has a node at its other end to that node's name.

@@ -41,3 +41,20 @@ func (l Login) CheckServer(ctx context.Context, conn net.Conn) error {
 	}
 	return nil
 }
+
+// Dial is [Dial] and then [Login.CheckServer].
+func (l Login) Dial(ctx context.Context, dialer *net.Dialer, address string, callee Callee) (net.Conn, error) {
+	conn, err := Dial(ctx, dialer, address, callee)
+	if err != nil {
+		return nil, err
+	}
+	return closeIfRefused(conn, l.CheckServer(ctx, conn))
+}
+
+func closeIfRefused(conn net.Conn, refusal error) (net.Conn, error) {
+	if refusal != nil {
+		conn.Close()
+		return nil, refusal
+	}
+	return conn, nil
+}

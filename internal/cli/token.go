@@ -15,17 +15,18 @@ import (
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/tokenpb"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 	"github.com/howdah-dev/howdah/internal/token"
 )
 
 func tokenCommand() *cobra.Command {
 	command := &cobra.Command{Use: "token", Short: "Create, list, renew and revoke users' tokens"}
-	command.AddCommand(createTokenCommand(), listTokensCommand(), renewTokenCommand(), revokeTokenCommand(), printTokenCommand())
+	command.AddCommand(createTokenCommand(), listTokensCommand(), renewTokenCommand(), revokeTokenCommand(), printTokenCommand(), rotateKeyCommand())
 	return command
 }
 
-// withTokens gives a command the masters' service for tokens.
-func withTokens(run func(ctx context.Context, c *conf.Conf, tokens tokenpb.TokensClient, args []string) error) func(*cobra.Command, []string) error {
+// withMasters gives a command a client of one of the masters' protocols.
+func withMasters(protocol string, run func(context.Context, *conf.Conf, *ipc.Client, []string) error) func(*cobra.Command, []string) error {
 	return interruptible(func(ctx context.Context, args []string) error {
 		c, err := conf.Load(nil)
 		if err != nil {
@@ -35,8 +36,14 @@ func withTokens(run func(ctx context.Context, c *conf.Conf, tokens tokenpb.Token
 		if err != nil {
 			return err
 		}
-		rpc := ipc.NewClient(ipc.ClientConfig{Conf: c, Addresses: masters, Protocol: tokenpb.Protocol, Patience: conf.NameNodePatience.Get(c)})
+		rpc := ipc.NewClient(ipc.ClientConfig{Conf: c, Addresses: masters, Protocol: protocol, Patience: conf.NameNodePatience.Get(c)})
 		defer rpc.Close()
+		return run(ctx, c, rpc, args)
+	})
+}
+
+func withTokens(run func(context.Context, *conf.Conf, tokenpb.TokensClient, []string) error) func(*cobra.Command, []string) error {
+	return withMasters(tokenpb.Protocol, func(ctx context.Context, c *conf.Conf, rpc *ipc.Client, args []string) error {
 		return run(ctx, c, tokenpb.TokensClient{Invoker: rpc}, args)
 	})
 }
@@ -255,6 +262,21 @@ func printTokenCommand() *cobra.Command {
 			own, err := ownToken(c)
 			if err == nil {
 				fmt.Println(own.URLString())
+			}
+			return err
+		}),
+	}
+}
+
+func rotateKeyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "rotate-block-key",
+		Short: "Replace the key that signs block tokens now, as the masters do every ten hours",
+		Args:  cobra.NoArgs,
+		RunE: withMasters(workerpb.AccessProtocol, func(ctx context.Context, _ *conf.Conf, rpc *ipc.Client, _ []string) error {
+			rotated, err := workerpb.AccessClient{Invoker: rpc}.RotateBlockKey(ctx, &workerpb.RotateBlockKeyRequest{})
+			if err == nil {
+				fmt.Println("the former key ends at", minute(rotated.OldUntilMs))
 			}
 			return err
 		}),

@@ -43,6 +43,12 @@ var (
 // UsesKerberos reports whether the cluster accepts Kerberos.
 func (c *Conf) UsesKerberos() bool { return Authentication.Get(c) == "kerberos" }
 
+// EncryptsBlocks reports whether clients are given keys for their block streams.
+// Java's ignore dfs.data.transfer.protection without Kerberos, so it is then met this way.
+func (c *Conf) EncryptsBlocks() bool {
+	return EncryptBlocks.Get(c) || len(BlockProtection.Get(c)) > 0 && !c.UsesKerberos()
+}
+
 // HTTPSOnly reports whether the cluster refuses plain HTTP.
 func (c *Conf) HTTPSOnly() bool {
 	return HTTPPolicy.Get(c) == "HTTPS_ONLY" || YARNHTTPPolicy.Get(c) == "HTTPS_ONLY"

@@ -17,6 +17,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
+	wire "github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 	"github.com/howdah-dev/howdah/internal/token"
@@ -81,7 +82,12 @@ func (c *cluster) startMaster() {
 	c.address, c.registered = listener.Addr().String(), map[string]bool{}
 	c.server = ipc.NewServer(ipc.ServerConfig{Log: slog.New(slog.DiscardHandler)})
 	c.server.RegisterInternal(workerpb.MasterProtocol, workerpb.MasterMethods(c))
+	c.server.RegisterInternal(workerpb.AccessProtocol, []wire.Method{wire.NewMethod("checkWriter", everyoneWrites)})
 	go c.server.Serve(listener)
+}
+
+func everyoneWrites(context.Context, *workerpb.CheckWriterRequest) (*workerpb.CheckWriterResponse, error) {
+	return &workerpb.CheckWriterResponse{}, nil
 }
 
 func (c *cluster) start(fs vfs.FS, dir string) *worker {
@@ -115,7 +121,7 @@ func (c *cluster) Register(_ context.Context, request *workerpb.RegisterRequest)
 		return nil, ipc.Errorf(workerpb.ForeignWorkerException, "they belong to cluster %s", request.ClusterId)
 	}
 	c.registered[request.Id.GetDatanodeUuid()] = true
-	return &workerpb.RegisterResponse{ClusterId: c.id, PoolId: "pool", BlockKey: c.key, HeartbeatMs: c.heartbeat.Milliseconds()}, nil
+	return &workerpb.RegisterResponse{ClusterId: c.id, PoolId: "pool", BlockKeys: &workerpb.BlockKeys{Keys: []*workerpb.BlockKeys_Key{{Secret: c.key}}}, HeartbeatMs: c.heartbeat.Milliseconds()}, nil
 }
 
 func (c *cluster) Heartbeat(_ context.Context, request *workerpb.HeartbeatRequest) (*workerpb.HeartbeatResponse, error) {
@@ -158,6 +164,12 @@ func (c *cluster) block(id, stamp uint64, on ...int) *hdfspb.LocatedBlock {
 		b.Locs = append(b.Locs, c.workers[i].info)
 	}
 	b.BlockToken = grant(c.key, id, time.Hour, hdfspb.AccessMode_READ, hdfspb.AccessMode_WRITE, hdfspb.AccessMode_COPY).Proto()
+	fresh := &workerpb.FreshBlock{Stamp: stamp, UntilMs: time.Now().Add(time.Hour).UnixMilli()}
+	for _, node := range b.Locs {
+		fresh.Workers = append(fresh.Workers, node.Id.GetDatanodeUuid())
+	}
+	b.BlockToken.Identifier = must(proto.MarshalOptions{}.MarshalAppend(b.BlockToken.Identifier, fresh))
+	b.BlockToken.Password = c.key.Password(b.BlockToken.Identifier)
 	return b
 }
 

@@ -113,7 +113,7 @@ func (s peerService) StoreReplicas(_ context.Context, request *workerpb.StoreRep
 // transfer serves the op with which a writer has a replica copied to the node that joins its pipeline.
 func (n *DataNode) transfer(conn *transfer.Conn, op *hdfspb.OpTransferBlock) error {
 	header := op.GetHeader().GetBaseHeader()
-	if err := n.authorize(header, hdfspb.AccessMode_COPY); err != nil {
+	if err := n.authorizeWriter(op.Header, hdfspb.AccessMode_COPY, 0, false); err != nil {
 		return refuse(err)
 	}
 	r, err := n.store.Read(header.GetBlock().GetBlockId(), header.GetBlock().GetGenerationStamp())

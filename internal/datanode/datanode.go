@@ -58,6 +58,8 @@ type DataNode struct {
 	rpc     *ipc.Server
 	master  workerpb.MasterClient
 	fence   *fence
+	access  workerpb.AccessClient
+	keys    blockKeys
 	reports reporter
 
 	membership  atomic.Pointer[workerpb.RegisterResponse] // set before joined is closed
@@ -139,6 +141,9 @@ func (n *DataNode) run() {
 		OnDisconnect: n.heartbeatNow,
 	})
 	n.master.Invoker = fencedMaster{master, n.fence}
+	access := ipc.NewClient(ipc.ClientConfig{Addresses: n.config.Masters, Protocol: workerpb.AccessProtocol, Masters: true, Patience: n.timeout / 2})
+	defer access.Close()
+	n.access.Invoker = access
 	n.running.Go(n.serveOnceJoined)
 
 	n.stop(n.keepInTouch())
@@ -162,6 +167,7 @@ func (n *DataNode) serveOnceJoined() {
 	case <-n.joined:
 		go n.rpc.Serve(n.config.RPC)
 		n.running.Go(n.sendReports)
+		n.running.Go(n.keepKeysCurrent)
 		n.acceptTransfers()
 	case <-n.ctx.Done():
 	}

@@ -97,11 +97,15 @@ func (n *DataNode) register(ctx context.Context, disks []*workerpb.Disk) error {
 	if err != nil {
 		return err
 	}
+	if len(response.BlockKeys.GetKeys()) == 0 {
+		return errors.New("the master is of an older release than this worker; restart the masters first")
+	}
 	if err := n.store.Join(response.ClusterId); err != nil {
 		return fatalError{err}
 	}
 	n.config.Log.Info("registered with the NameNode", "worker", n.store.Worker(), "cluster", response.ClusterId)
 	n.draining.Store(response.Draining)
+	n.keys.ring.Store(response.BlockKeys)
 	if n.membership.Swap(response) == nil {
 		close(n.joined)
 	}

@@ -49,7 +49,7 @@ func (r *receiver) join() error {
 	}
 	r.nextLink = transfer.Link(op.Targets[0].GetId())
 	var err error
-	if r.downstream, err = n.peers.Connect(n.ctx, op.Targets...); err != nil {
+	if r.downstream, err = n.peers.Connect(n.ctx, nil, op.Targets...); err != nil {
 		return refuseAt(r.nextLink, err)
 	}
 	op.Targets, op.StorageId = op.Targets[1:], nil
@@ -86,11 +86,14 @@ func (r *receiver) isSpare() bool {
 // openReplica does what the op's stage asks. It leaves r.replica nil if no packets will follow.
 func (r *receiver) openReplica() (err error) {
 	op, replicas := r.op, r.node.store
-	header, mode := op.GetHeader().GetBaseHeader(), hdfspb.AccessMode_WRITE
+	header := op.GetHeader().GetBaseHeader()
 	if r.isCopy() {
-		mode = hdfspb.AccessMode_REPLACE
+		err = r.node.authorize(header, hdfspb.AccessMode_REPLACE)
+	} else {
+		stamp := cmp.Or(op.GetLatestGenerationStamp(), header.GetBlock().GetGenerationStamp(), math.MaxUint64) // zero would be any
+		err = r.node.authorizeWriter(op.Header, hdfspb.AccessMode_WRITE, stamp, op.GetStage() == hdfspb.OpWriteBlock_PIPELINE_SETUP_CREATE)
 	}
-	if err := r.node.authorize(header, mode); err != nil {
+	if err != nil {
 		return err
 	}
 	if r.scheme, err = transfer.ParseScheme(op.RequestedChecksum); err != nil {

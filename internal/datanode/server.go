@@ -37,7 +37,7 @@ func (n *DataNode) acceptTransfers() {
 		n.connections.Add(1)
 		n.running.Go(func() {
 			defer n.connections.Add(-1)
-			if err := n.serve(conn); !isHangUp(err) {
+			if err := n.serve(conn, socket); !isHangUp(err) {
 				n.config.Log.Warn("block op failed", "client", socket.RemoteAddr(), "error", err)
 			}
 		})
@@ -51,18 +51,18 @@ func isHangUp(err error) bool {
 }
 
 // serve answers one op after another, until one fails.
-func (n *DataNode) serve(conn *transfer.Conn) error {
+func (n *DataNode) serve(conn *transfer.Conn, socket net.Conn) error {
 	defer conn.Free()
-	defer context.AfterFunc(n.ctx, func() { conn.Close() })()
-	for {
-		if err := n.serveOp(conn); err != nil {
-			if tell(conn, err) {
-				conn.Drain()
-			}
-			return err
-		}
+	defer context.AfterFunc(n.ctx, func() { socket.Close() })()
+	err := n.admit(conn, socket)
+	for err == nil {
 		conn.Shrink()
+		err = n.serveOp(conn)
 	}
+	if tell(conn, err) {
+		conn.Drain()
+	}
+	return err
 }
 
 func (n *DataNode) serveOp(conn *transfer.Conn) error {

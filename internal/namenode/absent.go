@@ -79,10 +79,6 @@ func (n *NameNode) GetErasureCodingCodecs(context.Context, *hdfspb.GetErasureCod
 	return &hdfspb.GetErasureCodingCodecsResponse{}, nil
 }
 
-func (n *NameNode) GetDataEncryptionKey(context.Context, *hdfspb.GetDataEncryptionKeyRequest) (*hdfspb.GetDataEncryptionKeyResponse, error) {
-	return &hdfspb.GetDataEncryptionKeyResponse{}, nil
-}
-
 func (n *NameNode) ListCacheDirectives(context.Context, *hdfspb.ListCacheDirectivesRequest) (*hdfspb.ListCacheDirectivesResponse, error) {
 	return &hdfspb.ListCacheDirectivesResponse{HasMore: new(false)}, nil
 }

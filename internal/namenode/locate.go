@@ -6,27 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
-	"github.com/howdah-dev/howdah/internal/proto/commonpb"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
-	"github.com/howdah-dev/howdah/internal/token"
 )
-
-const blockTokenLifetime = 10 * time.Hour
-
-// What block tokens allow.
-var (
-	noAccess    []hdfspb.AccessMode
-	readAccess  = []hdfspb.AccessMode{hdfspb.AccessMode_READ}
-	writeAccess = []hdfspb.AccessMode{hdfspb.AccessMode_WRITE, hdfspb.AccessMode_COPY}
-)
-
-var noToken = token.Token{}.Proto()
 
 // aclBit in a mode tells older clients that there is an ACL.
 const aclBit = 1 << 12
@@ -70,11 +55,12 @@ type locator struct {
 	access []hdfspb.AccessMode
 	now    time.Time
 	terse  bool // leave out the workers' statistics, which are most of a location's bytes
+	fresh  bool // the block has just been added
 }
 
 func (n *NameNode) locator(ctx context.Context, access []hdfspb.AccessMode) locator {
 	call := ipc.CallFrom(ctx)
-	return locator{n, call.User, n.roster.At(call.Remote.Addr()), access, time.Now(), slices.Equal(access, writeAccess)}
+	return locator{n, call.User, n.roster.At(call.Remote.Addr()), access, time.Now(), slices.Equal(access, writeAccess), false}
 }
 
 // file locates the blocks that hold a range of a file.
@@ -134,7 +120,7 @@ func (l locator) block(e *namespace.Extent, copies []blocks.Copy) *hdfspb.Locate
 		B:            &hdfspb.ExtendedBlock{PoolId: &l.poolID, BlockId: &e.Block.ID, GenerationStamp: &e.Block.Stamp, NumBytes: new(uint64(e.Length))},
 		Offset:       new(uint64(e.Offset)),
 		Corrupt:      new(false),
-		BlockToken:   l.token(e.Block.ID),
+		BlockToken:   l.token(e.Block, copies),
 		Locs:         make([]*hdfspb.DatanodeInfo, len(copies)),
 		IsCached:     make([]bool, len(copies)),
 		StorageTypes: make([]hdfspb.StorageType, len(copies)),
@@ -147,17 +133,4 @@ func (l locator) block(e *namespace.Extent, copies []blocks.Copy) *hdfspb.Locate
 		}
 	}
 	return located
-}
-
-func (l locator) token(block uint64) *commonpb.Token {
-	if len(l.access) == 0 {
-		return noToken
-	}
-	identifier, err := proto.Marshal(&hdfspb.BlockTokenSecret{
-		ExpiryDate: new(uint64(l.now.Add(blockTokenLifetime).UnixMilli())), UserId: &l.user, BlockPoolId: &l.poolID, BlockId: &block, Modes: l.access,
-	})
-	if err != nil {
-		panic(err) // it has no required fields
-	}
-	return token.Token{Identifier: identifier, Password: token.Key(l.cluster.BlockKey).Password(identifier), Kind: hdfspb.BlockTokenKind}.Proto()
 }

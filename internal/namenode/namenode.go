@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	mathrand "math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -25,6 +26,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
+	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 	"github.com/howdah-dev/howdah/internal/token"
 )
 
@@ -52,6 +54,10 @@ type NameNode struct {
 	poolID  string
 	self    *pb.User // as whom it does its own work
 	users   *users
+
+	blockKeys atomic.Pointer[workerpb.BlockKeys]
+	rotating  sync.Mutex
+	tokenLife time.Duration // of a block token
 
 	roster  *blocks.Roster
 	workers workerLinks
@@ -111,6 +117,7 @@ func takeOver(config Config, term *consensus.Term, audit *auditLog) (*NameNode, 
 	n.every(time.Minute, n.toReconcile.due, "compare replicas with workers", n.reconcileQueued)
 	n.every(conf.BlockReportInterval.Get(n.conf), nil, "queue workers for comparison", n.reconcileAll)
 	n.every(heartbeat, nil, "hang up on silent workers", func() error { n.workers.hangUpOnSilent(n.roster); return nil })
+	n.every(min(time.Minute, conf.BlockKeyInterval.Get(n.conf)), nil, "replace the key for block tokens", n.rotateBlockKeyIfDue)
 	n.every(time.Minute, n.toMarkRead.due, "set access times", n.markRead)
 	return n, nil
 }
@@ -128,7 +135,7 @@ func (n *NameNode) load() error {
 	}
 	err := n.viewAs(n.ctx, n.self, load)
 	if err == nil && n.cluster == nil {
-		cluster := &pb.Cluster{Id: "CID-" + rand.Text(), BlockKey: token.NewKey(), Incarnation: newIncarnation(), Supergroup: conf.Supergroup.Get(n.conf)}
+		cluster := &pb.Cluster{Id: "CID-" + rand.Text(), BlockKey: token.NewKey(), FoundedMs: time.Now().UnixMilli(), Incarnation: newIncarnation(), Supergroup: conf.Supergroup.Get(n.conf)}
 		if _, err = n.do(&pb.Command{Change: &pb.Command_Format{Format: cluster}}); err == nil {
 			err = n.viewAs(n.ctx, n.self, load)
 		}
@@ -136,6 +143,7 @@ func (n *NameNode) load() error {
 	if err != nil {
 		return err
 	}
+	n.loadBlockKeys()
 	n.poolID = fmt.Sprint("BP-", n.cluster.Incarnation)
 	n.safe.byOperator.Store(n.cluster.SafeMode)
 	n.safe.logged.Store(n.cluster.SafeMode)

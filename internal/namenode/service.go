@@ -55,6 +55,7 @@ func (s *Service) Register(server *ipc.Server) {
 	})
 	server.Register(workerpb.AdminProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.AdminMethods(adminService{n}) }))
 	server.Register(undeletepb.Protocol, s.Methods(func(n *NameNode) []proto.Method { return s.audit.wrap(undeletepb.UndeleteMethods(n)) }))
+	server.Register(workerpb.AccessProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.AccessMethods(accessService{n}) }))
 	server.RegisterInternal(workerpb.MasterProtocol, s.Methods(func(n *NameNode) []proto.Method { return workerpb.MasterMethods(fencedService{masterService{n}}) }))
 }
 

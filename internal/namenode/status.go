@@ -26,15 +26,16 @@ const (
 
 func (n *NameNode) GetServerDefaults(context.Context, *hdfspb.GetServerDefaultsRequest) (*hdfspb.GetServerDefaultsResponse, error) {
 	return &hdfspb.GetServerDefaultsResponse{ServerDefaults: &hdfspb.FsServerDefaults{
-		BlockSize:        new(uint64(conf.BlockSize.Get(n.conf))),
-		BytesPerChecksum: new(uint32(conf.BytesPerChecksum.Get(n.conf))),
-		WritePacketSize:  new(uint32(packetBytes)),
-		Replication:      new(uint32(conf.Replication.Get(n.conf))),
-		FileBufferSize:   new(uint32(fileBufferBytes)),
-		TrashInterval:    new(uint64(conf.TrashInterval.Get(n.conf) / time.Minute)),
-		ChecksumType:     hdfspb.ChecksumType_CHECKSUM_CRC32C.Enum(),
-		KeyProviderUri:   new(""),
-		PolicyId:         hotPolicy.PolicyId,
+		BlockSize:           new(uint64(conf.BlockSize.Get(n.conf))),
+		BytesPerChecksum:    new(uint32(conf.BytesPerChecksum.Get(n.conf))),
+		WritePacketSize:     new(uint32(packetBytes)),
+		Replication:         new(uint32(conf.Replication.Get(n.conf))),
+		FileBufferSize:      new(uint32(fileBufferBytes)),
+		TrashInterval:       new(uint64(conf.TrashInterval.Get(n.conf) / time.Minute)),
+		ChecksumType:        hdfspb.ChecksumType_CHECKSUM_CRC32C.Enum(),
+		EncryptDataTransfer: new(n.conf.EncryptsBlocks()),
+		KeyProviderUri:      new(""),
+		PolicyId:            hotPolicy.PolicyId,
 	}}, nil
 }
 

@@ -189,7 +189,7 @@ func (m masterService) Register(ctx context.Context, r *workerpb.RegisterRequest
 	m.toReconcile.add(uint64(record.Number))
 	m.workerReturned()
 	return &workerpb.RegisterResponse{
-		ClusterId: m.cluster.Id, PoolId: m.poolID, BlockKey: m.cluster.BlockKey, HeartbeatMs: conf.HeartbeatInterval.Get(m.conf).Milliseconds(),
+		ClusterId: m.cluster.Id, PoolId: m.poolID, BlockKeys: m.blockKeys.Load(), HeartbeatMs: conf.HeartbeatInterval.Get(m.conf).Milliseconds(),
 		Draining: record.Service != pb.Worker_IN_SERVICE,
 	}, nil
 }

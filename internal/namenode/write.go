@@ -114,6 +114,7 @@ func (n *NameNode) AddBlock(ctx context.Context, r *hdfspb.AddBlockRequest) (*hd
 		return nil, err
 	}
 	locator := n.locator(ctx, writeAccess)
+	locator.fresh = true
 	return &hdfspb.AddBlockResponse{Block: locator.block(result.Extent, n.roster.Copies(result.Extent.Block, namespace.Good, locator.now))}, nil
 }
 

@@ -51,6 +51,11 @@ func (k Key) Password(identifier []byte) []byte {
 	return mac.Sum(nil)
 }
 
+// EncryptionKey returns the secret that a client logs in to workers with, which is no token's password.
+func (k Key) EncryptionKey(nonce []byte) []byte {
+	return Key(k.Password([]byte("encryption"))).Password(nonce)
+}
+
 // Verify reports whether k issued the password. An empty key issued nothing.
 func (k Key) Verify(identifier, password []byte) bool {
 	return len(k) > 0 && hmac.Equal(k.Password(identifier), password)

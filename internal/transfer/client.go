@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/howdah-dev/howdah/internal/proto/commonpb"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 )
 
@@ -31,6 +32,9 @@ type Client struct {
 	UseHostnames bool
 	// Dial replaces the plain TCP dialer.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Credentials, if set, returns what a new connection logs in with, or nil for
+	// no login. Refused says that the node did not know the key that it last gave.
+	Credentials func(ctx context.Context, grant *commonpb.Token, refused bool) (*Credentials, error)
 
 	mu      sync.Mutex
 	idle    map[string][]*Conn // by address, oldest first
@@ -47,17 +51,18 @@ func (c *Client) Close() {
 }
 
 // Connect returns a connection to the first of the nodes of a pipeline, which
-// is closed when ctx ends. Pass it to Release or Discard.
-func (c *Client) Connect(ctx context.Context, pipeline ...*hdfspb.DatanodeInfo) (*Conn, error) {
+// is closed when ctx ends. A new one may log in with a block's token. Pass it to Release or Discard.
+func (c *Client) Connect(ctx context.Context, grant *commonpb.Token, pipeline ...*hdfspb.DatanodeInfo) (*Conn, error) {
 	address := c.address(pipeline[0])
 	conn := c.takeIdle(address)
 	if conn == nil {
-		socket, err := c.dial(ctx, address)
+		var err error
+		if conn, err = c.open(ctx, address, grant, false); errors.Is(err, ErrUnknownKey) {
+			conn, err = c.open(ctx, address, grant, true)
+		}
 		if err != nil {
 			return nil, err
 		}
-		conn = NewConn(socket, 0)
-		conn.address = address
 	}
 	// A node nearer the end gives up sooner, so the neighbour of a silent node
 	// is the first to speak, and the right node is blamed.
@@ -127,6 +132,30 @@ func (c *Client) sweep() {
 	}
 }
 
+func (c *Client) open(ctx context.Context, address string, grant *commonpb.Token, refused bool) (_ *Conn, err error) {
+	var credentials *Credentials
+	if c.Credentials != nil {
+		if credentials, err = c.Credentials(ctx, grant, refused); err != nil {
+			return nil, err
+		}
+	}
+	socket, err := c.dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	conn := NewConn(socket, c.timeout())
+	conn.address = address
+	if credentials == nil {
+		return conn, nil
+	}
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	if err := conn.login(credentials); err != nil {
+		conn.Free()
+		return nil, err
+	}
+	return conn, nil
+}
+
 func (c *Client) dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout())
 	defer cancel()
@@ -154,8 +183,8 @@ func (c *Client) header(block *hdfspb.LocatedBlock) *hdfspb.ClientOperationHeade
 }
 
 // call sends an op to the first of the nodes and returns the connection once the op is accepted.
-func (c *Client) call(ctx context.Context, code Opcode, op proto.Message, nodes ...*hdfspb.DatanodeInfo) (*Conn, *hdfspb.BlockOpResponse, error) {
-	conn, err := c.Connect(ctx, nodes...)
+func (c *Client) call(ctx context.Context, code Opcode, op proto.Message, block *hdfspb.LocatedBlock, nodes ...*hdfspb.DatanodeInfo) (*Conn, *hdfspb.BlockOpResponse, error) {
+	conn, err := c.Connect(ctx, block.GetBlockToken(), nodes...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -177,7 +206,7 @@ func (c *Client) Checksum(ctx context.Context, node *hdfspb.DatanodeInfo, block 
 	conn, response, err := c.call(ctx, OpChecksum, &hdfspb.OpBlockChecksum{
 		Header:               c.header(block).BaseHeader,
 		BlockChecksumOptions: &hdfspb.BlockChecksumOptions{BlockChecksumType: &kind},
-	}, node)
+	}, block, node)
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +226,7 @@ func (c *Client) Transfer(ctx context.Context, source *hdfspb.DatanodeInfo, bloc
 		Targets:            block.Locs[target : target+1],
 		TargetStorageTypes: storageTypes(block)[target : target+1],
 		TargetStorageIds:   storageIDs(block)[target : target+1],
-	}, source, block.Locs[target])
+	}, block, source, block.Locs[target])
 	if err == nil {
 		c.Discard(conn)
 	}

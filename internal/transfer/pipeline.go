@@ -34,7 +34,7 @@ func (w *Writer) connect(ctx context.Context, block *hdfspb.LocatedBlock, newSta
 		w.stage = hdfspb.OpWriteBlock_PIPELINE_SETUP_APPEND_RECOVERY
 	}
 	w.ctx, w.nodes, w.sent = ctx, slices.Clone(block.Locs), 0
-	conn, err := w.client.Connect(ctx, w.nodes...)
+	conn, err := w.client.Connect(ctx, block.BlockToken, w.nodes...)
 	if err != nil {
 		return w.fail(0, err)
 	}

@@ -43,7 +43,7 @@ type Reader struct {
 // connection is used again if they are all read; else call Close.
 func (c *Client) Read(ctx context.Context, node *hdfspb.DatanodeInfo, block *hdfspb.LocatedBlock, offset, length int64) (*Reader, error) {
 	op := &hdfspb.OpReadBlock{Header: c.header(block), Offset: new(uint64(offset)), Len: new(uint64(length))}
-	conn, response, err := c.call(ctx, OpRead, op, node)
+	conn, response, err := c.call(ctx, OpRead, op, block, node)
 	if err != nil {
 		return nil, err
 	}

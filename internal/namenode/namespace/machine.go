@@ -210,6 +210,8 @@ func (t *txn) apply() error {
 		t.adoptBlock(c.AdoptBlock)
 	case *pb.Command_SafeMode:
 		return t.setSafeMode(c.SafeMode)
+	case *pb.Command_SetBlockKeys:
+		return t.setBlockKeys(c.SetBlockKeys)
 	case *pb.Command_Register:
 		t.register(c.Register)
 	case *pb.Command_BeginRecovery:

@@ -2743,9 +2743,10 @@ func (*GetDataEncryptionKeyRequest) Descriptor() ([]byte, []int) {
 }
 
 type GetDataEncryptionKeyResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	DataEncryptionKey *DataEncryptionKey     `protobuf:"bytes,1,opt,name=dataEncryptionKey" json:"dataEncryptionKey,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *GetDataEncryptionKeyResponse) Reset() {
@@ -2776,6 +2777,89 @@ func (x *GetDataEncryptionKeyResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use GetDataEncryptionKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetDataEncryptionKeyResponse) Descriptor() ([]byte, []int) {
 	return file_hdfspb_admin_proto_rawDescGZIP(), []int{56}
+}
+
+func (x *GetDataEncryptionKeyResponse) GetDataEncryptionKey() *DataEncryptionKey {
+	if x != nil {
+		return x.DataEncryptionKey
+	}
+	return nil
+}
+
+type DataEncryptionKey struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	KeyId         *uint32                `protobuf:"varint,1,req,name=keyId" json:"keyId,omitempty"`
+	BlockPoolId   *string                `protobuf:"bytes,2,req,name=blockPoolId" json:"blockPoolId,omitempty"`
+	Nonce         []byte                 `protobuf:"bytes,3,req,name=nonce" json:"nonce,omitempty"`
+	EncryptionKey []byte                 `protobuf:"bytes,4,req,name=encryptionKey" json:"encryptionKey,omitempty"`
+	ExpiryDate    *uint64                `protobuf:"varint,5,req,name=expiryDate" json:"expiryDate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DataEncryptionKey) Reset() {
+	*x = DataEncryptionKey{}
+	mi := &file_hdfspb_admin_proto_msgTypes[57]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DataEncryptionKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DataEncryptionKey) ProtoMessage() {}
+
+func (x *DataEncryptionKey) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_admin_proto_msgTypes[57]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DataEncryptionKey.ProtoReflect.Descriptor instead.
+func (*DataEncryptionKey) Descriptor() ([]byte, []int) {
+	return file_hdfspb_admin_proto_rawDescGZIP(), []int{57}
+}
+
+func (x *DataEncryptionKey) GetKeyId() uint32 {
+	if x != nil && x.KeyId != nil {
+		return *x.KeyId
+	}
+	return 0
+}
+
+func (x *DataEncryptionKey) GetBlockPoolId() string {
+	if x != nil && x.BlockPoolId != nil {
+		return *x.BlockPoolId
+	}
+	return ""
+}
+
+func (x *DataEncryptionKey) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+func (x *DataEncryptionKey) GetEncryptionKey() []byte {
+	if x != nil {
+		return x.EncryptionKey
+	}
+	return nil
+}
+
+func (x *DataEncryptionKey) GetExpiryDate() uint64 {
+	if x != nil && x.ExpiryDate != nil {
+		return *x.ExpiryDate
+	}
+	return 0
 }
 
 var File_hdfspb_admin_proto protoreflect.FileDescriptor
@@ -2904,8 +2988,17 @@ const file_hdfspb_admin_proto_rawDesc = "" +
 	" GetErasureCodingPoliciesResponse\"\x1f\n" +
 	"\x1dGetErasureCodingCodecsRequest\" \n" +
 	"\x1eGetErasureCodingCodecsResponse\"\x1d\n" +
-	"\x1bGetDataEncryptionKeyRequest\"\x1e\n" +
-	"\x1cGetDataEncryptionKeyResponse*t\n" +
+	"\x1bGetDataEncryptionKeyRequest\"l\n" +
+	"\x1cGetDataEncryptionKeyResponse\x12L\n" +
+	"\x11dataEncryptionKey\x18\x01 \x01(\v2\x1e.howdah.hdfs.DataEncryptionKeyR\x11dataEncryptionKey\"\xa7\x01\n" +
+	"\x11DataEncryptionKey\x12\x14\n" +
+	"\x05keyId\x18\x01 \x02(\rR\x05keyId\x12 \n" +
+	"\vblockPoolId\x18\x02 \x02(\tR\vblockPoolId\x12\x14\n" +
+	"\x05nonce\x18\x03 \x02(\fR\x05nonce\x12$\n" +
+	"\rencryptionKey\x18\x04 \x02(\fR\rencryptionKey\x12\x1e\n" +
+	"\n" +
+	"expiryDate\x18\x05 \x02(\x04R\n" +
+	"expiryDate*t\n" +
 	"\x12DatanodeReportType\x12\a\n" +
 	"\x03ALL\x10\x01\x12\b\n" +
 	"\x04LIVE\x10\x02\x12\b\n" +
@@ -2935,7 +3028,7 @@ func file_hdfspb_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_hdfspb_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_hdfspb_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
+var file_hdfspb_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
 var file_hdfspb_admin_proto_goTypes = []any{
 	(DatanodeReportType)(0),                   // 0: howdah.hdfs.DatanodeReportType
 	(SafeModeAction)(0),                       // 1: howdah.hdfs.SafeModeAction
@@ -2997,32 +3090,34 @@ var file_hdfspb_admin_proto_goTypes = []any{
 	(*GetErasureCodingCodecsResponse)(nil),    // 57: howdah.hdfs.GetErasureCodingCodecsResponse
 	(*GetDataEncryptionKeyRequest)(nil),       // 58: howdah.hdfs.GetDataEncryptionKeyRequest
 	(*GetDataEncryptionKeyResponse)(nil),      // 59: howdah.hdfs.GetDataEncryptionKeyResponse
-	(*FsServerDefaults)(nil),                  // 60: howdah.hdfs.FsServerDefaults
-	(*DatanodeInfo)(nil),                      // 61: howdah.hdfs.DatanodeInfo
-	(*StorageReport)(nil),                     // 62: howdah.hdfs.StorageReport
-	(*BlockStoragePolicy)(nil),                // 63: howdah.hdfs.BlockStoragePolicy
+	(*DataEncryptionKey)(nil),                 // 60: howdah.hdfs.DataEncryptionKey
+	(*FsServerDefaults)(nil),                  // 61: howdah.hdfs.FsServerDefaults
+	(*DatanodeInfo)(nil),                      // 62: howdah.hdfs.DatanodeInfo
+	(*StorageReport)(nil),                     // 63: howdah.hdfs.StorageReport
+	(*BlockStoragePolicy)(nil),                // 64: howdah.hdfs.BlockStoragePolicy
 }
 var file_hdfspb_admin_proto_depIdxs = []int32{
-	60, // 0: howdah.hdfs.GetServerDefaultsResponse.serverDefaults:type_name -> howdah.hdfs.FsServerDefaults
+	61, // 0: howdah.hdfs.GetServerDefaultsResponse.serverDefaults:type_name -> howdah.hdfs.FsServerDefaults
 	0,  // 1: howdah.hdfs.GetDatanodeReportRequest.type:type_name -> howdah.hdfs.DatanodeReportType
-	61, // 2: howdah.hdfs.GetDatanodeReportResponse.di:type_name -> howdah.hdfs.DatanodeInfo
-	61, // 3: howdah.hdfs.DatanodeStorageReport.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
-	62, // 4: howdah.hdfs.DatanodeStorageReport.storageReports:type_name -> howdah.hdfs.StorageReport
+	62, // 2: howdah.hdfs.GetDatanodeReportResponse.di:type_name -> howdah.hdfs.DatanodeInfo
+	62, // 3: howdah.hdfs.DatanodeStorageReport.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
+	63, // 4: howdah.hdfs.DatanodeStorageReport.storageReports:type_name -> howdah.hdfs.StorageReport
 	0,  // 5: howdah.hdfs.GetDatanodeStorageReportRequest.type:type_name -> howdah.hdfs.DatanodeReportType
 	13, // 6: howdah.hdfs.GetDatanodeStorageReportResponse.datanodeStorageReports:type_name -> howdah.hdfs.DatanodeStorageReport
-	61, // 7: howdah.hdfs.GetSlowDatanodeReportResponse.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
+	62, // 7: howdah.hdfs.GetSlowDatanodeReportResponse.datanodeInfo:type_name -> howdah.hdfs.DatanodeInfo
 	1,  // 8: howdah.hdfs.SetSafeModeRequest.action:type_name -> howdah.hdfs.SafeModeAction
 	28, // 9: howdah.hdfs.ListCorruptFileBlocksResponse.corrupt:type_name -> howdah.hdfs.CorruptFileBlocks
 	2,  // 10: howdah.hdfs.ListOpenFilesRequest.types:type_name -> howdah.hdfs.OpenFilesType
 	31, // 11: howdah.hdfs.ListOpenFilesResponse.entries:type_name -> howdah.hdfs.OpenFilesBatchResponse
 	2,  // 12: howdah.hdfs.ListOpenFilesResponse.types:type_name -> howdah.hdfs.OpenFilesType
-	63, // 13: howdah.hdfs.GetStoragePolicyResponse.storagePolicy:type_name -> howdah.hdfs.BlockStoragePolicy
-	63, // 14: howdah.hdfs.GetStoragePoliciesResponse.policies:type_name -> howdah.hdfs.BlockStoragePolicy
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	64, // 13: howdah.hdfs.GetStoragePolicyResponse.storagePolicy:type_name -> howdah.hdfs.BlockStoragePolicy
+	64, // 14: howdah.hdfs.GetStoragePoliciesResponse.policies:type_name -> howdah.hdfs.BlockStoragePolicy
+	60, // 15: howdah.hdfs.GetDataEncryptionKeyResponse.dataEncryptionKey:type_name -> howdah.hdfs.DataEncryptionKey
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_hdfspb_admin_proto_init() }
@@ -3037,7 +3132,7 @@ func file_hdfspb_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_admin_proto_rawDesc), len(file_hdfspb_admin_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   57,
+			NumMessages:   58,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -101,6 +101,62 @@ func (Status) EnumDescriptor() ([]byte, []int) {
 	return file_hdfspb_transfer_proto_rawDescGZIP(), []int{0}
 }
 
+type CipherSuite int32
+
+const (
+	CipherSuite_UNKNOWN           CipherSuite = 1
+	CipherSuite_AES_CTR_NOPADDING CipherSuite = 2
+)
+
+// Enum value maps for CipherSuite.
+var (
+	CipherSuite_name = map[int32]string{
+		1: "UNKNOWN",
+		2: "AES_CTR_NOPADDING",
+	}
+	CipherSuite_value = map[string]int32{
+		"UNKNOWN":           1,
+		"AES_CTR_NOPADDING": 2,
+	}
+)
+
+func (x CipherSuite) Enum() *CipherSuite {
+	p := new(CipherSuite)
+	*p = x
+	return p
+}
+
+func (x CipherSuite) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CipherSuite) Descriptor() protoreflect.EnumDescriptor {
+	return file_hdfspb_transfer_proto_enumTypes[1].Descriptor()
+}
+
+func (CipherSuite) Type() protoreflect.EnumType {
+	return &file_hdfspb_transfer_proto_enumTypes[1]
+}
+
+func (x CipherSuite) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *CipherSuite) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = CipherSuite(num)
+	return nil
+}
+
+// Deprecated: Use CipherSuite.Descriptor instead.
+func (CipherSuite) EnumDescriptor() ([]byte, []int) {
+	return file_hdfspb_transfer_proto_rawDescGZIP(), []int{1}
+}
+
 type OpWriteBlock_BlockConstructionStage int32
 
 const (
@@ -152,11 +208,11 @@ func (x OpWriteBlock_BlockConstructionStage) String() string {
 }
 
 func (OpWriteBlock_BlockConstructionStage) Descriptor() protoreflect.EnumDescriptor {
-	return file_hdfspb_transfer_proto_enumTypes[1].Descriptor()
+	return file_hdfspb_transfer_proto_enumTypes[2].Descriptor()
 }
 
 func (OpWriteBlock_BlockConstructionStage) Type() protoreflect.EnumType {
-	return &file_hdfspb_transfer_proto_enumTypes[1]
+	return &file_hdfspb_transfer_proto_enumTypes[2]
 }
 
 func (x OpWriteBlock_BlockConstructionStage) Number() protoreflect.EnumNumber {
@@ -176,6 +232,65 @@ func (x *OpWriteBlock_BlockConstructionStage) UnmarshalJSON(b []byte) error {
 // Deprecated: Use OpWriteBlock_BlockConstructionStage.Descriptor instead.
 func (OpWriteBlock_BlockConstructionStage) EnumDescriptor() ([]byte, []int) {
 	return file_hdfspb_transfer_proto_rawDescGZIP(), []int{4, 0}
+}
+
+type DataTransferEncryptorMessage_DataTransferEncryptorStatus int32
+
+const (
+	DataTransferEncryptorMessage_SUCCESS           DataTransferEncryptorMessage_DataTransferEncryptorStatus = 0
+	DataTransferEncryptorMessage_ERROR_UNKNOWN_KEY DataTransferEncryptorMessage_DataTransferEncryptorStatus = 1
+	DataTransferEncryptorMessage_ERROR             DataTransferEncryptorMessage_DataTransferEncryptorStatus = 2
+)
+
+// Enum value maps for DataTransferEncryptorMessage_DataTransferEncryptorStatus.
+var (
+	DataTransferEncryptorMessage_DataTransferEncryptorStatus_name = map[int32]string{
+		0: "SUCCESS",
+		1: "ERROR_UNKNOWN_KEY",
+		2: "ERROR",
+	}
+	DataTransferEncryptorMessage_DataTransferEncryptorStatus_value = map[string]int32{
+		"SUCCESS":           0,
+		"ERROR_UNKNOWN_KEY": 1,
+		"ERROR":             2,
+	}
+)
+
+func (x DataTransferEncryptorMessage_DataTransferEncryptorStatus) Enum() *DataTransferEncryptorMessage_DataTransferEncryptorStatus {
+	p := new(DataTransferEncryptorMessage_DataTransferEncryptorStatus)
+	*p = x
+	return p
+}
+
+func (x DataTransferEncryptorMessage_DataTransferEncryptorStatus) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DataTransferEncryptorMessage_DataTransferEncryptorStatus) Descriptor() protoreflect.EnumDescriptor {
+	return file_hdfspb_transfer_proto_enumTypes[3].Descriptor()
+}
+
+func (DataTransferEncryptorMessage_DataTransferEncryptorStatus) Type() protoreflect.EnumType {
+	return &file_hdfspb_transfer_proto_enumTypes[3]
+}
+
+func (x DataTransferEncryptorMessage_DataTransferEncryptorStatus) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *DataTransferEncryptorMessage_DataTransferEncryptorStatus) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = DataTransferEncryptorMessage_DataTransferEncryptorStatus(num)
+	return nil
+}
+
+// Deprecated: Use DataTransferEncryptorMessage_DataTransferEncryptorStatus.Descriptor instead.
+func (DataTransferEncryptorMessage_DataTransferEncryptorStatus) EnumDescriptor() ([]byte, []int) {
+	return file_hdfspb_transfer_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type BaseHeader struct {
@@ -1048,6 +1163,160 @@ func (x *ClientReadStatus) GetStatus() Status {
 	return Status_SUCCESS
 }
 
+// "In" is from the client to the node.
+type CipherOption struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Suite         *CipherSuite           `protobuf:"varint,1,req,name=suite,enum=howdah.hdfs.CipherSuite" json:"suite,omitempty"`
+	InKey         []byte                 `protobuf:"bytes,2,opt,name=inKey" json:"inKey,omitempty"`
+	InIv          []byte                 `protobuf:"bytes,3,opt,name=inIv" json:"inIv,omitempty"`
+	OutKey        []byte                 `protobuf:"bytes,4,opt,name=outKey" json:"outKey,omitempty"`
+	OutIv         []byte                 `protobuf:"bytes,5,opt,name=outIv" json:"outIv,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CipherOption) Reset() {
+	*x = CipherOption{}
+	mi := &file_hdfspb_transfer_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CipherOption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CipherOption) ProtoMessage() {}
+
+func (x *CipherOption) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_transfer_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CipherOption.ProtoReflect.Descriptor instead.
+func (*CipherOption) Descriptor() ([]byte, []int) {
+	return file_hdfspb_transfer_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *CipherOption) GetSuite() CipherSuite {
+	if x != nil && x.Suite != nil {
+		return *x.Suite
+	}
+	return CipherSuite_UNKNOWN
+}
+
+func (x *CipherOption) GetInKey() []byte {
+	if x != nil {
+		return x.InKey
+	}
+	return nil
+}
+
+func (x *CipherOption) GetInIv() []byte {
+	if x != nil {
+		return x.InIv
+	}
+	return nil
+}
+
+func (x *CipherOption) GetOutKey() []byte {
+	if x != nil {
+		return x.OutKey
+	}
+	return nil
+}
+
+func (x *CipherOption) GetOutIv() []byte {
+	if x != nil {
+		return x.OutIv
+	}
+	return nil
+}
+
+// One step of a login.
+type DataTransferEncryptorMessage struct {
+	state            protoimpl.MessageState                                    `protogen:"open.v1"`
+	Status           *DataTransferEncryptorMessage_DataTransferEncryptorStatus `protobuf:"varint,1,req,name=status,enum=howdah.hdfs.DataTransferEncryptorMessage_DataTransferEncryptorStatus" json:"status,omitempty"`
+	Payload          []byte                                                    `protobuf:"bytes,2,opt,name=payload" json:"payload,omitempty"`
+	Message          *string                                                   `protobuf:"bytes,3,opt,name=message" json:"message,omitempty"`
+	CipherOption     []*CipherOption                                           `protobuf:"bytes,4,rep,name=cipherOption" json:"cipherOption,omitempty"`
+	AccessTokenError *bool                                                     `protobuf:"varint,6,opt,name=accessTokenError" json:"accessTokenError,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *DataTransferEncryptorMessage) Reset() {
+	*x = DataTransferEncryptorMessage{}
+	mi := &file_hdfspb_transfer_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DataTransferEncryptorMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DataTransferEncryptorMessage) ProtoMessage() {}
+
+func (x *DataTransferEncryptorMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_transfer_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DataTransferEncryptorMessage.ProtoReflect.Descriptor instead.
+func (*DataTransferEncryptorMessage) Descriptor() ([]byte, []int) {
+	return file_hdfspb_transfer_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DataTransferEncryptorMessage) GetStatus() DataTransferEncryptorMessage_DataTransferEncryptorStatus {
+	if x != nil && x.Status != nil {
+		return *x.Status
+	}
+	return DataTransferEncryptorMessage_SUCCESS
+}
+
+func (x *DataTransferEncryptorMessage) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *DataTransferEncryptorMessage) GetMessage() string {
+	if x != nil && x.Message != nil {
+		return *x.Message
+	}
+	return ""
+}
+
+func (x *DataTransferEncryptorMessage) GetCipherOption() []*CipherOption {
+	if x != nil {
+		return x.CipherOption
+	}
+	return nil
+}
+
+func (x *DataTransferEncryptorMessage) GetAccessTokenError() bool {
+	if x != nil && x.AccessTokenError != nil {
+		return *x.AccessTokenError
+	}
+	return false
+}
+
 var File_hdfspb_transfer_proto protoreflect.FileDescriptor
 
 const file_hdfspb_transfer_proto_rawDesc = "" +
@@ -1128,7 +1397,23 @@ const file_hdfspb_transfer_proto_rawDesc = "" +
 	"\x05seqno\x18\x01 \x02(\x12R\x05seqno\x12)\n" +
 	"\x05reply\x18\x02 \x03(\x0e2\x13.howdah.hdfs.StatusR\x05reply\"?\n" +
 	"\x10ClientReadStatus\x12+\n" +
-	"\x06status\x18\x01 \x02(\x0e2\x13.howdah.hdfs.StatusR\x06status*\xaa\x01\n" +
+	"\x06status\x18\x01 \x02(\x0e2\x13.howdah.hdfs.StatusR\x06status\"\x96\x01\n" +
+	"\fCipherOption\x12.\n" +
+	"\x05suite\x18\x01 \x02(\x0e2\x18.howdah.hdfs.CipherSuiteR\x05suite\x12\x14\n" +
+	"\x05inKey\x18\x02 \x01(\fR\x05inKey\x12\x12\n" +
+	"\x04inIv\x18\x03 \x01(\fR\x04inIv\x12\x16\n" +
+	"\x06outKey\x18\x04 \x01(\fR\x06outKey\x12\x14\n" +
+	"\x05outIv\x18\x05 \x01(\fR\x05outIv\"\xea\x02\n" +
+	"\x1cDataTransferEncryptorMessage\x12]\n" +
+	"\x06status\x18\x01 \x02(\x0e2E.howdah.hdfs.DataTransferEncryptorMessage.DataTransferEncryptorStatusR\x06status\x12\x18\n" +
+	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12=\n" +
+	"\fcipherOption\x18\x04 \x03(\v2\x19.howdah.hdfs.CipherOptionR\fcipherOption\x12*\n" +
+	"\x10accessTokenError\x18\x06 \x01(\bR\x10accessTokenError\"L\n" +
+	"\x1bDataTransferEncryptorStatus\x12\v\n" +
+	"\aSUCCESS\x10\x00\x12\x15\n" +
+	"\x11ERROR_UNKNOWN_KEY\x10\x01\x12\t\n" +
+	"\x05ERROR\x10\x02*\xaa\x01\n" +
 	"\x06Status\x12\v\n" +
 	"\aSUCCESS\x10\x00\x12\t\n" +
 	"\x05ERROR\x10\x01\x12\x12\n" +
@@ -1138,7 +1423,10 @@ const file_hdfspb_transfer_proto_rawDesc = "" +
 	"\x12ERROR_ACCESS_TOKEN\x10\x05\x12\x0f\n" +
 	"\vCHECKSUM_OK\x10\x06\x12\x15\n" +
 	"\x11ERROR_UNSUPPORTED\x10\a\x12\x0f\n" +
-	"\vOOB_RESTART\x10\b"
+	"\vOOB_RESTART\x10\b*1\n" +
+	"\vCipherSuite\x12\v\n" +
+	"\aUNKNOWN\x10\x01\x12\x15\n" +
+	"\x11AES_CTR_NOPADDING\x10\x02"
 
 var (
 	file_hdfspb_transfer_proto_rawDescOnce sync.Once
@@ -1152,61 +1440,68 @@ func file_hdfspb_transfer_proto_rawDescGZIP() []byte {
 	return file_hdfspb_transfer_proto_rawDescData
 }
 
-var file_hdfspb_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_hdfspb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_hdfspb_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_hdfspb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_hdfspb_transfer_proto_goTypes = []any{
 	(Status)(0),                              // 0: howdah.hdfs.Status
-	(OpWriteBlock_BlockConstructionStage)(0), // 1: howdah.hdfs.OpWriteBlock.BlockConstructionStage
-	(*BaseHeader)(nil),                       // 2: howdah.hdfs.BaseHeader
-	(*ClientOperationHeader)(nil),            // 3: howdah.hdfs.ClientOperationHeader
-	(*Checksum)(nil),                         // 4: howdah.hdfs.Checksum
-	(*OpReadBlock)(nil),                      // 5: howdah.hdfs.OpReadBlock
-	(*OpWriteBlock)(nil),                     // 6: howdah.hdfs.OpWriteBlock
-	(*OpTransferBlock)(nil),                  // 7: howdah.hdfs.OpTransferBlock
-	(*OpBlockChecksum)(nil),                  // 8: howdah.hdfs.OpBlockChecksum
-	(*OpBlockChecksumResponse)(nil),          // 9: howdah.hdfs.OpBlockChecksumResponse
-	(*ReadOpChecksumInfo)(nil),               // 10: howdah.hdfs.ReadOpChecksumInfo
-	(*BlockOpResponse)(nil),                  // 11: howdah.hdfs.BlockOpResponse
-	(*PacketHeader)(nil),                     // 12: howdah.hdfs.PacketHeader
-	(*PipelineAck)(nil),                      // 13: howdah.hdfs.PipelineAck
-	(*ClientReadStatus)(nil),                 // 14: howdah.hdfs.ClientReadStatus
-	(*ExtendedBlock)(nil),                    // 15: howdah.hdfs.ExtendedBlock
-	(*commonpb.Token)(nil),                   // 16: howdah.common.Token
-	(ChecksumType)(0),                        // 17: howdah.hdfs.ChecksumType
-	(*DatanodeInfo)(nil),                     // 18: howdah.hdfs.DatanodeInfo
-	(StorageType)(0),                         // 19: howdah.hdfs.StorageType
-	(*BlockChecksumOptions)(nil),             // 20: howdah.hdfs.BlockChecksumOptions
+	(CipherSuite)(0),                         // 1: howdah.hdfs.CipherSuite
+	(OpWriteBlock_BlockConstructionStage)(0), // 2: howdah.hdfs.OpWriteBlock.BlockConstructionStage
+	(DataTransferEncryptorMessage_DataTransferEncryptorStatus)(0), // 3: howdah.hdfs.DataTransferEncryptorMessage.DataTransferEncryptorStatus
+	(*BaseHeader)(nil),                   // 4: howdah.hdfs.BaseHeader
+	(*ClientOperationHeader)(nil),        // 5: howdah.hdfs.ClientOperationHeader
+	(*Checksum)(nil),                     // 6: howdah.hdfs.Checksum
+	(*OpReadBlock)(nil),                  // 7: howdah.hdfs.OpReadBlock
+	(*OpWriteBlock)(nil),                 // 8: howdah.hdfs.OpWriteBlock
+	(*OpTransferBlock)(nil),              // 9: howdah.hdfs.OpTransferBlock
+	(*OpBlockChecksum)(nil),              // 10: howdah.hdfs.OpBlockChecksum
+	(*OpBlockChecksumResponse)(nil),      // 11: howdah.hdfs.OpBlockChecksumResponse
+	(*ReadOpChecksumInfo)(nil),           // 12: howdah.hdfs.ReadOpChecksumInfo
+	(*BlockOpResponse)(nil),              // 13: howdah.hdfs.BlockOpResponse
+	(*PacketHeader)(nil),                 // 14: howdah.hdfs.PacketHeader
+	(*PipelineAck)(nil),                  // 15: howdah.hdfs.PipelineAck
+	(*ClientReadStatus)(nil),             // 16: howdah.hdfs.ClientReadStatus
+	(*CipherOption)(nil),                 // 17: howdah.hdfs.CipherOption
+	(*DataTransferEncryptorMessage)(nil), // 18: howdah.hdfs.DataTransferEncryptorMessage
+	(*ExtendedBlock)(nil),                // 19: howdah.hdfs.ExtendedBlock
+	(*commonpb.Token)(nil),               // 20: howdah.common.Token
+	(ChecksumType)(0),                    // 21: howdah.hdfs.ChecksumType
+	(*DatanodeInfo)(nil),                 // 22: howdah.hdfs.DatanodeInfo
+	(StorageType)(0),                     // 23: howdah.hdfs.StorageType
+	(*BlockChecksumOptions)(nil),         // 24: howdah.hdfs.BlockChecksumOptions
 }
 var file_hdfspb_transfer_proto_depIdxs = []int32{
-	15, // 0: howdah.hdfs.BaseHeader.block:type_name -> howdah.hdfs.ExtendedBlock
-	16, // 1: howdah.hdfs.BaseHeader.token:type_name -> howdah.common.Token
-	2,  // 2: howdah.hdfs.ClientOperationHeader.baseHeader:type_name -> howdah.hdfs.BaseHeader
-	17, // 3: howdah.hdfs.Checksum.type:type_name -> howdah.hdfs.ChecksumType
-	3,  // 4: howdah.hdfs.OpReadBlock.header:type_name -> howdah.hdfs.ClientOperationHeader
-	3,  // 5: howdah.hdfs.OpWriteBlock.header:type_name -> howdah.hdfs.ClientOperationHeader
-	18, // 6: howdah.hdfs.OpWriteBlock.targets:type_name -> howdah.hdfs.DatanodeInfo
-	1,  // 7: howdah.hdfs.OpWriteBlock.stage:type_name -> howdah.hdfs.OpWriteBlock.BlockConstructionStage
-	4,  // 8: howdah.hdfs.OpWriteBlock.requestedChecksum:type_name -> howdah.hdfs.Checksum
-	19, // 9: howdah.hdfs.OpWriteBlock.storageType:type_name -> howdah.hdfs.StorageType
-	19, // 10: howdah.hdfs.OpWriteBlock.targetStorageTypes:type_name -> howdah.hdfs.StorageType
-	3,  // 11: howdah.hdfs.OpTransferBlock.header:type_name -> howdah.hdfs.ClientOperationHeader
-	18, // 12: howdah.hdfs.OpTransferBlock.targets:type_name -> howdah.hdfs.DatanodeInfo
-	19, // 13: howdah.hdfs.OpTransferBlock.targetStorageTypes:type_name -> howdah.hdfs.StorageType
-	2,  // 14: howdah.hdfs.OpBlockChecksum.header:type_name -> howdah.hdfs.BaseHeader
-	20, // 15: howdah.hdfs.OpBlockChecksum.blockChecksumOptions:type_name -> howdah.hdfs.BlockChecksumOptions
-	17, // 16: howdah.hdfs.OpBlockChecksumResponse.crcType:type_name -> howdah.hdfs.ChecksumType
-	20, // 17: howdah.hdfs.OpBlockChecksumResponse.blockChecksumOptions:type_name -> howdah.hdfs.BlockChecksumOptions
-	4,  // 18: howdah.hdfs.ReadOpChecksumInfo.checksum:type_name -> howdah.hdfs.Checksum
+	19, // 0: howdah.hdfs.BaseHeader.block:type_name -> howdah.hdfs.ExtendedBlock
+	20, // 1: howdah.hdfs.BaseHeader.token:type_name -> howdah.common.Token
+	4,  // 2: howdah.hdfs.ClientOperationHeader.baseHeader:type_name -> howdah.hdfs.BaseHeader
+	21, // 3: howdah.hdfs.Checksum.type:type_name -> howdah.hdfs.ChecksumType
+	5,  // 4: howdah.hdfs.OpReadBlock.header:type_name -> howdah.hdfs.ClientOperationHeader
+	5,  // 5: howdah.hdfs.OpWriteBlock.header:type_name -> howdah.hdfs.ClientOperationHeader
+	22, // 6: howdah.hdfs.OpWriteBlock.targets:type_name -> howdah.hdfs.DatanodeInfo
+	2,  // 7: howdah.hdfs.OpWriteBlock.stage:type_name -> howdah.hdfs.OpWriteBlock.BlockConstructionStage
+	6,  // 8: howdah.hdfs.OpWriteBlock.requestedChecksum:type_name -> howdah.hdfs.Checksum
+	23, // 9: howdah.hdfs.OpWriteBlock.storageType:type_name -> howdah.hdfs.StorageType
+	23, // 10: howdah.hdfs.OpWriteBlock.targetStorageTypes:type_name -> howdah.hdfs.StorageType
+	5,  // 11: howdah.hdfs.OpTransferBlock.header:type_name -> howdah.hdfs.ClientOperationHeader
+	22, // 12: howdah.hdfs.OpTransferBlock.targets:type_name -> howdah.hdfs.DatanodeInfo
+	23, // 13: howdah.hdfs.OpTransferBlock.targetStorageTypes:type_name -> howdah.hdfs.StorageType
+	4,  // 14: howdah.hdfs.OpBlockChecksum.header:type_name -> howdah.hdfs.BaseHeader
+	24, // 15: howdah.hdfs.OpBlockChecksum.blockChecksumOptions:type_name -> howdah.hdfs.BlockChecksumOptions
+	21, // 16: howdah.hdfs.OpBlockChecksumResponse.crcType:type_name -> howdah.hdfs.ChecksumType
+	24, // 17: howdah.hdfs.OpBlockChecksumResponse.blockChecksumOptions:type_name -> howdah.hdfs.BlockChecksumOptions
+	6,  // 18: howdah.hdfs.ReadOpChecksumInfo.checksum:type_name -> howdah.hdfs.Checksum
 	0,  // 19: howdah.hdfs.BlockOpResponse.status:type_name -> howdah.hdfs.Status
-	9,  // 20: howdah.hdfs.BlockOpResponse.checksumResponse:type_name -> howdah.hdfs.OpBlockChecksumResponse
-	10, // 21: howdah.hdfs.BlockOpResponse.readOpChecksumInfo:type_name -> howdah.hdfs.ReadOpChecksumInfo
+	11, // 20: howdah.hdfs.BlockOpResponse.checksumResponse:type_name -> howdah.hdfs.OpBlockChecksumResponse
+	12, // 21: howdah.hdfs.BlockOpResponse.readOpChecksumInfo:type_name -> howdah.hdfs.ReadOpChecksumInfo
 	0,  // 22: howdah.hdfs.PipelineAck.reply:type_name -> howdah.hdfs.Status
 	0,  // 23: howdah.hdfs.ClientReadStatus.status:type_name -> howdah.hdfs.Status
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	1,  // 24: howdah.hdfs.CipherOption.suite:type_name -> howdah.hdfs.CipherSuite
+	3,  // 25: howdah.hdfs.DataTransferEncryptorMessage.status:type_name -> howdah.hdfs.DataTransferEncryptorMessage.DataTransferEncryptorStatus
+	17, // 26: howdah.hdfs.DataTransferEncryptorMessage.cipherOption:type_name -> howdah.hdfs.CipherOption
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_hdfspb_transfer_proto_init() }
@@ -1220,8 +1515,8 @@ func file_hdfspb_transfer_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_transfer_proto_rawDesc), len(file_hdfspb_transfer_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   13,
+			NumEnums:      4,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -12,6 +12,7 @@ package namespacepb
 import (
 	hdfspb "github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	undeletepb "github.com/howdah-dev/howdah/internal/proto/undeletepb"
+	workerpb "github.com/howdah-dev/howdah/internal/proto/workerpb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -246,6 +247,7 @@ type Command struct {
 	//	*Command_Reincarnate
 	//	*Command_AdoptBlock
 	//	*Command_SafeMode
+	//	*Command_SetBlockKeys
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -756,6 +758,15 @@ func (x *Command) GetSafeMode() bool {
 	return false
 }
 
+func (x *Command) GetSetBlockKeys() *workerpb.BlockKeys {
+	if x != nil {
+		if x, ok := x.Change.(*Command_SetBlockKeys); ok {
+			return x.SetBlockKeys
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -942,6 +953,10 @@ type Command_SafeMode struct {
 	SafeMode bool `protobuf:"varint,102,opt,name=safe_mode,json=safeMode,proto3,oneof"`
 }
 
+type Command_SetBlockKeys struct {
+	SetBlockKeys *workerpb.BlockKeys `protobuf:"bytes,110,opt,name=set_block_keys,json=setBlockKeys,proto3,oneof"`
+}
+
 func (*Command_Create) isCommand_Change() {}
 
 func (*Command_AddBlock) isCommand_Change() {}
@@ -1031,6 +1046,8 @@ func (*Command_Reincarnate) isCommand_Change() {}
 func (*Command_AdoptBlock) isCommand_Change() {}
 
 func (*Command_SafeMode) isCommand_Change() {}
+
+func (*Command_SetBlockKeys) isCommand_Change() {}
 
 // The same on every retry.
 type Call struct {
@@ -1202,9 +1219,11 @@ func (x *Replica) GetDisk() uint32 {
 type Cluster struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	BlockKey      []byte                 `protobuf:"bytes,2,opt,name=block_key,json=blockKey,proto3" json:"block_key,omitempty"`
-	Incarnation   uint32                 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"` // the top bits of block ids
+	BlockKey      []byte                 `protobuf:"bytes,2,opt,name=block_key,json=blockKey,proto3" json:"block_key,omitempty"` // until there are block_keys
+	Incarnation   uint32                 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`          // the top bits of block ids
 	Supergroup    string                 `protobuf:"bytes,4,opt,name=supergroup,proto3" json:"supergroup,omitempty"`
+	FoundedMs     int64                  `protobuf:"varint,13,opt,name=founded_ms,json=foundedMs,proto3" json:"founded_ms,omitempty"`
+	BlockKeys     *workerpb.BlockKeys    `protobuf:"bytes,14,opt,name=block_keys,json=blockKeys,proto3" json:"block_keys,omitempty"`
 	Origin        uint64                 `protobuf:"varint,15,opt,name=origin,proto3" json:"origin,omitempty"`                     // of the log, when the last incarnation was drawn
 	Later         []uint32               `protobuf:"varint,16,rep,packed,name=later,proto3" json:"later,omitempty"`                // incarnations, one for each restore
 	SafeMode      bool                   `protobuf:"varint,17,opt,name=safe_mode,json=safeMode,proto3" json:"safe_mode,omitempty"` // by the operator, in a cluster with several masters
@@ -1268,6 +1287,20 @@ func (x *Cluster) GetSupergroup() string {
 		return x.Supergroup
 	}
 	return ""
+}
+
+func (x *Cluster) GetFoundedMs() int64 {
+	if x != nil {
+		return x.FoundedMs
+	}
+	return 0
+}
+
+func (x *Cluster) GetBlockKeys() *workerpb.BlockKeys {
+	if x != nil {
+		return x.BlockKeys
+	}
+	return nil
 }
 
 func (x *Cluster) GetOrigin() uint64 {
@@ -1955,7 +1988,7 @@ var File_namespacepb_command_proto protoreflect.FileDescriptor
 
 const file_namespacepb_command_proto_rawDesc = "" +
 	"\n" +
-	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x19undeletepb/undelete.proto\"\xbc\x19\n" +
+	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x19undeletepb/undelete.proto\x1a\x15workerpb/access.proto\"\xfe\x19\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12*\n" +
@@ -2015,7 +2048,8 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\vreincarnate\x18d \x01(\v2\x19.howdah.namespace.ClusterH\x00R\vreincarnate\x12?\n" +
 	"\vadopt_block\x18e \x01(\v2\x1c.howdah.namespace.AdoptBlockH\x00R\n" +
 	"adoptBlock\x12\x1d\n" +
-	"\tsafe_mode\x18f \x01(\bH\x00R\bsafeModeB\b\n" +
+	"\tsafe_mode\x18f \x01(\bH\x00R\bsafeMode\x12@\n" +
+	"\x0eset_block_keys\x18n \x01(\v2\x18.howdah.worker.BlockKeysH\x00R\fsetBlockKeysB\b\n" +
 	"\x06change\".\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\fR\x06client\x12\x0e\n" +
@@ -2026,14 +2060,18 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\x05super\x18\x03 \x01(\bR\x05super\"5\n" +
 	"\aReplica\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\rR\x06worker\x12\x12\n" +
-	"\x04disk\x18\x02 \x01(\rR\x04disk\"\xc3\x01\n" +
+	"\x04disk\x18\x02 \x01(\rR\x04disk\"\x9b\x02\n" +
 	"\aCluster\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1b\n" +
 	"\tblock_key\x18\x02 \x01(\fR\bblockKey\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\rR\vincarnation\x12\x1e\n" +
 	"\n" +
 	"supergroup\x18\x04 \x01(\tR\n" +
-	"supergroup\x12\x16\n" +
+	"supergroup\x12\x1d\n" +
+	"\n" +
+	"founded_ms\x18\r \x01(\x03R\tfoundedMs\x127\n" +
+	"\n" +
+	"block_keys\x18\x0e \x01(\v2\x18.howdah.worker.BlockKeysR\tblockKeys\x12\x16\n" +
 	"\x06origin\x18\x0f \x01(\x04R\x06origin\x12\x14\n" +
 	"\x05later\x18\x10 \x03(\rR\x05later\x12\x1b\n" +
 	"\tsafe_mode\x18\x11 \x01(\bR\bsafeMode\"P\n" +
@@ -2169,8 +2207,9 @@ var file_namespacepb_command_proto_goTypes = []any{
 	(*hdfspb.DeleteSnapshotRequest)(nil),         // 48: howdah.hdfs.DeleteSnapshotRequest
 	(*undeletepb.RestoreRequest)(nil),            // 49: howdah.undelete.RestoreRequest
 	(*undeletepb.PurgeRequest)(nil),              // 50: howdah.undelete.PurgeRequest
-	(*hdfspb.DatanodeID)(nil),                    // 51: howdah.hdfs.DatanodeID
-	(*hdfspb.TruncateRequest)(nil),               // 52: howdah.hdfs.TruncateRequest
+	(*workerpb.BlockKeys)(nil),                   // 51: howdah.worker.BlockKeys
+	(*hdfspb.DatanodeID)(nil),                    // 52: howdah.hdfs.DatanodeID
+	(*hdfspb.TruncateRequest)(nil),               // 53: howdah.hdfs.TruncateRequest
 }
 var file_namespacepb_command_proto_depIdxs = []int32{
 	5,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
@@ -2220,18 +2259,20 @@ var file_namespacepb_command_proto_depIdxs = []int32{
 	18, // 44: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
 	7,  // 45: howdah.namespace.Command.reincarnate:type_name -> howdah.namespace.Cluster
 	8,  // 46: howdah.namespace.Command.adopt_block:type_name -> howdah.namespace.AdoptBlock
-	51, // 47: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
-	0,  // 48: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
-	52, // 49: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
-	1,  // 50: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
-	6,  // 51: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
-	14, // 52: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
-	2,  // 53: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
-	54, // [54:54] is the sub-list for method output_type
-	54, // [54:54] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	51, // 47: howdah.namespace.Command.set_block_keys:type_name -> howdah.worker.BlockKeys
+	51, // 48: howdah.namespace.Cluster.block_keys:type_name -> howdah.worker.BlockKeys
+	52, // 49: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
+	0,  // 50: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
+	53, // 51: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
+	1,  // 52: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
+	6,  // 53: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
+	14, // 54: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
+	2,  // 55: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
+	56, // [56:56] is the sub-list for method output_type
+	56, // [56:56] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_namespacepb_command_proto_init() }
@@ -2285,6 +2326,7 @@ func file_namespacepb_command_proto_init() {
 		(*Command_Reincarnate)(nil),
 		(*Command_AdoptBlock)(nil),
 		(*Command_SafeMode)(nil),
+		(*Command_SetBlockKeys)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -335,7 +335,7 @@ type RegisterResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ClusterId     string                 `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	PoolId        string                 `protobuf:"bytes,2,opt,name=pool_id,json=poolId,proto3" json:"pool_id,omitempty"`
-	BlockKey      []byte                 `protobuf:"bytes,3,opt,name=block_key,json=blockKey,proto3" json:"block_key,omitempty"` // signs block tokens
+	BlockKeys     *BlockKeys             `protobuf:"bytes,14,opt,name=block_keys,json=blockKeys,proto3" json:"block_keys,omitempty"`
 	HeartbeatMs   int64                  `protobuf:"varint,4,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
 	Draining      bool                   `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"` // as in a heartbeat's answer
 	Leader        *Leader                `protobuf:"bytes,15,opt,name=leader,proto3" json:"leader,omitempty"`
@@ -387,9 +387,9 @@ func (x *RegisterResponse) GetPoolId() string {
 	return ""
 }
 
-func (x *RegisterResponse) GetBlockKey() []byte {
+func (x *RegisterResponse) GetBlockKeys() *BlockKeys {
 	if x != nil {
-		return x.BlockKey
+		return x.BlockKeys
 	}
 	return nil
 }
@@ -1737,7 +1737,7 @@ var File_workerpb_worker_proto protoreflect.FileDescriptor
 
 const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15workerpb/worker.proto\x12\rhowdah.worker\x1a\x11hdfspb/hdfs.proto\x1a\x15hdfspb/transfer.proto\"\xaf\x01\n" +
+	"\x15workerpb/worker.proto\x12\rhowdah.worker\x1a\x11hdfspb/hdfs.proto\x1a\x15workerpb/access.proto\x1a\x15hdfspb/transfer.proto\"\xaf\x01\n" +
 	"\x04Disk\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x0ecapacity_bytes\x18\x02 \x01(\x03R\rcapacityBytes\x12\x1d\n" +
@@ -1766,16 +1766,17 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x05disks\x18\x04 \x03(\v2\x13.howdah.worker.DiskR\x05disks\x12'\n" +
 	"\x04seen\x18\x0f \x01(\v2\x13.howdah.worker.TermR\x04seen\x12\x1c\n" +
 	"\trejoining\x18\x10 \x01(\bR\trejoining\x12\x16\n" +
-	"\x06format\x18\x11 \x01(\rR\x06format\"\xd5\x01\n" +
+	"\x06format\x18\x11 \x01(\rR\x06format\"\xf7\x01\n" +
 	"\x10RegisterResponse\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x17\n" +
-	"\apool_id\x18\x02 \x01(\tR\x06poolId\x12\x1b\n" +
-	"\tblock_key\x18\x03 \x01(\fR\bblockKey\x12!\n" +
+	"\apool_id\x18\x02 \x01(\tR\x06poolId\x127\n" +
+	"\n" +
+	"block_keys\x18\x0e \x01(\v2\x18.howdah.worker.BlockKeysR\tblockKeys\x12!\n" +
 	"\fheartbeat_ms\x18\x04 \x01(\x03R\vheartbeatMs\x12\x1a\n" +
 	"\bdraining\x18\n" +
 	" \x01(\bR\bdraining\x12-\n" +
-	"\x06leader\x18\x0f \x01(\v2\x15.howdah.worker.LeaderR\x06leader\"\xaa\x01\n" +
+	"\x06leader\x18\x0f \x01(\v2\x15.howdah.worker.LeaderR\x06leaderJ\x04\b\x03\x10\x04\"\xaa\x01\n" +
 	"\x10HeartbeatRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12)\n" +
 	"\x05disks\x18\x02 \x03(\v2\x13.howdah.worker.DiskR\x05disks\x12\x1c\n" +
@@ -1919,56 +1920,58 @@ var file_workerpb_worker_proto_goTypes = []any{
 	(*ListReplicasResponse)(nil),      // 27: howdah.worker.ListReplicasResponse
 	(*StoreReplicasRequest_Copy)(nil), // 28: howdah.worker.StoreReplicasRequest.Copy
 	(*hdfspb.DatanodeID)(nil),         // 29: howdah.hdfs.DatanodeID
-	(*hdfspb.Checksum)(nil),           // 30: howdah.hdfs.Checksum
+	(*BlockKeys)(nil),                 // 30: howdah.worker.BlockKeys
+	(*hdfspb.Checksum)(nil),           // 31: howdah.hdfs.Checksum
 }
 var file_workerpb_worker_proto_depIdxs = []int32{
 	0,  // 0: howdah.worker.Replica.state:type_name -> howdah.worker.Replica.State
 	29, // 1: howdah.worker.RegisterRequest.id:type_name -> howdah.hdfs.DatanodeID
 	1,  // 2: howdah.worker.RegisterRequest.disks:type_name -> howdah.worker.Disk
 	7,  // 3: howdah.worker.RegisterRequest.seen:type_name -> howdah.worker.Term
-	8,  // 4: howdah.worker.RegisterResponse.leader:type_name -> howdah.worker.Leader
-	1,  // 5: howdah.worker.HeartbeatRequest.disks:type_name -> howdah.worker.Disk
-	8,  // 6: howdah.worker.HeartbeatResponse.leader:type_name -> howdah.worker.Leader
-	7,  // 7: howdah.worker.Leader.term:type_name -> howdah.worker.Term
-	2,  // 8: howdah.worker.ReportReplicasRequest.replicas:type_name -> howdah.worker.Replica
-	1,  // 9: howdah.worker.ReportReplicasRequest.disks:type_name -> howdah.worker.Disk
-	2,  // 10: howdah.worker.InspectReplicasResponse.replicas:type_name -> howdah.worker.Replica
-	13, // 11: howdah.worker.DeleteReplicasRequest.tombstones:type_name -> howdah.worker.Tombstone
-	2,  // 12: howdah.worker.BeginRecoveryResponse.replica:type_name -> howdah.worker.Replica
-	2,  // 13: howdah.worker.FinishRecoveryResponse.replica:type_name -> howdah.worker.Replica
-	2,  // 14: howdah.worker.CloneReplicaResponse.replica:type_name -> howdah.worker.Replica
-	29, // 15: howdah.worker.CopyReplicasRequest.target:type_name -> howdah.hdfs.DatanodeID
-	2,  // 16: howdah.worker.CopyReplicasRequest.replicas:type_name -> howdah.worker.Replica
-	28, // 17: howdah.worker.StoreReplicasRequest.copies:type_name -> howdah.worker.StoreReplicasRequest.Copy
-	2,  // 18: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
-	30, // 19: howdah.worker.StoreReplicasRequest.Copy.checksum:type_name -> howdah.hdfs.Checksum
-	3,  // 20: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
-	5,  // 21: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
-	9,  // 22: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
-	11, // 23: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
-	14, // 24: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
-	16, // 25: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
-	18, // 26: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
-	20, // 27: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
-	22, // 28: howdah.worker.Worker.copyReplicas:input_type -> howdah.worker.CopyReplicasRequest
-	26, // 29: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
-	24, // 30: howdah.worker.Peer.storeReplicas:input_type -> howdah.worker.StoreReplicasRequest
-	4,  // 31: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
-	6,  // 32: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
-	10, // 33: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
-	12, // 34: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
-	15, // 35: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
-	17, // 36: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
-	19, // 37: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
-	21, // 38: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
-	23, // 39: howdah.worker.Worker.copyReplicas:output_type -> howdah.worker.CopyReplicasResponse
-	27, // 40: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
-	25, // 41: howdah.worker.Peer.storeReplicas:output_type -> howdah.worker.StoreReplicasResponse
-	31, // [31:42] is the sub-list for method output_type
-	20, // [20:31] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	30, // 4: howdah.worker.RegisterResponse.block_keys:type_name -> howdah.worker.BlockKeys
+	8,  // 5: howdah.worker.RegisterResponse.leader:type_name -> howdah.worker.Leader
+	1,  // 6: howdah.worker.HeartbeatRequest.disks:type_name -> howdah.worker.Disk
+	8,  // 7: howdah.worker.HeartbeatResponse.leader:type_name -> howdah.worker.Leader
+	7,  // 8: howdah.worker.Leader.term:type_name -> howdah.worker.Term
+	2,  // 9: howdah.worker.ReportReplicasRequest.replicas:type_name -> howdah.worker.Replica
+	1,  // 10: howdah.worker.ReportReplicasRequest.disks:type_name -> howdah.worker.Disk
+	2,  // 11: howdah.worker.InspectReplicasResponse.replicas:type_name -> howdah.worker.Replica
+	13, // 12: howdah.worker.DeleteReplicasRequest.tombstones:type_name -> howdah.worker.Tombstone
+	2,  // 13: howdah.worker.BeginRecoveryResponse.replica:type_name -> howdah.worker.Replica
+	2,  // 14: howdah.worker.FinishRecoveryResponse.replica:type_name -> howdah.worker.Replica
+	2,  // 15: howdah.worker.CloneReplicaResponse.replica:type_name -> howdah.worker.Replica
+	29, // 16: howdah.worker.CopyReplicasRequest.target:type_name -> howdah.hdfs.DatanodeID
+	2,  // 17: howdah.worker.CopyReplicasRequest.replicas:type_name -> howdah.worker.Replica
+	28, // 18: howdah.worker.StoreReplicasRequest.copies:type_name -> howdah.worker.StoreReplicasRequest.Copy
+	2,  // 19: howdah.worker.ListReplicasResponse.replicas:type_name -> howdah.worker.Replica
+	31, // 20: howdah.worker.StoreReplicasRequest.Copy.checksum:type_name -> howdah.hdfs.Checksum
+	3,  // 21: howdah.worker.Master.register:input_type -> howdah.worker.RegisterRequest
+	5,  // 22: howdah.worker.Master.heartbeat:input_type -> howdah.worker.HeartbeatRequest
+	9,  // 23: howdah.worker.Master.reportReplicas:input_type -> howdah.worker.ReportReplicasRequest
+	11, // 24: howdah.worker.Worker.inspectReplicas:input_type -> howdah.worker.InspectReplicasRequest
+	14, // 25: howdah.worker.Worker.deleteReplicas:input_type -> howdah.worker.DeleteReplicasRequest
+	16, // 26: howdah.worker.Worker.beginRecovery:input_type -> howdah.worker.BeginRecoveryRequest
+	18, // 27: howdah.worker.Worker.finishRecovery:input_type -> howdah.worker.FinishRecoveryRequest
+	20, // 28: howdah.worker.Worker.cloneReplica:input_type -> howdah.worker.CloneReplicaRequest
+	22, // 29: howdah.worker.Worker.copyReplicas:input_type -> howdah.worker.CopyReplicasRequest
+	26, // 30: howdah.worker.Worker.listReplicas:input_type -> howdah.worker.ListReplicasRequest
+	24, // 31: howdah.worker.Peer.storeReplicas:input_type -> howdah.worker.StoreReplicasRequest
+	4,  // 32: howdah.worker.Master.register:output_type -> howdah.worker.RegisterResponse
+	6,  // 33: howdah.worker.Master.heartbeat:output_type -> howdah.worker.HeartbeatResponse
+	10, // 34: howdah.worker.Master.reportReplicas:output_type -> howdah.worker.ReportReplicasResponse
+	12, // 35: howdah.worker.Worker.inspectReplicas:output_type -> howdah.worker.InspectReplicasResponse
+	15, // 36: howdah.worker.Worker.deleteReplicas:output_type -> howdah.worker.DeleteReplicasResponse
+	17, // 37: howdah.worker.Worker.beginRecovery:output_type -> howdah.worker.BeginRecoveryResponse
+	19, // 38: howdah.worker.Worker.finishRecovery:output_type -> howdah.worker.FinishRecoveryResponse
+	21, // 39: howdah.worker.Worker.cloneReplica:output_type -> howdah.worker.CloneReplicaResponse
+	23, // 40: howdah.worker.Worker.copyReplicas:output_type -> howdah.worker.CopyReplicasResponse
+	27, // 41: howdah.worker.Worker.listReplicas:output_type -> howdah.worker.ListReplicasResponse
+	25, // 42: howdah.worker.Peer.storeReplicas:output_type -> howdah.worker.StoreReplicasResponse
+	32, // [32:43] is the sub-list for method output_type
+	21, // [21:32] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_worker_proto_init() }
@@ -1976,6 +1979,7 @@ func file_workerpb_worker_proto_init() {
 	if File_workerpb_worker_proto != nil {
 		return
 	}
+	file_workerpb_access_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
