@@ -31,6 +31,7 @@ var rows = []row{
 	{"revenue-large", "jobs", largeRevenue},
 	{"wordcount", "jobs", wordCount},
 	{"java-wordcount", "hadoop-jobs", javaWordCount},
+	{"spark-submit", "hadoop-jobs", sparkSubmit},
 	{"streaming", "hadoop-jobs", streamingWordCount},
 	{"metadata", "storage", metadata},
 	{"small-files", "storage", smallFiles},

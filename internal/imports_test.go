@@ -35,7 +35,7 @@ var layers = [][]string{
 		"internal/mapreduce/shuffle", "internal/mapreduce/history",
 	},
 	{"internal/cluster"},
-	{"internal/cli"},
+	{"internal/cli", "internal/spark"},
 	{"cmd", "compat", "bench"},
 }
 

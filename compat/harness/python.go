@@ -49,3 +49,6 @@ func (p *Python) Command(ctx context.Context, args ...string) *exec.Cmd {
 	command.Env = append(os.Environ(), "PYSPARK_PYTHON="+p.interpreter, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost")
 	return command
 }
+
+// Bin is the folder of the environment's commands, such as spark-submit.
+func (p *Python) Bin() string { return filepath.Dir(p.interpreter) }

@@ -78,6 +78,7 @@ func rootCommand() *cobra.Command {
 		adminCommand(admin.Debug, "Recover a file that its writer left open"),
 		adminCommand(admin.GetConf, "Print a setting"),
 		confCommand(), tokenCommand(), masterCommand(), workerCommand())
+	root.AddCommand(sparkEnvCommand())
 	return root
 }
 

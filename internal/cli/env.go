@@ -3,13 +3,16 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/howdah-dev/howdah/internal/cluster"
+	"github.com/howdah-dev/howdah/internal/spark"
 )
 
 func envCommand() *cobra.Command {
@@ -27,17 +30,29 @@ func envCommand() *cobra.Command {
 				return err
 			}
 			bin := filepath.Join(home, "bin")
-			if err := linkNames(bin); err != nil {
+			if err := linkNames(bin, slices.Collect(maps.Keys(hadoopNames))...); err != nil {
 				return err
 			}
-			_, err = fmt.Printf("export HADOOP_CONF_DIR=%s\nexport PATH=%s:\"$PATH\"\n", shellQuote(cluster.ConfDir(home)), shellQuote(bin))
+			hook := filepath.Join(home, "spark")
+			if err := linkNames(hook, "howdah"); err != nil {
+				return err
+			}
+			variables, err := spark.InstallHook(hook)
+			if err != nil {
+				return err
+			}
+			variables["HADOOP_CONF_DIR"] = cluster.ConfDir(home)
+			if err := printExports(variables); err != nil {
+				return err
+			}
+			_, err = fmt.Printf("export PATH=%s:\"$PATH\"\n", shellQuote(bin))
 			return err
 		},
 	}
 }
 
-// linkNames fills bin with Hadoop's names for this program.
-func linkNames(bin string) error {
+// linkNames fills bin with names for this program.
+func linkNames(bin string, names ...string) error {
 	binary, err := self()
 	if err != nil {
 		return err
@@ -45,7 +60,7 @@ func linkNames(bin string) error {
 	if err := os.MkdirAll(bin, 0o755); err != nil {
 		return err
 	}
-	for name := range hadoopNames {
+	for _, name := range names {
 		link := filepath.Join(bin, name)
 		if target, _ := os.Readlink(link); target == binary {
 			continue

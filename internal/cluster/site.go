@@ -41,6 +41,7 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 
 		conf.ClusterUser.Name: auth.Self(),
 
+		conf.SparkInPlace.Name: "true",
 		conf.NodeMemoryMB.Name: strconv.Itoa(memoryMB),
 		conf.NodeCores.Name:    strconv.Itoa(cores),
 

@@ -36,39 +36,43 @@ func (nm *NodeManager) resumeArchiving() {
 	}
 }
 
-// archiveLogs copies an ended application's logs to HDFS. It keeps trying for as long as they are on this disk.
-func (nm *NodeManager) archiveLogs(app yarn.ApplicationID) {
-	for wait := firstArchiveWait; ; wait = min(2*wait, maxArchiveWait) {
-		select {
-		case nm.archiving <- struct{}{}:
-		case <-nm.ctx.Done():
-			return
-		}
-		err := nm.archiveOnce(app)
-		<-nm.archiving
-		if errors.Is(err, logs.ErrNoArchive) || nm.ctx.Err() != nil {
-			return
-		}
-		outcome := &nodepb.LogOutcome{Application: app.Proto()}
-		if err != nil {
-			outcome.Error = new(fmt.Sprintf("%v cannot copy its logs to HDFS: %v", nm.id, err))
-		}
-		if err == nil || wait == firstArchiveWait {
-			nm.mu.Lock()
-			nm.unreported.Logs = append(nm.unreported.Logs, outcome)
-			nm.reportSoon()
-			nm.mu.Unlock()
-		}
-		if err != nil && wait == firstArchiveWait {
-			nm.log.Warn("cannot copy logs to HDFS; still trying", "application", app, "error", err)
-		}
-		if err == nil || nm.logUser(app) == "" || !nm.sleep(wait) {
+// retireLogs copies an ended application's logs to HDFS, and lets those on this
+// disk expire. After a failure it keeps trying for as long as they last.
+func (nm *NodeManager) retireLogs(app yarn.ApplicationID) {
+	err := nm.archive(app)
+	if nm.ctx.Err() != nil {
+		return // the next run takes it up
+	}
+	nm.logs.release(app.String())
+	if errors.Is(err, logs.ErrNoArchive) {
+		return
+	}
+	if nm.reportLogs(app, err); err == nil {
+		return
+	}
+	nm.log.Warn("cannot copy logs to HDFS; still trying", "application", app, "error", err)
+	for wait := firstArchiveWait; nm.sleep(wait) && nm.logUser(app) != ""; wait = min(2*wait, maxArchiveWait) {
+		if nm.archive(app) == nil {
+			nm.reportLogs(app, nil)
 			return
 		}
 	}
 }
 
-func (nm *NodeManager) archiveOnce(app yarn.ApplicationID) error {
+func (nm *NodeManager) reportLogs(app yarn.ApplicationID, err error) {
+	outcome := &nodepb.LogOutcome{Application: app.Proto()}
+	if err != nil {
+		outcome.Error = new(fmt.Sprintf("%v cannot copy its logs to HDFS: %v", nm.id, err))
+	}
+	nm.mu.Lock()
+	defer nm.mu.Unlock()
+	nm.unreported.Logs = append(nm.unreported.Logs, outcome)
+	nm.reportSoon()
+}
+
+func (nm *NodeManager) archive(app yarn.ApplicationID) error {
+	nm.archiving <- struct{}{} // after Close, each holder fails at once
+	defer func() { <-nm.archiving }()
 	asOwner, err := logs.OpenArchive(nm.config.Conf, auth.Self())
 	if err != nil {
 		return err

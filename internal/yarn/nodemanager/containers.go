@@ -196,8 +196,7 @@ func (nm *NodeManager) removeIfOver(id yarn.ApplicationID, app *application) {
 		nm.goroutines.Go(func() {
 			nm.cache.forget(id.String())
 			nm.remove(app.dir)
-			nm.logs.release(id.String())
-			nm.archiveLogs(id)
+			nm.retireLogs(id)
 		})
 	}
 }
