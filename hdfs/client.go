@@ -89,7 +89,7 @@ func New(config Config) (*Client, error) {
 		c.localIP = ip
 	}
 
-	link := ipc.ClientConfig{Protocol: hdfspb.ClientProtocol, Conf: settings, User: config.User, Patience: conf.NameNodePatience.Get(settings)}
+	link := ipc.ClientConfig{Protocol: hdfspb.ClientProtocol, Conf: settings, User: config.User, Follow: true, Patience: conf.NameNodePatience.Get(settings)}
 	if link.Addresses, err = settings.NameNodes(authority); err != nil {
 		return nil, err
 	}

@@ -115,6 +115,16 @@ func userName(uid int) string {
 	return id
 }
 
+// RouteTo returns the address from which this host would reach another. It sends nothing.
+func RouteTo(address string) (netip.Addr, error) {
+	conn, err := net.Dial("udp", address)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	defer conn.Close()
+	return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), nil
+}
+
 // AddrPort converts a TCP address, with IPv4 in its short form. Any other
 // kind of address gives the zero value.
 func AddrPort(address net.Addr) netip.AddrPort {

@@ -35,8 +35,8 @@ type Identity interface {
 	Certificate() *tls.Certificate
 	// Identify says whose a chain is. The handshake has proved its first key.
 	Identify(chain []*x509.Certificate) (Caller, error)
-	// IsMaster reports whether an address is one of a master's.
-	IsMaster(address string) bool
+	// Masters returns the same service's address on every master, if address is or was a master's.
+	Masters(address string) []string
 	// ServeControl answers a connection of the [ControlProtocol].
 	ServeControl(conn *tls.Conn)
 }
@@ -57,6 +57,17 @@ func current() Identity {
 	return nil
 }
 
+// Masters brings a list of masters' addresses up to date, for a process that
+// may outlive them all. It returns any other list as it is.
+func Masters(addresses []string) []string {
+	if id := current(); id != nil && len(addresses) > 0 {
+		if now := id.Masters(addresses[0]); now != nil {
+			return now
+		}
+	}
+	return addresses
+}
+
 // A Callee is who must answer a dial.
 type Callee int
 
@@ -75,7 +86,7 @@ func Dial(ctx context.Context, dialer *net.Dialer, address string, callee Callee
 	if err != nil || id == nil {
 		return socket, err
 	}
-	if id.IsMaster(address) {
+	if id.Masters(address) != nil {
 		callee = AMaster
 	}
 	if callee == Anyone {

@@ -54,6 +54,8 @@ func rootCommand() *cobra.Command {
 		Short:         "Hadoop in one binary. Try \"howdah demo\".",
 		SilenceErrors: true,
 		SilenceUsage:  true,
+
+		PersistentPreRunE: becomeOperator,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
@@ -77,7 +79,7 @@ func rootCommand() *cobra.Command {
 		balancerCommand(), decommissionCommand(), maintenanceCommand(), recommissionCommand(),
 		adminCommand(admin.Debug, "Recover a file that its writer left open"),
 		adminCommand(admin.GetConf, "Print a setting"),
-		confCommand(), tokenCommand(), masterCommand(), workerCommand())
+		confCommand(), tokenCommand(), masterCommand(), workerCommand(), clusterCommand())
 	root.AddCommand(sparkEnvCommand())
 	return root
 }
@@ -121,6 +123,14 @@ func (s settingsFlag) Set(text string) error {
 
 func (settingsFlag) String() string { return "" }
 func (settingsFlag) Type() string   { return "key=value" }
+
+func (s settingsFlag) warnOfUnsupported() {
+	for key, value := range s {
+		if finding := conf.Judge(key, value); finding.Verdict == conf.Unsupported && value != "" {
+			fmt.Fprintf(os.Stderr, "warning: setting %s is unsupported: %s\n", key, finding.Reason)
+		}
+	}
+}
 
 // args gives the settings back as flags.
 func (s settingsFlag) args() (args []string) {

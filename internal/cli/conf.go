@@ -40,13 +40,8 @@ func confCommand() *cobra.Command {
 		}
 		return c.CheckSafe()
 	}
-	cmd := &cobra.Command{
-		Use:   "conf",
-		Short: "Check an existing cluster's settings",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(check)
+	cmd := parentCommand("conf", "Check, fetch and change a cluster's settings")
+	cmd.AddCommand(check, confFetchCommand(), confSetCommand())
 	return cmd
 }
 

@@ -32,9 +32,10 @@ const (
 
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "demo",
-		Short: "Store a file and run a job on a throw-away cluster",
-		Args:  cobra.NoArgs,
+		Use:         "demo",
+		Annotations: noCredential,
+		Short:       "Store a file and run a job on a throw-away cluster",
+		Args:        cobra.NoArgs,
 		RunE: interruptible(func(ctx context.Context, _ []string) (err error) {
 			d := demo{stepBegan: time.Now()}
 			if d.binary, err = self(); err != nil {

@@ -26,7 +26,7 @@ func envCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := cluster.Load(home); err != nil {
+			if _, err := cluster.Load(home); err != nil && !isOnNetwork(home) {
 				return err
 			}
 			bin := filepath.Join(home, "bin")

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/howdah-dev/howdah/internal/cluster"
-	"github.com/howdah-dev/howdah/internal/conf"
 )
 
 func upCommand() *cobra.Command {
@@ -48,13 +47,12 @@ func upCommand() *cobra.Command {
 				*count.value = 0 // keeps what the cluster had
 			}
 		}
-		for key, value := range options.Settings {
-			if finding := conf.Judge(key, value); finding.Verdict == conf.Unsupported && value != "" {
-				fmt.Fprintf(os.Stderr, "warning: setting %s is unsupported: %s\n", key, finding.Reason)
-			}
-		}
+		settingsFlag(options.Settings).warnOfUnsupported()
 		if options.Home, err = home(); err != nil {
 			return err
+		}
+		if isOnNetwork(options.Home) {
+			return fmt.Errorf("%s holds the settings of a cluster on a network, which this would replace; set HOWDAH_HOME to another folder", options.Home)
 		}
 		if options.Binary, err = self(); err != nil {
 			return err

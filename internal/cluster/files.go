@@ -1,15 +1,14 @@
 package cluster
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/howdah-dev/howdah/internal/durable"
 )
 
 // Folder modes. Containers of other users must pass through a worker's folder
@@ -22,7 +21,7 @@ const (
 
 // makeDir makes a folder of ours that has exactly this mode, whatever the umask.
 func makeDir(dir string, mode fs.FileMode) error {
-	if err := makeDurableDir(vfs.Default, dir); err != nil {
+	if err := durable.MakeDir(vfs.Default, dir, passable); err != nil {
 		return err
 	}
 	if err := checkOwner(dir); err != nil {
@@ -36,31 +35,7 @@ func (s *Server) makeStore(dir string) error {
 	if s.FS == vfs.Default {
 		return makeDir(dir, private)
 	}
-	return makeDurableDir(s.FS, dir)
-}
-
-// makeDurableDir makes a folder and its parents so that a power cut cannot
-// take them, and with them all that is synced inside.
-func makeDurableDir(disk vfs.FS, dir string) error {
-	parent := filepath.Dir(dir)
-	if info, err := disk.Stat(dir); err == nil && info.IsDir() || parent == dir {
-		return err
-	}
-	if err := makeDurableDir(disk, parent); err != nil {
-		return err
-	}
-	if err := disk.MkdirAll(dir, passable); err != nil {
-		return err
-	}
-	return syncDir(disk, parent)
-}
-
-func syncDir(disk vfs.FS, dir string) error {
-	file, err := disk.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return durable.MakeDir(s.FS, dir, passable)
 }
 
 func checkOwner(dir string) error {
@@ -72,33 +47,4 @@ func checkOwner(dir string) error {
 		return fmt.Errorf("%s belongs to user %d, not to you; run this as that user or choose another folder", dir, stat.Uid)
 	}
 	return nil
-}
-
-// durability says whether a file must survive a power cut.
-type durability bool
-
-const (
-	durable durability = true
-	derived durability = false // the next start writes it again
-)
-
-// replaceFile gives a file new contents, all at once. Its caller holds the home's lock.
-func replaceFile(path string, data []byte, mode fs.FileMode, kind durability) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
-		return nil
-	}
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil && kind == durable {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	if err := os.Rename(file.Name(), path); err != nil || kind == derived {
-		return err
-	}
-	return syncDir(vfs.Default, filepath.Dir(path))
 }

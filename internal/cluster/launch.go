@@ -49,11 +49,12 @@ type child struct {
 }
 
 func (l *Layout) launch(binary string, node *Node, listeners Listeners) (*child, error) {
-	log, err := openLog(l.logPath(node))
+	log := l.logPath(node)
+	stderr, err := os.OpenFile(stderrPath(log), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close()
+	defer stderr.Close()
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -68,8 +69,8 @@ func (l *Layout) launch(binary string, node *Node, listeners Listeners) (*child,
 		cmd.Args = append(cmd.Args, "-D", key+"="+value)
 	}
 	cmd.Dir = l.home
-	cmd.Env = append(Environment(l.home), launchVariable+"="+log.Name(), mallocArenas)
-	cmd.Stderr = log
+	cmd.Env = append(Environment(l.home), launchVariable+"="+log, mallocArenas)
+	cmd.Stderr = stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of the terminal's signals
 	cmd.ExtraFiles = []*os.File{theirs}
 	for _, port := range node.Role.ports() {
@@ -85,7 +86,7 @@ func (l *Layout) launch(binary string, node *Node, listeners Listeners) (*child,
 		ours.Close()
 		return nil, fmt.Errorf("start %s: %w", node.Name, err)
 	}
-	c := &child{node: node, log: log.Name(), process: cmd.Process, tether: ours, exited: make(chan struct{})}
+	c := &child{node: node, log: log, process: cmd.Process, tether: ours, exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // the state says it all
 		c.exit = cmd.ProcessState
@@ -131,7 +132,7 @@ func (c *child) awaitReady() error {
 	var report startReport
 	if json.NewDecoder(c.tether).Decode(&report) != nil {
 		<-c.exited
-		return fmt.Errorf("%s ended as it started (%v); its log, %s, ends: %s", c.node.Name, c.exit, c.log, lastLine(c.log))
+		return fmt.Errorf("%s ended as it started (%v); %s ends: %s", c.node.Name, c.exit, stderrPath(c.log), lastLine(stderrPath(c.log)))
 	}
 	if report.Error != "" {
 		return fmt.Errorf("%s cannot start: %s", c.node.Name, report.Error)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/durable"
 )
 
 const (
@@ -246,7 +247,7 @@ func (l *Layout) Save() error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(filepath.Join(l.home, layoutFile), append(data, '\n'), 0o600, durable); err != nil {
+	if err := durable.Replace(filepath.Join(l.home, layoutFile), append(data, '\n'), 0o600); err != nil {
 		return err
 	}
 	return l.writeSiteFiles()

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -92,26 +91,6 @@ func FuzzDataDirs(f *testing.F) {
 			t.Errorf("%q gives %q", list, dirs)
 		}
 	})
-}
-
-func TestLogIsBounded(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "node.log")
-	file, err := openLog(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	log := &rotatingLog{file: file, path: path, maxBytes: 20}
-	for _, letter := range []byte("abcde") {
-		if _, err := log.Write(append(bytes.Repeat([]byte{letter}, 9), '\n')); err != nil {
-			t.Fatal(err)
-		}
-	}
-	older, _ := os.ReadFile(path + ".1")
-	newer, _ := os.ReadFile(path)
-	if string(older) != "ccccccccc\nddddddddd\n" || string(newer) != "eeeeeeeee\n" {
-		t.Errorf("the logs hold %q and %q", older, newer)
-	}
 }
 
 func TestMasterListensWhereClientsLook(t *testing.T) {

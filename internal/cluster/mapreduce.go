@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
@@ -44,14 +43,7 @@ func (s *Server) startAuxiliaryServices() map[string]nodemanager.Service {
 
 // every does a chore once in each period, until the node closes; never, if the period is not positive.
 func (s *Server) every(period time.Duration, warning string, chore func(context.Context, time.Time) error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	s.onClose(func() error {
-		cancel()
-		running.Wait()
-		return nil
-	})
-	running.Go(func() {
+	s.background(func(ctx context.Context) {
 		for ticks := time.Tick(period); ; {
 			select {
 			case <-ctx.Done():

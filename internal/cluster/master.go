@@ -12,6 +12,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/namenode"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/token"
+	"github.com/howdah-dev/howdah/internal/trust"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager"
 )
@@ -31,6 +32,7 @@ func (s *Server) startMaster() error {
 		namenode.MachineID:        namenode.Machine(),
 		resourcemanager.MachineID: resourcemanager.Machine(),
 		delegation.MachineID:      delegation.Machine(),
+		trust.MachineID:           trust.Machine(),
 	}
 	group, err := consensus.Open(config)
 	if err != nil {
@@ -39,6 +41,7 @@ func (s *Server) startMaster() error {
 	s.group = group
 	s.onClose(group.Close)
 	s.watch("log", group)
+	s.startRegistry()
 
 	if s.tokens, err = delegation.Start(delegation.Config{Conf: s.Conf, Group: group, Log: s.Log}); err != nil {
 		return err

@@ -1,14 +1,17 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 
+	"gopkg.in/natefinch/lumberjack.v2"
+
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/trust"
 )
 
 // Process describes a node that is a process of its own.
@@ -16,6 +19,11 @@ type Process struct {
 	Role      Role
 	Dir, Rack string
 	Settings  map[string]string // over those in the site files
+
+	// Either of these puts a new node on a network: see [trust].
+	Host   string   // where other hosts reach it
+	Join   []string // masters to join; with none, a master founds a cluster
+	Secret func() (trust.Secret, error)
 }
 
 // Serve makes this process a node until the context ends or a service fails.
@@ -31,7 +39,7 @@ func (p Process) Serve(ctx context.Context) (err error) {
 	var output io.Writer = os.Stderr
 	launcher := findLauncher()
 	if launcher != nil {
-		output = &rotatingLog{file: os.Stderr, path: launcher.log, maxBytes: maxLogBytes}
+		output = &lumberjack.Logger{Filename: launcher.log, MaxSize: maxLogMB, MaxBackups: 1}
 		defer func() {
 			if err != nil {
 				launcher.report(err)
@@ -43,10 +51,11 @@ func (p Process) Serve(ctx context.Context) (err error) {
 			}
 		}()
 	}
-	config := Config{Role: p.Role, ConfDir: conf.Dir(), Rack: p.Rack, Log: slog.New(slog.NewTextHandler(output, nil))}
-	if config.Conf, err = conf.Load(p.Settings); err != nil {
+	flags, err := conf.New(p.Settings)
+	if err != nil {
 		return err
 	}
+	config := Config{Role: p.Role, ConfDir: conf.Dir(), Rack: cmp.Or(p.Rack, DefaultRack), Log: newLog(output, flags)}
 	if config.Dir, err = filepath.Abs(p.Dir); err != nil {
 		return err
 	}
@@ -58,13 +67,16 @@ func (p Process) Serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer lock.Close()
-	if launcher != nil {
-		config.Listeners, err = launcher.listeners(p.Role)
-	} else {
-		config.Listeners, err = p.Role.listen(config.Conf)
+	enrolled, err := p.enrol(ctx, &config)
+	if err == nil && enrolled == nil {
+		err = p.configureLocal(&config, launcher)
 	}
 	if err != nil {
 		return err
+	}
+	config.Log = newLog(output, config.Conf)
+	if enrolled != nil {
+		config.Log = config.Log.With("self", config.Name)
 	}
 	server, err := Start(config)
 	if err != nil {
@@ -75,6 +87,9 @@ func (p Process) Serve(ctx context.Context) (err error) {
 			server.Log.Error("did not stop cleanly", "error", err)
 		}
 	}()
+	if enrolled != nil {
+		server.background(func(ctx context.Context) { enrolled.follow(ctx, server) })
+	}
 
 	for ready := server.Ready(); ; {
 		select {
@@ -91,4 +106,16 @@ func (p Process) Serve(ctx context.Context) (err error) {
 			return nil
 		}
 	}
+}
+
+func (p Process) configureLocal(config *Config, launcher *launcher) (err error) {
+	if config.Conf, err = conf.Load(p.Settings); err != nil {
+		return err
+	}
+	if launcher != nil {
+		config.Listeners, err = launcher.listeners(p.Role)
+	} else {
+		config.Listeners, err = p.Role.listen(config.Conf)
+	}
+	return err
 }

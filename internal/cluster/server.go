@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/delegation"
+	"github.com/howdah-dev/howdah/internal/trust"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 )
 
@@ -29,6 +31,8 @@ type Config struct {
 	// masters that it asks to join if its folder is empty. By default the settings say.
 	Name  string
 	Peers []string
+	// Identity is set for a node of a cluster on a network.
+	Identity *trust.Identity
 	// FS holds the master's log and the worker's blocks. Nil means the real disk.
 	FS        vfs.FS
 	Listeners Listeners
@@ -123,6 +127,18 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) onClose(stop func() error) { s.closers = append(s.closers, stop) }
+
+// background does some work until the node closes, which waits for it.
+func (s *Server) background(work func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	s.onClose(func() error {
+		cancel()
+		running.Wait()
+		return nil
+	})
+}
 
 // mortal is a service that may stop by itself.
 type mortal interface {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/durable"
 	"github.com/howdah-dev/howdah/internal/mapreduce/jars"
 )
 
@@ -36,14 +37,21 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 	workers := len(l.Workers())
 	memoryMB = max(memoryMB/workers, minWorkerMemoryMB)
 	cores = max(cores/workers, minWorkerCores)
+	settings := clientSettings(l.Masters())
+	settings[conf.ClusterUser.Name], settings[conf.SparkInPlace.Name] = auth.Self(), "true"
+	settings[conf.NodeMemoryMB.Name], settings[conf.NodeCores.Name] = strconv.Itoa(memoryMB), strconv.Itoa(cores)
+	for key, value := range l.Settings {
+		if !slices.ContainsFunc(Master.ports(), func(p port) bool { return p.setting.Name == key }) {
+			settings[key] = value
+		}
+	}
+	return settings, nil
+}
+
+// clientSettings are those that any cluster with these masters gives its clients, unless told otherwise.
+func clientSettings(masters []*Node) map[string]string {
 	settings := map[string]string{
 		conf.JobFramework.Name: "yarn",
-
-		conf.ClusterUser.Name: auth.Self(),
-
-		conf.SparkInPlace.Name: "true",
-		conf.NodeMemoryMB.Name: strconv.Itoa(memoryMB),
-		conf.NodeCores.Name:    strconv.Itoa(cores),
 
 		// A small cluster has no spare worker to put in a broken pipeline. The
 		// write goes on without one, and the master repairs the block afterwards.
@@ -62,16 +70,11 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 		"mapreduce.client.completion.pollinterval":                 "100",
 	}
 	maps.Copy(settings, jars.Settings())
-	if len(l.Masters()) > 1 { // a master that has frozen is otherwise waited for for two minutes
+	if len(masters) > 1 { // a master that has frozen is otherwise waited for for two minutes
 		settings["ipc.client.rpc-timeout.ms"], settings["ipc.client.connect.timeout"] = "20000", "5000"
 	}
-	maps.Copy(settings, masterSettings(l.Masters()))
-	for key, value := range l.Settings {
-		if !slices.ContainsFunc(Master.ports(), func(p port) bool { return p.setting.Name == key }) {
-			settings[key] = value
-		}
-	}
-	return settings, nil
+	maps.Copy(settings, masterSettings(masters))
+	return settings
 }
 
 // siteFile names the file in which Hadoop's programs look for a key.
@@ -92,13 +95,17 @@ func (l *Layout) writeSiteFiles() error {
 	if err != nil {
 		return err
 	}
-	if err := makeDir(ConfDir(l.home), public); err != nil {
+	return writeSiteFiles(l.home, settings, siteNotice)
+}
+
+func writeSiteFiles(home string, settings map[string]string, notice string) error {
+	if err := makeDir(ConfDir(home), public); err != nil {
 		return err
 	}
 	for _, name := range conf.SiteFiles {
 		own := maps.Clone(settings)
 		maps.DeleteFunc(own, func(key, _ string) bool { return siteFile(key) != name })
-		if err := replaceFile(filepath.Join(ConfDir(l.home), name), append(conf.MarshalSite(own), siteNotice...), 0o644, derived); err != nil {
+		if err := durable.ReplaceDerived(filepath.Join(ConfDir(home), name), append(conf.MarshalSite(own), notice...), 0o644); err != nil {
 			return err
 		}
 	}

@@ -11,11 +11,15 @@ import (
 // statusPatience is how long a node may take to answer and still count as live.
 const statusPatience = 5 * time.Second
 
-// Status is the state of a local cluster. Scripts read its JSON.
+// Status is the state of a cluster. Scripts read its JSON.
 type Status struct {
 	FS    string       `json:"fs"`
 	Web   string       `json:"web"`
 	Nodes []NodeStatus `json:"nodes"`
+
+	// Of a cluster on a network.
+	Cluster string `json:"cluster,omitempty"`
+	Trouble string `json:"trouble,omitempty"` // why the workers are not listed
 }
 
 // NodeStatus is the state of one node.
@@ -27,6 +31,11 @@ type NodeStatus struct {
 	Rack   string `json:"rack"`
 	Live   bool   `json:"live"` // it runs, answers and has joined
 	Leader bool   `json:"leader"`
+
+	// Of a node on a network.
+	Host    string    `json:"host,omitempty"`
+	Expires time.Time `json:"expires,omitzero"` // its certificate
+	Trouble string    `json:"trouble,omitempty"`
 }
 
 // Status asks every node how it is.
@@ -48,7 +57,12 @@ func (l *Layout) Status(ctx context.Context) (Status, error) {
 		})
 	}
 	err := asking.Wait()
-	leader := l.Nodes[max(0, slices.IndexFunc(status.Nodes, func(s NodeStatus) bool { return s.Leader }))]
-	status.FS, status.Web = "hdfs://"+leader.Addresses[hdfsPort], leader.Web()
+	status.pointAtLeader(l.Nodes)
 	return status, err
+}
+
+// pointAtLeader sets the addresses, from the nodes that the status is of.
+func (status *Status) pointAtLeader(nodes []*Node) {
+	leader := nodes[max(0, slices.IndexFunc(status.Nodes, func(s NodeStatus) bool { return s.Leader }))]
+	status.FS, status.Web = "hdfs://"+leader.Addresses[hdfsPort], leader.Web()
 }

@@ -219,7 +219,7 @@ func (s *Started) Wait(ctx context.Context, failed func(error)) {
 		select {
 		case child := <-ended:
 			if !child.exit.Success() {
-				failed(fmt.Errorf(`%s ended (%v); see %s; "howdah up" starts it again`, child.node.Name, child.exit, child.log))
+				failed(fmt.Errorf(`%s ended (%v); see %s; "howdah up" starts it again`, child.node.Name, child.exit, stderrPath(child.log)))
 			}
 		case <-ctx.Done():
 			return

@@ -64,7 +64,7 @@ var families = []struct {
 	{NotNeeded, "a worker uses a cgroup where it has one, runs containers as their submitter, and does not limit address space",
 		"yarn.nodemanager.container-executor.class yarn.nodemanager.linux-container-executor.* yarn.nodemanager.vmem-*"},
 	{Unsupported, "give the server its folder with --dir", "dfs.namenode.name.dir* yarn.nodemanager.local-dirs yarn.nodemanager.log-dirs"},
-	{Unsupported, "give each worker its rack with --rack", "net.topology.*"},
+	{Unsupported, "give each worker its rack with --rack, or set net.topology.script.file.name", "net.topology.*"},
 	{NotNeeded, "only Java clients and applications read it",
 		"dfs.client.* ipc.client.* io.* fs.*.impl yarn.client.* yarn.resourcemanager.connect.* " +
 			"yarn.application.classpath yarn.app.* mapreduce.* mapred.* spark.*"},

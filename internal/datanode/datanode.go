@@ -137,7 +137,7 @@ func Start(config Config) (*DataNode, error) {
 func (n *DataNode) run() {
 	defer close(n.done)
 	master := ipc.NewClient(ipc.ClientConfig{
-		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(), Masters: true,
+		Addresses: n.config.Masters, Protocol: workerpb.MasterProtocol, User: auth.Self(), Masters: true, Follow: true,
 		OnDisconnect: n.heartbeatNow,
 	})
 	n.master.Invoker = fencedMaster{master, n.fence}

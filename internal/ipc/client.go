@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/token"
@@ -45,6 +46,9 @@ type ClientConfig struct {
 	Masters bool
 	// Context goes with every call, as [Call.Context].
 	Context string
+	// Follow means that Addresses are all the masters. In a process that is told
+	// when those change, the client goes on to the new ones.
+	Follow bool
 	// Patience is how long a call is retried while servers are down, standing
 	// by or busy. It applies once a server has been reached: before that each
 	// address is tried once, so that a stopped cluster is reported promptly.
@@ -98,12 +102,12 @@ func (c *Client) Invoke(ctx context.Context, method string, request, response pr
 		}
 		// Every address gets a turn without a wait, and one more in case the
 		// first failure was only of a connection that had gone stale.
-		if int(call.retries) < len(c.config.Addresses) {
+		if int(call.retries) < len(c.addresses()) {
 			continue
 		}
 		if !c.reached.Load() || time.Now().After(giveUp) {
 			if lost {
-				return fmt.Errorf("%w from %s: %w", ErrUnreachable, strings.Join(c.config.Addresses, ", "), err)
+				return fmt.Errorf("%w from %s: %w", ErrUnreachable, strings.Join(c.addresses(), ", "), err)
 			}
 			return err
 		}
@@ -120,13 +124,20 @@ func (c *Client) newCall(method string, request, response proto.Message) outgoin
 	return outgoing{id: int32(c.calls.Add(1) & math.MaxInt32), method: method, request: request, response: response}
 }
 
+func (c *Client) addresses() []string {
+	if c.config.Follow {
+		return auth.Masters(c.config.Addresses)
+	}
+	return c.config.Addresses
+}
+
 func (c *Client) attempt(ctx context.Context, call *outgoing) error {
 	conn, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
 	err = conn.call(ctx, call)
-	if Is(err, StandbyException) && len(c.config.Addresses) > 1 {
+	if Is(err, StandbyException) && len(c.addresses()) > 1 {
 		conn.fail(connectionError{err})
 	}
 	return err
@@ -149,8 +160,9 @@ func (c *Client) connect(ctx context.Context) (*clientConn, error) {
 	if conn := c.conn.Load(); conn.open() {
 		return conn, nil
 	}
-	address := c.config.Addresses[c.next]
-	c.next = (c.next + 1) % len(c.config.Addresses)
+	addresses := c.addresses()
+	address := addresses[c.next%len(addresses)]
+	c.next++
 	conn, err := c.dial(ctx, address)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func (s *Server) openSession(user string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	link := ipc.ClientConfig{Addresses: addresses, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(c)}
+	link := ipc.ClientConfig{Addresses: addresses, Follow: true, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(c)}
 	rpc := ipc.NewClient(link)
 	link.Protocol = tokenpb.Protocol
 	return &session{user: user, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc, tokens: ipc.NewClient(link), masters: c}, nil

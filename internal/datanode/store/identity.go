@@ -10,6 +10,8 @@ import (
 	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/howdah-dev/howdah/internal/durable"
 )
 
 // formatVersion covers everything in a data folder.
@@ -130,7 +132,7 @@ func (d *disk) format() error {
 	}
 	// Any folder above may be as new as this one. One that we may not open is not.
 	for dir, below := d.dir, ""; dir != below; dir, below = d.fs.PathDir(dir), dir {
-		if err := syncDir(d.fs, dir); err != nil && dir == d.dir {
+		if err := durable.SyncDir(d.fs, dir); err != nil && dir == d.dir {
 			return err
 		}
 	}
@@ -154,13 +156,5 @@ func (d *disk) saveIdentity() error {
 	if err := d.fs.Rename(draft, d.path(identityFile)); err != nil {
 		return err
 	}
-	return syncDir(d.fs, d.dir)
-}
-
-func syncDir(fs vfs.FS, path string) error {
-	dir, err := fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.SyncDir(d.fs, d.dir)
 }

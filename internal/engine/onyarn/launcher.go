@@ -24,6 +24,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/howdah-dev/howdah/hdfs"
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/driver"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
@@ -74,7 +75,7 @@ func New(c *conf.Conf, files *storage.Store, stderr io.Writer) *Launcher {
 
 // Open uploads the binary, if need be, and submits the application.
 func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capacity, err error) {
-	if l.rendezvous, err = remote.Listen(pool.Connected); err != nil {
+	if l.rendezvous, err = remote.Listen(driverHost(l.conf), pool.Connected); err != nil {
 		return driver.Capacity{}, err
 	}
 	l.pool, l.master, l.client = pool, l.detached, client.New(client.Config{Conf: l.conf})
@@ -94,6 +95,19 @@ func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capaci
 	fmt.Fprintf(l.stderr, "%s started\n", l.master.ID())
 	go l.watch()
 	return l.measure(nodes), nil
+}
+
+// driverHost is the address of this machine that workers are most likely to reach.
+func driverHost(c *conf.Conf) string {
+	if host := conf.JobDriverHost.Get(c); host != "" {
+		return host
+	}
+	for _, address := range c.ResourceManagers() {
+		if ip, err := auth.RouteTo(address); err == nil {
+			return ip.String()
+		}
+	}
+	return "127.0.0.1" // the call to the ResourceManager will say what is wrong
 }
 
 func submission(c *conf.Conf) client.Submission {

@@ -37,10 +37,11 @@ type Rendezvous struct {
 	listener net.Listener
 }
 
-// Listen draws the job's secret, and passes connected each connection that knows it.
-func Listen(connected func(*wire.Conn)) (r *Rendezvous, err error) {
+// Listen draws the job's secret, and passes connected each connection that knows
+// it. The host is an address of this machine that the executors can reach.
+func Listen(host string, connected func(*wire.Conn)) (r *Rendezvous, err error) {
 	r = &Rendezvous{secret: wire.NewSecret()}
-	r.listener, err = r.secret.Listen(loopback, connected)
+	r.listener, err = r.secret.Listen(host, connected)
 	return r, err
 }
 
@@ -80,12 +81,12 @@ func Serve() error {
 	}
 	driver, err := secret.Dial(context.Background(), address)
 	if err != nil {
-		return fmt.Errorf("reach the driver, which must run on the same machine: %w", err)
+		return fmt.Errorf("reach the driver; if it has another address that workers can reach, set howdah.job.driver.host: %w", err)
 	}
-	host := os.Getenv("NM_HOST")
+	host := cmp.Or(os.Getenv("NM_HOST"), loopback)
 	spillDir, _, _ := strings.Cut(os.Getenv("LOCAL_DIRS"), ",")
-	config := executor.Config{ID: id, Host: cmp.Or(host, loopback), ListenHost: loopback, SpillDir: spillDir, Secret: secret, Welcomed: fitContainer}
-	if ip, err := netip.ParseAddr(host); err == nil && ip.IsLoopback() {
+	config := executor.Config{ID: id, Host: host, ListenHost: loopback, SpillDir: spillDir, Secret: secret, Welcomed: fitContainer}
+	if ip, err := netip.ParseAddr(host); err == nil && ip.IsLoopback() || !isLoopback(address) {
 		config.ListenHost = host
 	}
 	config.Abandoned = func(files *storage.Store, staging string) {
@@ -94,6 +95,11 @@ func Serve() error {
 		}
 	}
 	return executor.Serve(driver, config)
+}
+
+func isLoopback(address string) bool {
+	parsed, _ := netip.ParseAddrPort(address)
+	return parsed.Addr().IsLoopback()
 }
 
 // fitContainer keeps the runtime within what the container was granted.

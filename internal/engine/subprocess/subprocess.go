@@ -42,7 +42,7 @@ func (l *Launcher) tokenFile() string { return filepath.Join(l.Dir, "tokens") }
 // Open starts listening for executors.
 func (l *Launcher) Open(_ context.Context, pool *driver.Pool) (_ driver.Capacity, err error) {
 	l.pool, l.running, l.preempted = pool, map[int]*os.Process{}, map[int]bool{}
-	if l.rendezvous, err = remote.Listen(pool.Connected); err != nil {
+	if l.rendezvous, err = remote.Listen("127.0.0.1", pool.Connected); err != nil {
 		return driver.Capacity{}, err
 	}
 	if err = os.WriteFile(l.tokenFile(), l.rendezvous.Credentials().Marshal(), 0o600); err != nil {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"time"
@@ -37,10 +38,13 @@ func random(n int) []byte {
 	return b
 }
 
-// Listen accepts connections on a free port of a loopback host until the
-// listener is closed. It calls serve, in a new goroutine, for each that knows the secret.
+// Listen accepts connections on a free port of one of this host's addresses until
+// the listener is closed. It calls serve, in a new goroutine, for each that knows the secret.
 func (s Secret) Listen(host string, serve func(*Conn)) (net.Listener, error) {
-	listener, err := auth.Listen(net.JoinHostPort(host, "0"))
+	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+		return nil, fmt.Errorf("listen on %q: a job's process listens on one address, at which the others can reach it", host)
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +81,8 @@ func (s Secret) Dial(ctx context.Context, address string) (*Conn, error) {
 	return s.handshake(raw, raw.RemoteAddr(), asDialler, asListener)
 }
 
-// handshake exchanges nonces and then proofs. A proof covers the prover's role
+// handshake encrypts a connection that may cross a network. On loopback, which
+// nobody else can read, it only exchanges nonces and then proofs. A proof covers the prover's role
 // and the listener's address, so that it can be neither reflected nor relayed.
 func (s Secret) handshake(raw net.Conn, listener net.Addr, role, peerRole string) (_ *Conn, err error) {
 	defer func() {
@@ -87,6 +92,9 @@ func (s Secret) handshake(raw net.Conn, listener net.Addr, role, peerRole string
 	}()
 	if err := raw.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return nil, err
+	}
+	if !auth.AddrPort(listener).Addr().IsLoopback() {
+		return s.encrypt(raw, role)
 	}
 	nonce := random(nonceBytes)
 	peerNonce, err := exchange(raw, nonce)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"net"
 	"testing"
 )
 
@@ -33,9 +34,43 @@ func TestOnlyTheJobsOwnProcessesConnect(t *testing.T) {
 	}
 }
 
-func TestListensOnLoopbackOnly(t *testing.T) {
+func TestListensOnOneAddressOnly(t *testing.T) {
 	if listener, err := NewSecret().Listen("0.0.0.0", nil); err == nil {
 		listener.Close()
 		t.Error("listened on every interface")
+	}
+}
+
+func TestEncryptionNeedsTheSameSecret(t *testing.T) {
+	secret := NewSecret()
+	for _, test := range []struct {
+		dialler Secret
+		want    error
+	}{{secret, nil}, {NewSecret(), ErrStranger}} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		served := make(chan error)
+		go func() {
+			raw, err := listener.Accept()
+			if err == nil {
+				defer raw.Close()
+				_, err = secret.encrypt(raw, asListener)
+			}
+			served <- err
+		}()
+		raw, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer raw.Close()
+		if _, err := test.dialler.encrypt(raw, asDialler); !errors.Is(err, test.want) {
+			t.Errorf("the dialler got %v, want %v", err, test.want)
+		}
+		if err := <-served; (err == nil) != (test.want == nil) {
+			t.Errorf("the listener got %v, and the dialler %v", err, test.want)
+		}
 	}
 }

@@ -39,6 +39,7 @@ func New(config Config) *Client {
 	conn := ipc.NewClient(ipc.ClientConfig{
 		Conf:      config.Conf,
 		Addresses: config.Conf.ResourceManagers(),
+		Follow:    true,
 		Protocol:  yarn.ClientProtocol,
 		User:      config.User,
 		Patience:  clientPatience,

@@ -24,7 +24,7 @@ const (
 // stayJoined opens one session after another, until Close.
 func (nm *NodeManager) stayJoined() {
 	conn := ipc.NewClient(ipc.ClientConfig{
-		Addresses: nm.config.Masters, Protocol: yarn.TrackerProtocol, Masters: true,
+		Addresses: nm.config.Masters, Protocol: yarn.TrackerProtocol, Masters: true, Follow: true,
 		// A leader that has frozen must be given up before its successor gives up on us.
 		Timeout: conf.WorkerExpiry.Get(nm.config.Conf) / 2,
 	})
