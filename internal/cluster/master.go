@@ -86,6 +86,7 @@ func (s *Server) startMaster() error {
 		Proxy:     s.Listeners[proxyPort],
 		Masters:   asClient,
 		ConfDir:   s.ConfDir,
+		Tokens:    s.tokens,
 		Gate:      s.gate.Serving(conf.ResourceManagerPrincipal),
 		Log:       s.Log,
 	})

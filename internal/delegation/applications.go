@@ -28,7 +28,8 @@ func (k *Keeper) Watch(running Running) { k.running.Store(&running) }
 // ForApplication makes a token that is good for as long as an application runs,
 // and puts it into the credentials for its containers, in place of any that the
 // user has sent. Those are renewed meanwhile, since a driver may still use them.
-func (k *Keeper) ForApplication(ctx context.Context, application, user string, credentials *token.Credentials) error {
+// Site is the settings by which clients know the masters.
+func (k *Keeper) ForApplication(ctx context.Context, site *conf.Conf, application, user string, credentials *token.Credentials) error {
 	d := &pb.Description{User: user, Application: application, LifetimeMs: maxLifetime.Milliseconds()}
 	var replaced []string
 	for alias, t := range credentials.Tokens {
@@ -44,7 +45,7 @@ func (k *Keeper) ForApplication(ctx context.Context, application, user string, c
 		if err != nil {
 			return err
 		}
-		own, err := auth.Spread(k.config.Conf, token.FromProto(created.Token))
+		own, err := auth.Spread(site, token.FromProto(created.Token))
 		if err != nil {
 			return err
 		}

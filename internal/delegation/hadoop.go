@@ -30,7 +30,8 @@ type hadoopService struct {
 }
 
 func (s hadoopService) get(ctx context.Context, r *commonpb.GetDelegationTokenRequest) (*commonpb.GetDelegationTokenResponse, error) {
-	if ipc.CallFrom(ctx).Proof != auth.ByKerberos && !s.config.Conf.UsesKerberos() {
+	isOperator := auth.Networked() && ipc.CallFrom(ctx).Owner // whose certificate stays on its host
+	if !s.config.Conf.UsesKerberos() && !isOperator {
 		return &commonpb.GetDelegationTokenResponse{}, nil // the caller needs none, and Apache without Kerberos also gives none
 	}
 	created, err := s.Create(ctx, &pb.CreateRequest{Renewer: r.GetRenewer()})

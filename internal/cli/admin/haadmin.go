@@ -45,8 +45,8 @@ func (c *call) masters() (names, addresses []string, err error) {
 	return conf.SplitList(listed), addresses, err
 }
 
-func askState(address string, ask func(commonpb.HAServiceProtocolServiceClient) error) error {
-	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: []string{address}, Protocol: ha.Protocol, Timeout: askTimeout})
+func (c *call) askState(address string, ask func(commonpb.HAServiceProtocolServiceClient) error) error {
+	rpc := ipc.NewClient(ipc.ClientConfig{Conf: c.conf, Addresses: []string{address}, Protocol: ha.Protocol, Timeout: askTimeout})
 	defer rpc.Close()
 	return ask(commonpb.HAServiceProtocolServiceClient{Invoker: rpc})
 }
@@ -70,7 +70,7 @@ func (c *call) askNamed(ask func(commonpb.HAServiceProtocolServiceClient) error)
 	if i < 0 {
 		return toolkit.Misuse("name a master")
 	}
-	return askState(addresses[i], ask)
+	return c.askState(addresses[i], ask)
 }
 
 func (c *call) stateOf(master commonpb.HAServiceProtocolServiceClient) (string, error) {
@@ -92,7 +92,7 @@ func allServiceStates(c *call) error {
 	_, addresses, err := c.masters()
 	for _, address := range addresses {
 		var state string
-		if err := askState(address, func(master commonpb.HAServiceProtocolServiceClient) (err error) {
+		if err := c.askState(address, func(master commonpb.HAServiceProtocolServiceClient) (err error) {
 			state, err = c.stateOf(master)
 			return err
 		}); err != nil {

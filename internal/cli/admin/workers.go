@@ -32,7 +32,7 @@ func (c *call) withWorkerAdmin(run func(master workerpb.AdminClient, uri string)
 	if err != nil {
 		return err
 	}
-	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: workerpb.AdminProtocol, Patience: failoverPatience, Timeout: workerAdminTimeout})
+	rpc := ipc.NewClient(ipc.ClientConfig{Conf: c.conf, Addresses: addresses, Protocol: workerpb.AdminProtocol, Patience: failoverPatience, Timeout: workerAdminTimeout})
 	defer rpc.Close()
 	return run(workerpb.AdminClient{Invoker: rpc}, "hdfs://"+root.Authority)
 }

@@ -27,6 +27,7 @@ type Config struct {
 // A Client is a connection to the ResourceManager, made when first needed.
 type Client struct {
 	conf *conf.Conf
+	user string
 	conn *ipc.Client
 	rpc  yarnpb.ApplicationClientProtocolServiceClient
 }
@@ -44,7 +45,7 @@ func New(config Config) *Client {
 		User:      config.User,
 		Patience:  clientPatience,
 	})
-	return &Client{config.Conf, conn, yarnpb.ApplicationClientProtocolServiceClient{Invoker: conn}}
+	return &Client{config.Conf, config.User, conn, yarnpb.ApplicationClientProtocolServiceClient{Invoker: conn}}
 }
 
 // Close drops the connection. Masters that the client started go on.
@@ -77,8 +78,12 @@ func unlessEmpty(text string) *string {
 // Submit submits an application whose master the cluster runs, in a container
 // of the given size. It returns once the application is accepted.
 func (c *Client) Submit(ctx context.Context, s Submission, size yarn.Resource, master Launch) (yarn.ApplicationID, error) {
+	tokens, err := c.userTokens(ctx)
+	if err != nil {
+		return yarn.ApplicationID{}, err
+	}
 	submission := s.proto()
-	submission.Resource, submission.AmContainerSpec = size.Proto(), master.proto()
+	submission.Resource, submission.AmContainerSpec = size.Proto(), master.with(tokens).proto()
 	return c.submit(ctx, submission)
 }
 
@@ -98,8 +103,12 @@ func (c *Client) submit(ctx context.Context, submission *yarnpb.ApplicationSubmi
 // registers. The context governs only that; the Master runs until it is
 // finished or closed.
 func (c *Client) StartUnmanaged(ctx context.Context, s Submission) (*Master, error) {
+	tokens, err := c.userTokens(ctx)
+	if err != nil {
+		return nil, err
+	}
 	submission := s.proto()
-	submission.UnmanagedAm, submission.AmContainerSpec = new(true), &yarnpb.ContainerLaunchContext{}
+	submission.UnmanagedAm, submission.AmContainerSpec = new(true), &yarnpb.ContainerLaunchContext{Tokens: Launch{}.with(tokens).proto().Tokens} // to be renewed
 	// An interrupted submit may still take effect, and leave an application that nobody would kill.
 	id, err := c.submit(context.WithoutCancel(ctx), submission)
 	if err != nil {
@@ -112,6 +121,7 @@ func (c *Client) StartUnmanaged(ctx context.Context, s Submission) (*Master, err
 		_ = c.Kill(ctx, id, "its master could not register") // failing that, it expires
 		return nil, err
 	}
+	master.userTokens = tokens
 	return master, nil
 }
 

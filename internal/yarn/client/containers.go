@@ -24,6 +24,7 @@ func (m *Master) worker(id yarn.NodeID) *worker {
 		w = &worker{}
 		// No patience: asking for another container is quicker than waiting for a dead worker.
 		w.conn = ipc.NewClient(ipc.ClientConfig{
+			Conf:      m.conf,
 			Addresses: []string{id.String()},
 			Protocol:  yarn.ContainerProtocol,
 			Token:     func(string) *token.Token { return w.token.Load() },
@@ -44,7 +45,7 @@ func (m *Master) nodeManager(id yarn.NodeID) yarnpb.ContainerManagementProtocolS
 // container should be released.
 func (m *Master) Start(ctx context.Context, c Container, launch Launch) error {
 	response, err := m.nodeManager(c.Node).StartContainers(ctx, &yarnpb.StartContainersRequest{
-		StartContainerRequest: []*yarnpb.StartContainerRequest{{ContainerLaunchContext: launch.proto(), ContainerToken: c.token}},
+		StartContainerRequest: []*yarnpb.StartContainerRequest{{ContainerLaunchContext: launch.with(m.userTokens).proto(), ContainerToken: c.token}},
 	})
 	return outcome("start", c, response.GetFailedRequests(), err)
 }

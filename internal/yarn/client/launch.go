@@ -19,7 +19,7 @@ type Launch struct {
 	Env  map[string]string
 	// Files appear in the folder under these names, executable and read-only.
 	Files map[string]File
-	// Credentials, if any, go into the file that HADOOP_TOKEN_FILE_LOCATION names.
+	// Credentials, if any, and the user's tokens go into the file that HADOOP_TOKEN_FILE_LOCATION names.
 	Credentials *token.Credentials
 }
 

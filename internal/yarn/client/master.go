@@ -29,16 +29,18 @@ const pace = 100 * time.Millisecond
 
 // A Master is a registered application master.
 type Master struct {
-	id      yarn.ApplicationID
-	maximum yarn.Resource
-	conn    *ipc.Client
-	rpc     yarnpb.ApplicationMasterProtocolServiceClient
-	updates chan Update
-	news    chan struct{} // there is something to send
-	stop    context.CancelCauseFunc
-	probes  sync.WaitGroup
-	stopped chan struct{}
-	err     error // set before stopped is closed
+	id         yarn.ApplicationID
+	conf       *conf.Conf
+	userTokens *token.Credentials // for its containers
+	maximum    yarn.Resource
+	conn       *ipc.Client
+	rpc        yarnpb.ApplicationMasterProtocolServiceClient
+	updates    chan Update
+	news       chan struct{} // there is something to send
+	stop       context.CancelCauseFunc
+	probes     sync.WaitGroup
+	stopped    chan struct{}
+	err        error // set before stopped is closed
 
 	mu       sync.Mutex
 	token    token.Token
@@ -67,16 +69,23 @@ func Register(ctx context.Context, c *conf.Conf, masterToken token.Token) (*Mast
 	if err := proto.Unmarshal(masterToken.Identifier, &identifier); err != nil {
 		return nil, fmt.Errorf("read the application master's token: %w", err)
 	}
+	userTokens, err := heldTokens()
+	if err != nil {
+		return nil, err
+	}
 	m := &Master{
-		id:      yarn.AttemptIDFrom(identifier.AppAttemptId).Application,
-		updates: make(chan Update, 1),
-		news:    make(chan struct{}, 1),
-		stopped: make(chan struct{}),
-		token:   masterToken,
-		ledger:  newLedger(),
-		workers: map[yarn.NodeID]*worker{},
+		conf:       c,
+		userTokens: userTokens,
+		id:         yarn.AttemptIDFrom(identifier.AppAttemptId).Application,
+		updates:    make(chan Update, 1),
+		news:       make(chan struct{}, 1),
+		stopped:    make(chan struct{}),
+		token:      masterToken,
+		ledger:     newLedger(),
+		workers:    map[yarn.NodeID]*worker{},
 	}
 	m.conn = ipc.NewClient(ipc.ClientConfig{
+		Conf:      c,
 		Addresses: c.Schedulers(),
 		Protocol:  yarn.MasterProtocol,
 		Patience:  conf.ResourceManagerPatience.Get(c),

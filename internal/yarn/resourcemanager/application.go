@@ -155,9 +155,11 @@ func (rm *manager) conclude(app *application, state yarnpb.YarnApplicationState,
 		app.share.Remove()
 		app.share = nil
 	}
+	tokens := row.Submission.AmContainerSpec.GetTokens()
 	row.Submission.AmContainerSpec, row.LastFailure, row.ClientSecret = nil, nil, nil
 	rm.journal.save(app, func() {
 		rm.log.Info("application ended", "application", app.id, "state", state, "status", status)
+		rm.release(app.id, tokens)
 		rm.publishEnd(app)
 	})
 }

@@ -44,6 +44,9 @@ func (rm clientService) GetNewApplication(ctx context.Context, _ *yarnpb.GetNewA
 func (rm clientService) SubmitApplication(ctx context.Context, request *yarnpb.SubmitApplicationRequest) (*yarnpb.SubmitApplicationResponse, error) {
 	submission, c := request.GetApplicationSubmissionContext(), rm.submitterOf(ctx)
 	row, err := rm.vet(submission, c)
+	if err == nil {
+		err = rm.equip(ctx, row, submission.AmContainerSpec)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/delegation"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/yarn"
@@ -19,6 +20,8 @@ import (
 type manager struct {
 	conf     *conf.Conf
 	files    *files
+	tokens   *delegation.Keeper // may be nil
+	masters  func() *conf.Conf
 	proxyURL string // empty if there is no proxy
 	log      *slog.Logger
 	term     *consensus.Term
@@ -57,6 +60,8 @@ func newManager(server *ResourceManager, config Config, files *files, term *cons
 	rm := &manager{
 		conf:    config.Conf,
 		files:   files,
+		tokens:  config.Tokens,
+		masters: config.Masters,
 		log:     config.Log,
 		term:    term,
 		server:  server,

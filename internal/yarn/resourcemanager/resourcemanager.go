@@ -24,6 +24,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/delegation"
 	"github.com/howdah-dev/howdah/internal/ha"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/kv"
@@ -31,6 +32,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager/web"
 )
@@ -43,11 +45,12 @@ type Config struct {
 	Client    net.Listener     // for clients and workers
 	Scheduler net.Listener     // for application masters
 	// The rest may be nil.
-	Gate    *auth.Gate        // knows users by their tokens and tickets
-	Masters func() *conf.Conf // settings that name the masters of the moment
-	Admin   net.Listener      // for rmadmin
-	Web     net.Listener      // the REST API
-	Proxy   net.Listener      // applications' own pages
+	Gate    *auth.Gate         // knows users by their tokens and tickets
+	Tokens  *delegation.Keeper // makes tokens for applications
+	Masters func() *conf.Conf  // settings that name the masters of the moment
+	Admin   net.Listener       // for rmadmin
+	Web     net.Listener       // the REST API
+	Proxy   net.Listener       // applications' own pages
 	Log     *slog.Logger
 }
 
@@ -93,6 +96,10 @@ func Start(config Config) (*ResourceManager, error) {
 	relay := newRelay(config.Masters, clientMethods)
 	clients := ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Log: config.Log})
 	clients.Register(yarn.ClientProtocol, clientMethods)
+	if config.Tokens != nil {
+		clients.Register(yarn.ClientProtocol, config.Tokens.HadoopMethods(token.ResourceManagerKind))
+		config.Tokens.Watch(s.isRunning)
+	}
 	clients.RegisterInternal(yarn.TrackerProtocol, s.methods(func(rm *manager) []proto.Method { return nodepb.TrackerMethods(trackerService{rm}) }))
 	clients.RegisterMasters(relayProtocol, appstorepb.RelayMethods(relay))
 	s.serveRPC(clients, config.Client)

@@ -1,0 +1,63 @@
+package resourcemanager
+
+import (
+	"context"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/token"
+	"github.com/howdah-dev/howdah/internal/yarn"
+)
+
+// equip gives a submission the token with which its containers act as its user.
+// Those of a local cluster's OS user need none: they are known as it was.
+func (rm *manager) equip(ctx context.Context, row *appstorepb.Application, sent *yarnpb.ContainerLaunchContext) error {
+	if rm.tokens == nil || ipc.CallFrom(ctx).Proof == auth.ByConnection && !auth.Networked() && !rm.conf.UsesKerberos() {
+		return nil
+	}
+	credentials, err := token.ParseCredentials(sent.GetTokens())
+	if err != nil {
+		return refuse("the submission's tokens: %v", err)
+	}
+	id := yarn.ApplicationIDFrom(row.Submission.ApplicationId)
+	if err := rm.tokens.ForApplication(ctx, rm.masters(), id.String(), row.GetUser(), credentials); err != nil {
+		return err
+	}
+	if row.Submission.AmContainerSpec == nil { // an unmanaged master passes on its own tokens, which this one keeps renewed
+		row.Submission.AmContainerSpec = &yarnpb.ContainerLaunchContext{}
+	}
+	row.Submission.AmContainerSpec.Tokens = credentials.Marshal()
+	return nil
+}
+
+// release ends the token that equip gave an application, once its master has had time to tidy up.
+func (rm *manager) release(id yarn.ApplicationID, tokens []byte) {
+	if rm.tokens == nil || len(tokens) == 0 {
+		return
+	}
+	time.AfterFunc(finishGrace, func() {
+		credentials, err := token.ParseCredentials(tokens)
+		if err == nil {
+			err = rm.tokens.Release(rm.term, id.String(), credentials)
+		}
+		if err != nil && rm.term.Err() == nil {
+			rm.log.Warn("an application's token is left for the next sweep", "application", id, "error", err)
+		}
+	})
+}
+
+// isRunning says true if this master does not know.
+func (s *ResourceManager) isRunning(application string) bool {
+	rm, leads := s.terms.Current()
+	id, err := yarn.ParseApplicationID(application)
+	if !leads || err != nil {
+		return true
+	}
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	app := rm.applications[id]
+	return app != nil && (app.row.Outcome == nil || time.Since(time.UnixMilli(app.row.Outcome.GetFinishedMs())) < finishGrace)
+}
