@@ -159,7 +159,7 @@ func (rm *manager) conclude(app *application, state yarnpb.YarnApplicationState,
 	row.Submission.AmContainerSpec, row.LastFailure, row.ClientSecret = nil, nil, nil
 	rm.journal.save(app, func() {
 		rm.log.Info("application ended", "application", app.id, "state", state, "status", status)
-		rm.release(app.id, tokens)
+		rm.endToken(app.id, tokens)
 		rm.publishEnd(app)
 	})
 }

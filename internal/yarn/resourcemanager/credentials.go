@@ -33,8 +33,8 @@ func (rm *manager) equip(ctx context.Context, row *appstorepb.Application, sent 
 	return nil
 }
 
-// release ends the token that equip gave an application, once its master has had time to tidy up.
-func (rm *manager) release(id yarn.ApplicationID, tokens []byte) {
+// endToken ends the token that equip gave an application, once its master has had time to tidy up.
+func (rm *manager) endToken(id yarn.ApplicationID, tokens []byte) {
 	if rm.tokens == nil || len(tokens) == 0 {
 		return
 	}
