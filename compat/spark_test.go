@@ -104,12 +104,12 @@ func TestSparkInClientMode(t *testing.T) {
 // This also takes the way of a client that is not on the workers' machine, and has settings of its own.
 func TestSparkInClusterMode(t *testing.T) {
 	eachSpark(t, "3.5", func(s sparkSession) {
-		s.run(`mkdir mine; echo 'spark.yarn.tags from-defaults' >mine/spark-defaults.conf; echo 'SPARK_SUBMIT_OPTS=-Dspark.yarn.priority=7' >mine/spark-env.sh`)
+		s.run(`mkdir mine; echo 'spark.yarn.tags from-defaults' >mine/spark-defaults.conf; echo 'SPARK_SUBMIT_OPTS=-Dspark.yarn.applicationType=from-env' >mine/spark-env.sh`)
 		s.prelude = `SPARK_CONF_DIR=$PWD/mine; eval "$(howdah env)"; eval "$(howdah env)"; ` + s.prelude
 		log := s.start(submit + "--deploy-mode cluster $PROGRAMS/item_revenue.py /orders.csv")("")
 		expectText(s.T, log, "howdah: copying Spark's jars to hdfs://", "final status: SUCCEEDED")
 		app := applicationIDPattern.FindString(log)
-		expectText(s.T, s.run("yarn application -status "+app), "Application Priority : 7")
+		expectText(s.T, s.run("yarn application -status "+app), "Application-Type : from-env")
 		expectText(s.T, s.run("yarn application -list -appStates ALL -appTags from-defaults"), app)
 		expectText(s.T, s.run("yarn logs -am 1 -log_files stdout -applicationId "+app), revenues("rdd", 0)+revenues("dataframe", 0))
 		if again := s.log(0, s.prelude+"spark-submit --master yarn --version"); strings.Contains(again, "howdah:") {
