@@ -39,7 +39,7 @@ func sparkSubmit(l *lab) error {
 		return &comparison{work: title + what, peer: apacheYARN.name, unit: seconds, target: target}
 	}
 	later, first := line(", whole command", 2), line(", the first submit of a Spark", 0)
-	inJVMs, inServers := line(": CPU time of Spark's own JVMs and Pythons", 0), line(": CPU time of the servers", 0)
+	inJVMs, inServers := line(": CPU time of the job's own JVMs and Pythons", 0), line(": CPU time of the servers", 0)
 
 	// trial returns a submit to time. Prelude sets up its shell.
 	trial := func(s *setup, prelude string, inJVMs, inServers *float64) (func() (float64, error), error) {

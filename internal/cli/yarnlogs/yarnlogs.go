@@ -59,11 +59,11 @@ type command struct {
 	cluster        *client.Client
 	finder         *logs.Finder
 
-	search        logs.Search
-	latestAttempt int
-	found         int
-	last          logs.File
-	printedBytes  int64
+	search           logs.Search
+	masterContainers []yarn.ContainerID
+	found            int
+	last             logs.File
+	printedBytes     int64
 }
 
 func (c *command) run(ctx context.Context, settings *conf.Conf) (err error) {
@@ -111,21 +111,23 @@ func (c *command) locate(ctx context.Context) error {
 			c.search.Workers[node.ID] = node.HTTPAddress
 		}
 	}
-	c.latestAttempt = app.Attempt
-	return nil
+	if c.masters == nil {
+		return nil
+	}
+	c.masterContainers, err = c.cluster.MasterContainers(ctx, c.application)
+	c.masterContainers = slices.DeleteFunc(c.masterContainers, func(id yarn.ContainerID) bool {
+		number := int(id.Attempt.Number)
+		return len(c.masters) > 0 && !slices.Contains(c.masters, number) && (number != app.Attempt || !slices.Contains(c.masters, -1))
+	})
+	return err
 }
 
 func (c *command) wants(f logs.File) bool {
 	return (c.container == yarn.ContainerID{} || f.Container == c.container) &&
 		(c.attempt == "" || f.Container.Attempt.String() == c.attempt) &&
-		(c.masters == nil || c.wantsMaster(f.Container)) &&
+		(c.masters == nil || slices.Contains(c.masterContainers, f.Container)) &&
 		(c.node == "" || logs.NodeName(f.Node) == logs.NodeName(c.node) || strings.HasPrefix(logs.NodeName(f.Node), c.node+"_")) &&
 		(c.files == nil || slices.ContainsFunc(c.files, func(pattern *regexp.Regexp) bool { return pattern.MatchString(f.Name) }))
-}
-
-func (c *command) wantsMaster(id yarn.ContainerID) bool {
-	number := int(id.Attempt.Number)
-	return id.Serial == 1 && (len(c.masters) == 0 || slices.Contains(c.masters, number) || number == c.latestAttempt && slices.Contains(c.masters, -1))
 }
 
 func (c *command) each(ctx context.Context, visit func(logs.Log) error) error {

@@ -34,6 +34,7 @@ type conversation struct {
 
 	held          *heldCall
 	last          *yarnpb.AllocateResponse  // sent again if the request is repeated
+	answered      time.Time                 // when last was given
 	unconfirmed   []*container              // completed in last
 	hasToken      map[yarn.NodeID]bool      // NM tokens are sent once for each key
 	nodeKeyID     int32                     // of those
@@ -153,6 +154,11 @@ func (rm masterService) Allocate(ctx context.Context, request *yarnpb.AllocateRe
 				return err
 			}
 			held = rm.hold(a)
+			// A master that has paused between calls is not waiting for news, and Spark
+			// interrupts such a call as it stops, with a warning.
+			if len(request.Ask) == 0 && !a.answered.IsZero() && time.Since(a.answered) > conf.AllocateHold.Get(rm.conf) {
+				rm.stirred = append(rm.stirred, a)
+			}
 		}
 		return nil
 	})
@@ -239,7 +245,7 @@ func (rm *manager) answer(a *attempt) *yarnpb.AllocateResponse {
 	for _, c := range app.completed {
 		response.CompletedContainerStatuses = append(response.CompletedContainerStatuses, c.status)
 	}
-	a.last, a.unconfirmed = response, app.completed
+	a.last, a.unconfirmed, a.answered = response, app.completed, time.Now()
 	a.granted, a.inherited, app.completed, a.changedNodes = nil, nil, nil, nil
 	a.endHold(response)
 	return response
