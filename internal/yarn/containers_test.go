@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
@@ -128,6 +129,19 @@ func TestStopAndRelease(t *testing.T) {
 		d.expect(container, yarn.ExitAborted, "released")
 	}
 	c.awaitContainers(0)
+}
+
+func TestSignals(t *testing.T) {
+	c := startCluster(t, 1)
+	d := c.drive()
+	container := d.start(c.shell(`trap 'touch $OUT/dumped' QUIT; trap 'exit 9' TERM; ulimit -c 0; touch $OUT/ready; while :; do sleep 0.01; done`))
+	signal := func(after string, command yarnpb.SignalContainerCommand) {
+		eventually(t, "it has "+after, func() bool { return exists(c.path(after)) })
+		must(clientProtocol(t, c.conf).SignalToContainer(t.Context(), &yarnpb.SignalContainerRequest{ContainerId: container.ID.Proto(), Command: &command}))
+	}
+	signal("ready", yarnpb.SignalContainerCommand_OUTPUT_THREAD_DUMP)
+	signal("dumped", yarnpb.SignalContainerCommand_GRACEFUL_SHUTDOWN)
+	d.expect(container, 9, "")
 }
 
 func TestUnstartedContainerExpires(t *testing.T) {

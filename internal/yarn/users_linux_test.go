@@ -2,12 +2,16 @@ package yarn_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"os/user"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -109,4 +113,29 @@ func TestGuestCannotTouchOthersApplications(t *testing.T) {
 	first, second := drive(t, guest), drive(t, guest)
 	check(t, errors.Join(guest.Kill(t.Context(), first.ID(), ""), c.Kill(t.Context(), second.ID(), "")))
 	c.await(owners.ID(), client.Running, "")
+}
+
+// The guest's own container is the one program here that can call as the guest.
+func TestGuestReadsOnlyItsOwnLogs(t *testing.T) {
+	c := startCluster(t, 1)
+	guest := drive(t, c.clientOf(c.asNobody(), ""))
+	listener, mux := must(auth.Listen("127.0.0.1:0")), http.NewServeMux()
+	c.workers[0].Mount(mux)
+	web := auth.NewHTTPServer(mux, nil, slog.New(slog.DiscardHandler))
+	defer web.Close()
+	go web.Serve(listener) //nolint:errcheck // it ends with the test
+	others, own := drive(t, c.clientOf(c.conf, "alice")).succeed(c.shell("echo private")), guest.succeed(c.shell("echo mine"))
+	for path, want := range map[string]string{
+		fmt.Sprintf("/node/containerlogs/%v/nobody/stdout", own.ID):                 "\r\n\r\nmine\n",
+		fmt.Sprintf("/node/containerlogs/%v/nobody/stdout", others.ID):              "403 Forbidden",
+		fmt.Sprintf("/ws/v1/node/containers/%v/logs", others.ID):                    "403 Forbidden",
+		fmt.Sprintf("/ws/v1/node/apps/%v/logs", others.ID.Attempt.Application):      "403 Forbidden",
+		fmt.Sprintf("/node/containerlogs/%v/nobody/..%%2F%s", own.ID, "owner.json"): "404 Not Found",
+	} {
+		guest.succeed(c.shell(fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%d; printf 'GET %%s HTTP/1.0\r\nHost: localhost\r\n\r\n' '%s' >&3; cat <&3 >$OUT/answer`,
+			auth.AddrPort(listener.Addr()).Port(), path)))
+		if got := c.read("answer"); !strings.Contains(got, want) {
+			t.Errorf("%s gave %q, want %q", path, got, want)
+		}
+	}
 }
