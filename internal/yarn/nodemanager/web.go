@@ -21,6 +21,7 @@ const pageTailBytes = 16 << 10
 // All but the first address are Apache's: "yarn logs" calls them, and Spark's UI links to them.
 func (nm *NodeManager) Mount(mux *http.ServeMux) {
 	mux.HandleFunc("GET /ws/v1/node/apps/{application}/logs", nm.serveApplicationLogs)
+	mux.HandleFunc("OPTIONS /ws/v1/node/", func(http.ResponseWriter, *http.Request) {}) // how Hadoop's client signs in
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request, []logs.Log){
 		"GET /ws/v1/node/containers/{container}/logs":        serveLogList,
 		"GET /ws/v1/node/containers/{container}/logs/{file}": serveFramed("size", math.MaxInt64),
