@@ -166,7 +166,9 @@ func mergeClasses(lists string) (classes []string) {
 
 func dump(ctx context.Context, dir, java, jars string) error {
 	// Spark's launcher prints the command that it would run, and so its order of jars.
-	printed, err := exec.CommandContext(ctx, java, "-cp", jars+"/*", "org.apache.spark.launcher.Main", "org.apache.spark.deploy.SparkSubmit", "--version").Output()
+	launcher := exec.CommandContext(ctx, java, "-cp", jars+"/*", "org.apache.spark.launcher.Main", "org.apache.spark.deploy.SparkSubmit", "--version")
+	launcher.Env = append(os.Environ(), "SPARK_SCALA_VERSION=any") // it insists, but uses it only in a source tree
+	printed, err := launcher.Output()
 	words := strings.Split(string(printed), "\x00")
 	at := slices.Index(words, "-cp") + 1
 	if err != nil || at == 0 || at == len(words) {
