@@ -37,6 +37,7 @@ var rows = []row{
 	{"small-files", "storage", smallFiles},
 	{"large-file", "storage", largeFile},
 	{"ls", "storage", listCommand},
+	{"failover", "storage", failover},
 	{"many-files", "scale", manyFiles},
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -83,4 +84,27 @@ func (h Howdah) up(ctx context.Context, cluster *Cluster, flags []string) error 
 		cluster.PIDs = append(cluster.PIDs, node.PID)
 	}
 	return nil
+}
+
+// SignalLeader sends a signal to the master that leads, and returns its process id.
+func (h Howdah) SignalLeader(ctx context.Context, cluster *Cluster, signal syscall.Signal) (pid int, err error) {
+	text, err := Output(h.Control(ctx, cluster, "status", "--json"))
+	if err != nil {
+		return 0, err
+	}
+	var status struct {
+		Nodes []struct {
+			PID    int
+			Leader bool
+		}
+	}
+	if err := json.Unmarshal([]byte(text), &status); err != nil {
+		return 0, fmt.Errorf("howdah status: %w", err)
+	}
+	for _, node := range status.Nodes {
+		if node.Leader && node.PID > 0 {
+			return node.PID, syscall.Kill(node.PID, signal)
+		}
+	}
+	return 0, errors.New("no master leads")
 }

@@ -90,7 +90,7 @@ func plan(ctx context.Context, options Options) (*Layout, map[*Node]int, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	before := maps.Clone(layout.Settings)
+	before, masters := maps.Clone(layout.Settings), len(layout.Masters())
 	if err := layout.reshape(options.Shape); err != nil {
 		return nil, nil, err
 	}
@@ -102,8 +102,8 @@ func plan(ctx context.Context, options Options) (*Layout, map[*Node]int, error) 
 			running[node] = pid
 		}
 	}
-	if len(running) > 0 && !maps.Equal(before, layout.Settings) {
-		return nil, nil, fmt.Errorf(`the cluster in %s is running with other settings; run "howdah down" first, which keeps its data`, options.Home)
+	if len(running) > 0 && (!maps.Equal(before, layout.Settings) || len(layout.Masters()) > masters) {
+		return nil, nil, fmt.Errorf(`the cluster in %s is running with other settings or fewer masters; run "howdah down" first, which keeps its data`, options.Home)
 	}
 	return layout, running, nil
 }

@@ -1,4 +1,4 @@
-// Package admin holds Hadoop's commands for operators: dfsadmin, fsck, debug,
+// Package admin holds Hadoop's commands for operators: dfsadmin, haadmin, fsck, debug,
 // getconf and yarn's application.
 //
 // Flags, results and exit codes are those of Apache's, because scripts parse
