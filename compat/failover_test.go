@@ -5,7 +5,6 @@ package compat
 import (
 	"bufio"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,8 +46,8 @@ func TestJavaClientsFailOver(t *testing.T) {
 		t.Fatalf("%v\n%s", err, &stderr)
 	}
 	for name, want := range map[string]string{"open": "abc", "a": "a", "b": "b", "c": "c"} {
-		if got, err := fs.ReadFile(files(t, cluster), name); string(got) != want {
-			t.Errorf("/%s holds %q (%v), want %q", name, got, err, want)
+		if got := output(t, howdah(t).Command(t.Context(), cluster.ConfDir, "fs", "-cat", "/"+name)); got != want {
+			t.Errorf("/%s holds %q, want %q", name, got, want)
 		}
 	}
 
@@ -80,6 +79,5 @@ func TestSparkJobSpansAFailover(t *testing.T) {
 	killLeader(t, cluster)
 	check(t, os.WriteFile(goOn, nil, 0o600))
 	check(t, <-ended)
-	_, err := fs.Stat(files(t, cluster), "numbers/_SUCCESS")
-	check(t, err)
+	output(t, howdah(t).Command(t.Context(), cluster.ConfDir, "fs", "-stat", "/numbers/_SUCCESS"))
 }

@@ -79,7 +79,7 @@ func TestLeaderIsKilledFrozenAndReplacedUnderLoad(t *testing.T) {
 	sh.put("/after-the-freeze", "x")
 	sh.signal(syscall.SIGCONT, leader)
 	address, _ := sh.conf().Lookup("dfs.namenode.rpc-address.howdah." + leader.Name)
-	if r := sh.finish(sh.command("fs", "-cat", "hdfs://"+address+"/after-the-freeze", "-D", "howdah.client.patience=1ms")); strings.Contains(r.stderr, "after-the-freeze': No such") {
+	if r := sh.finish(sh.command("fs", "-D", "howdah.client.patience=1ms", "-cat", "hdfs://"+address+"/after-the-freeze")); r.stdout != "x" && !strings.Contains(r.stderr, "does not lead") {
 		t.Errorf("the deposed leader answered a read: %s", r.stderr)
 	}
 
@@ -101,7 +101,7 @@ func TestLeaderIsKilledFrozenAndReplacedUnderLoad(t *testing.T) {
 func TestEveryProcessRestartsInTurnUnderLoad(t *testing.T) {
 	for _, masters := range []string{"1", "3"} {
 		t.Run(masters+" masters", func(t *testing.T) {
-			sh := newCluster(t, "--masters", masters, "--workers", "4")
+			sh := newCluster(t, "--masters", masters)
 			l := sh.startLoad("/load")
 			for _, node := range sh.status().Nodes {
 				sh.end(syscall.SIGTERM, node)
@@ -134,7 +134,7 @@ func TestFollowersAnswerWhatOperatorsAsk(t *testing.T) {
 	if states := sh.ok("haadmin", "-getAllServiceState"); strings.Count(states, "standby") < 2 {
 		t.Errorf("the states are:\n%s", states)
 	}
-	sh.fails(words("fs -mkdir /b"), "safe mode")
+	sh.fails(words("fs -mkdir /b"), "is in safe mode")
 	sh.ok("dfsadmin", "-safemode", "leave")
 
 	sh.fails(words("haadmin -removeMaster master-9"), `no master called "master-9"`)

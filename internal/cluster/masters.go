@@ -33,7 +33,7 @@ func masterSettings(masters []*Node) map[string]string {
 		names = append(names, master.Name)
 		for _, port := range Master.ports() {
 			key, address := port.setting.Name, master.Addresses[port.name]
-			if len(masters) > 1 || strings.HasPrefix(key, "dfs.") {
+			if len(masters) > 1 && strings.HasPrefix(key, "yarn.resourcemanager.") || strings.HasPrefix(key, "dfs.") {
 				settings[port.keyFor(nameservice, master.Name)] = address
 			}
 			if i == 0 && !strings.HasPrefix(key, "dfs.") {

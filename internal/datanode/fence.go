@@ -28,6 +28,7 @@ const fenceFormat = "1: term %d from %d since %d at %d\n"
 type fence struct {
 	config Config
 	path   string // "" if it is not saved
+	opened time.Time
 
 	mu        sync.Mutex
 	seen      *workerpb.Term // never changed in place
@@ -47,7 +48,7 @@ type commands struct {
 
 // openFence ignores what was saved if the worker has no cluster: its disks were emptied.
 func openFence(config Config, joined bool) (*fence, error) {
-	f := &fence{config: config}
+	f := &fence{config: config, opened: time.Now()}
 	f.beginCommands()
 	if config.Home != "" {
 		f.path = config.FS.PathJoin(config.Home, "term")
@@ -127,6 +128,7 @@ func (m fencedMaster) Invoke(ctx context.Context, method string, request, respon
 	case *workerpb.RegisterRequest:
 		m.mu.Lock()
 		r.Seen, r.Rejoining, r.Format = m.seen, m.rejoining, consensus.Format
+		r.UptimeMs = time.Since(m.opened).Milliseconds()
 		m.mu.Unlock()
 	case *workerpb.HeartbeatRequest:
 		m.mu.Lock()

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"google.golang.org/protobuf/types/known/emptypb"
-
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto"
@@ -83,7 +81,7 @@ func Forward(group *consensus.Group, protocol string, methods []proto.Method, na
 			}
 			client := ipc.NewClient(ipc.ClientConfig{Addresses: []string{leader.Address}, Protocol: protocol, User: call.User, Masters: true, Context: forwarded})
 			defer client.Close()
-			response = &emptypb.Empty{} // which keeps the fields that it does not know
+			response = method.NewResponse()
 			return response, client.Invoke(ctx, method.Name, request, response)
 		}
 	}

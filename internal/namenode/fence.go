@@ -49,6 +49,7 @@ func (m fencedService) Register(ctx context.Context, r *workerpb.RegisterRequest
 	response, err := m.masterService.Register(ctx, r)
 	if err == nil {
 		m.formats.Store(r.Id.GetDatanodeUuid(), r.Format)
+		m.returned.started(r.Id.GetDatanodeUuid(), time.Now().Add(-time.Duration(r.UptimeMs)*time.Millisecond))
 		response.Leader = m.leader()
 	}
 	return response, err

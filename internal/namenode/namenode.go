@@ -59,12 +59,13 @@ type NameNode struct {
 	rotating  sync.Mutex
 	tokenLife time.Duration // of a block token
 
-	roster  *blocks.Roster
-	workers workerLinks
-	reports replicaReports
-	leases  leases
-	safe    safeMode
-	formats sync.Map // the newest that each worker knows, by its uuid
+	roster   *blocks.Roster
+	workers  workerLinks
+	reports  replicaReports
+	leases   leases
+	safe     safeMode
+	returned secondChances
+	formats  sync.Map // the newest that each worker knows, by its uuid
 
 	repairs  repairs
 	burials  burials

@@ -130,7 +130,7 @@ func (n *NameNode) placeNewBlock(ctx context.Context, file *namespace.Inode, r *
 	if own := n.roster.At(ipc.CallFrom(ctx).Remote.Addr()); own != nil && len(r.Flags) == 0 && len(placement.Preferred) == 0 {
 		placement.Preferred = []*blocks.Worker{own}
 	}
-	for _, w := range n.roster.Place(placement, time.Now(), rand.IntN) {
+	for _, w := range n.placeForgiving(placement, file, r.Previous.GetBlockId()) {
 		pipeline = append(pipeline, w.Number)
 	}
 	if len(pipeline) > 0 {
@@ -201,7 +201,7 @@ func (n *NameNode) Fsync(ctx context.Context, r *hdfspb.FsyncRequest) (*hdfspb.F
 }
 
 func (n *NameNode) GetAdditionalDatanode(ctx context.Context, r *hdfspb.GetAdditionalDatanodeRequest) (*hdfspb.GetAdditionalDatanodeResponse, error) {
-	_, last, err := n.writing(ctx, r.GetSrc(), r.GetFileId(), r.GetClientName())
+	file, last, err := n.writing(ctx, r.GetSrc(), r.GetFileId(), r.GetClientName())
 	if err != nil {
 		return nil, err
 	}
@@ -217,6 +217,9 @@ func (n *NameNode) GetAdditionalDatanode(ctx context.Context, r *hdfspb.GetAddit
 		pipeline = append(pipeline, blocks.Copy{Worker: w})
 	}
 	spare, err := n.spareWorkers(last.Block, pipeline, int(r.GetNumAdditionalNodes()), r.Excludes)
+	if len(spare) == 0 {
+		spare = n.returnedTo(file, last.Block, among(r.Existings))
+	}
 	for _, w := range spare {
 		pipeline = append(pipeline, blocks.Copy{Worker: w})
 	}

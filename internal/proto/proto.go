@@ -26,9 +26,10 @@ type Invoker interface {
 
 // A Method is one call that a server answers.
 type Method struct {
-	Name       string
-	NewRequest func() Message
-	Call       func(ctx context.Context, request Message) (Message, error)
+	Name        string
+	NewRequest  func() Message
+	NewResponse func() Message
+	Call        func(ctx context.Context, request Message) (Message, error)
 }
 
 // NewMethod erases the types of a handler.
@@ -37,8 +38,9 @@ func NewMethod[Req any, ReqPtr interface {
 	Message
 }, Resp Message](name string, handle func(context.Context, ReqPtr) (Resp, error)) Method {
 	return Method{
-		Name:       name,
-		NewRequest: func() Message { return ReqPtr(new(Req)) },
+		Name:        name,
+		NewRequest:  func() Message { return ReqPtr(new(Req)) },
+		NewResponse: func() Message { var none Resp; return none.ProtoReflect().Type().New().Interface() },
 		Call: func(ctx context.Context, request Message) (Message, error) {
 			return handle(ctx, request.(ReqPtr))
 		},

@@ -248,6 +248,7 @@ type RegisterRequest struct {
 	Seen          *Term                  `protobuf:"bytes,15,opt,name=seen,proto3" json:"seen,omitempty"`            // the latest that the worker knows of
 	Rejoining     bool                   `protobuf:"varint,16,opt,name=rejoining,proto3" json:"rejoining,omitempty"` // it has registered since its process started
 	Format        uint32                 `protobuf:"varint,17,opt,name=format,proto3" json:"format,omitempty"`       // the newest that it knows; 0 stands for 1
+	UptimeMs      int64                  `protobuf:"varint,18,opt,name=uptime_ms,json=uptimeMs,proto3" json:"uptime_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -327,6 +328,13 @@ func (x *RegisterRequest) GetRejoining() bool {
 func (x *RegisterRequest) GetFormat() uint32 {
 	if x != nil {
 		return x.Format
+	}
+	return 0
+}
+
+func (x *RegisterRequest) GetUptimeMs() int64 {
+	if x != nil {
+		return x.UptimeMs
 	}
 	return 0
 }
@@ -1757,7 +1765,7 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\tFINALIZED\x10\x00\x12\v\n" +
 	"\aWRITING\x10\x01\x12\x0f\n" +
 	"\vINTERRUPTED\x10\x02\x12\v\n" +
-	"\aCORRUPT\x10\x03\"\xf7\x01\n" +
+	"\aCORRUPT\x10\x03\"\x94\x02\n" +
 	"\x0fRegisterRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12'\n" +
@@ -1766,7 +1774,8 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x05disks\x18\x04 \x03(\v2\x13.howdah.worker.DiskR\x05disks\x12'\n" +
 	"\x04seen\x18\x0f \x01(\v2\x13.howdah.worker.TermR\x04seen\x12\x1c\n" +
 	"\trejoining\x18\x10 \x01(\bR\trejoining\x12\x16\n" +
-	"\x06format\x18\x11 \x01(\rR\x06format\"\xf7\x01\n" +
+	"\x06format\x18\x11 \x01(\rR\x06format\x12\x1b\n" +
+	"\tuptime_ms\x18\x12 \x01(\x03R\buptimeMs\"\xf7\x01\n" +
 	"\x10RegisterResponse\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x17\n" +
