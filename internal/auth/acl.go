@@ -26,8 +26,3 @@ func ParseACL(text string) ACL {
 func (a ACL) Lists(name string, groups []string) bool {
 	return a.everyone || slices.Contains(a.users, name) || slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(a.groups, g) })
 }
-
-// Allows reports whether the list names a user, or one of their groups on this machine.
-func (a ACL) Allows(name string) bool {
-	return a.Lists(name, nil) || len(a.groups) > 0 && a.Lists(name, Groups(nil, name))
-}

@@ -1,24 +1,13 @@
 package auth
 
-import (
-	"os/user"
-	"testing"
-)
+import "testing"
 
 func TestACL(t *testing.T) {
-	me, err := user.Current()
-	if err != nil {
-		t.Skip(err)
-	}
-	group, err := user.LookupGroupId(me.Gid)
-	if err != nil {
-		t.Skip(err)
-	}
 	for text, want := range map[string]bool{
-		"": false, " ": false, "*": true, "ann," + me.Username: true, "ann " + group.Name: true, " " + group.Name: true, "ann no-such-group": false,
+		"": false, " ": false, "*": true, "ann,bob": true, "ann staff": true, " staff": true, "staff": false, "ann bob": false,
 	} {
-		if got := ParseACL(text).Allows(me.Username); got != want {
-			t.Errorf("%q allows %s: %v", text, me.Username, got)
+		if got := ParseACL(text).Lists("bob", []string{"staff"}); got != want {
+			t.Errorf("%q lists bob of staff: %v", text, got)
 		}
 	}
 }

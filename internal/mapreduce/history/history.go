@@ -104,7 +104,7 @@ func (s *Service) lookUp(ctx context.Context, id mapreduce.JobID) (*record, erro
 		}
 		return &record{report: mapreduce.Report(app)}, nil // a client that waits must still learn how it ended
 	}
-	if caller != file.Owner && caller != auth.Self() && !isViewer(ctx, files, settingsFile(file, id), caller) {
+	if caller != file.Owner && caller != auth.Self() && !s.isViewer(ctx, files, settingsFile(file, id), caller) {
 		return nil, refuse(caller, id)
 	}
 	return s.load(ctx, files, root, file, id)
@@ -165,13 +165,13 @@ func settingsFile(history *hdfs.FileInfo, id mapreduce.JobID) string {
 }
 
 // isViewer reports whether a job's settings let a user see it. Settings that cannot be read name nobody.
-func isViewer(ctx context.Context, files *hdfs.Client, settings, user string) bool {
+func (s *Service) isViewer(ctx context.Context, files *hdfs.Client, settings, user string) bool {
 	data, err := readFile(ctx, files, settings, maxSettingsBytes)
 	if err != nil {
 		return false
 	}
 	values, err := conf.ParseSite(data)
-	return err == nil && auth.ParseACL(values[viewersSetting]).Allows(user)
+	return err == nil && auth.ParseACL(values[viewersSetting]).Lists(user, auth.Groups(s.Conf, user))
 }
 
 func (s *Service) load(ctx context.Context, files *hdfs.Client, root storage.Path, file *hdfs.FileInfo, id mapreduce.JobID) (*record, error) {

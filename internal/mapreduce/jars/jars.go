@@ -64,15 +64,17 @@ var Hadoop = sync.OnceValue(func() Set {
 // link is the archive's name in a container's folder.
 const link = "hadoop-jars"
 
-// QuickStart halves the work of starting a JVM. It suits those that then mostly wait: a job's client and its master.
-const QuickStart = "-XX:TieredStopAtLevel=1"
-
 // Settings are those with which Java clients give their containers the published jars.
 func Settings() map[string]string {
+	const taskOptions = "-Djava.net.preferIPv4Stack=true -Dhadoop.metrics.log.level=WARN " + quickStartOptions // after Hadoop's default
 	return map[string]string{
 		conf.FrameworkPath.Name:                    Hadoop().Archive() + "#" + link,
 		"mapreduce.application.classpath":          "$HADOOP_CONF_DIR,$PWD/" + link + "/*",
-		"yarn.app.mapreduce.am.admin-command-opts": QuickStart,
+		"yarn.app.mapreduce.am.admin-command-opts": QuickCompiler + " " + quickStartOptions,
+		"mapreduce.admin.map.child.java.opts":      taskOptions,
+		"mapreduce.admin.reduce.child.java.opts":   taskOptions,
+		// Reducers' JVMs start beside the first maps, in whatever room those leave.
+		"mapreduce.job.reduce.slowstart.completedmaps": "0",
 	}
 }
 
@@ -91,27 +93,34 @@ func (s Set) install(fill func(dir string) error) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return dir, makeOnce(dir, func(draft string) error {
+		if err := fill(draft); err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(draft, "log4j.properties"), logSettings, 0o644)
+	})
+}
+
+// makeOnce makes a folder, whole or not at all, unless it exists.
+func makeOnce(dir string, fill func(draft string) error) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return dir, err
+		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return "", err
+		return err
 	}
-	draft, err := os.MkdirTemp(filepath.Dir(dir), s.Name+".partial-")
+	draft, err := os.MkdirTemp(filepath.Dir(dir), filepath.Base(dir)+".partial-")
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer os.RemoveAll(draft)
 	if err := fill(draft); err != nil {
-		return "", err
+		return err
 	}
-	if err := os.WriteFile(filepath.Join(draft, "log4j.properties"), logSettings, 0o644); err != nil {
-		return "", err
+	if err := os.Rename(draft, dir); !errors.Is(err, fs.ErrExist) { // or another process was quicker
+		return err
 	}
-	if err := os.Rename(draft, dir); err != nil && !errors.Is(err, fs.ErrExist) { // another process was quicker
-		return "", err
-	}
-	return dir, nil
+	return nil
 }
 
 // save puts the jar in dir.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"github.com/howdah-dev/howdah/hdfs"
 	"github.com/howdah-dev/howdah/internal/conf"
@@ -21,9 +22,9 @@ import (
 // ErrNotInstalled means that neither this user nor the cluster has the jars.
 var ErrNotInstalled = errors.New(`Java jobs need Hadoop's jars; have the cluster's owner fetch them, once, with "howdah install-jars"`) //nolint:staticcheck // Java is a name
 
-// Publish puts the set, from a user's folder, on the cluster, unless it is there. It also makes the
-// folders in which every user submits Java jobs.
-func (s Set) Publish(ctx context.Context, c *conf.Conf, store *storage.Store, dir string) error {
+// Publish puts the set, from a user's folder, on the cluster, unless it is there, with the files of
+// [Set.QuickStart] if that folder is named. It also makes the folders in which every user submits Java jobs.
+func (s Set) Publish(ctx context.Context, c *conf.Conf, store *storage.Store, dir, quickStart string) error {
 	for _, shared := range []string{conf.StagingDir.Get(c), mapreduce.HistoryDir(c)} {
 		if err := makeShared(ctx, store, shared, fs.ModeSticky|0o777); err != nil {
 			return err
@@ -42,7 +43,7 @@ func (s Set) Publish(ctx context.Context, c *conf.Conf, store *storage.Store, di
 	}
 	draft := archive + "." + rand.Text()
 	defer files.Remove(context.WithoutCancel(ctx), draft) //nolint:errcheck // it is gone if all went well
-	if err := s.writeArchive(ctx, files, draft, dir); err != nil {
+	if err := s.writeArchive(ctx, files, draft, dir, quickStart); err != nil {
 		return err
 	}
 	if err := files.Chmod(ctx, draft, 0o444); err != nil {
@@ -91,7 +92,7 @@ func makeShared(ctx context.Context, store *storage.Store, dir string, mode fs.F
 	return makeDir(dir, mode)
 }
 
-func (s Set) writeArchive(ctx context.Context, files *hdfs.Client, name, dir string) error {
+func (s Set) writeArchive(ctx context.Context, files *hdfs.Client, name, dir, quickStart string) error {
 	file, err := files.Create(ctx, name, hdfs.CreateOptions{})
 	if err != nil {
 		return err
@@ -101,6 +102,11 @@ func (s Set) writeArchive(ctx context.Context, files *hdfs.Client, name, dir str
 	for _, jar := range s.Jars {
 		if err := jar.addTo(archive, dir); err != nil {
 			return fmt.Errorf("%w; if %s is damaged, delete it and try again", err, dir)
+		}
+	}
+	if quickStart != "" {
+		if err := archive.AddFS(os.DirFS(quickStart)); err != nil {
+			return err
 		}
 	}
 	if err := archive.Close(); err != nil {
@@ -119,7 +125,9 @@ func (j Jar) addTo(archive *tar.Writer, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := archive.WriteHeader(&tar.Header{Name: j.name(), Size: info.Size(), Mode: 0o444}); err != nil {
+	// A class data archive holds only for jars of the same time, to the second.
+	header := &tar.Header{Name: j.name(), Size: info.Size(), Mode: 0o444, ModTime: info.ModTime().Truncate(time.Second)}
+	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}
 	return j.copy(archive, file)
