@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -187,7 +188,9 @@ func TestJavaMapReduce(t *testing.T) {
 	expectText(t, s.log(255, "mapred job -kill $1", succeeded), "already succeeded")
 	expectText(t, s.log(255, "mapred job -status job_1_0001"), "Could not find job")
 
-	s.run(`hadoop jar "$1" wordcount -D mapreduce.job.reduces=2 /numbers/2 /counts`, tools(t).Examples)
+	// These options fail a JVM that cannot use its class data archive, and show which it is.
+	s.run(`hadoop jar "$1" wordcount -D mapreduce.job.reduces=2 -D 'mapreduce.map.java.opts=-Xshare:on -XX:+PrintCommandLineFlags' /numbers/2 /counts`, tools(t).Examples)
+	s.await("SharedArchiveFile=hadoop-jars", "yarn logs -applicationId $(yarn application -list -appStates ALL | tail -1 | cut -f1) -log_files stdout || true")
 	s.expectParts("counts", "3\t1\n7\t1\na\t1\nccc\t1\n", "4\t1\ndddd\t1\n")
 
 	t.Run("a user with no jars gets the cluster's", func(t *testing.T) {
@@ -244,6 +247,10 @@ func TestApacheExamples(t *testing.T) {
 	s.expectParts("found", "3\tthree\n2\ttwo\n")
 
 	generated := regexp.MustCompile(`CHECKSUM=(\d+)`).FindStringSubmatch(example("teragen -D mapreduce.job.maps=3 500k /rows"))
+	s.run("howdah example teragen -D mapreduce.job.maps=3 500k /our-rows")
+	if !maps.Equal(parts(t, files(t, s.cluster), "rows"), parts(t, files(t, s.cluster), "our-rows")) {
+		t.Error("our teragen's files differ from Apache's")
+	}
 	expectText(t, example("terasort -D mapreduce.job.reduces=4 -D mapreduce.map.output.compress=true /rows /sorted"), "Reduce output records=500000")
 	example("teravalidate /sorted /report")
 	s.expectParts("report", s.run(`printf 'checksum\t%x\n' $1`, generated[1]))

@@ -25,4 +25,7 @@ var All = []Program{
 	{"group", "IN OUT", "Count the lines that have each first field, with no combiner", Group, nil},
 	{"join", "ORDERS CUSTOMERS OUT", "Give each order its customer's name", Join, nil},
 	{"logistic-regression", "IN", "Fit a classifier in ten passes over cached points", LogisticRegression, nil},
+	{"teragen", "ROWS OUT", "Write the rows of the sort benchmark", TeraGen, nil},
+	{"terasort", "IN OUT", "Sort teragen's rows", TeraSort, nil},
+	{"teravalidate", "IN REPORT", "Check terasort's output", TeraValidate, nil},
 }

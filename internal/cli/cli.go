@@ -70,7 +70,8 @@ func rootCommand() *cobra.Command {
 	group("A cluster on this machine", demoCommand(), upCommand(), downCommand(), statusCommand(), envCommand())
 	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(), logsCommand(),
 		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
-	group("Hadoop's jobs", jarCommand(), classpathCommand(), installJarsCommand(),
+	root.AddCommand(hadoopVersionCommand())
+	group("Hadoop's jobs", streamingCommand(), jarCommand(), classpathCommand(), installJarsCommand(),
 		adminCommand(admin.Job, `List, show and kill jobs, as "mapred job" does`))
 	group("Operating",
 		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),

@@ -42,6 +42,9 @@ func envCommand() *cobra.Command {
 				return err
 			}
 			variables["HADOOP_CONF_DIR"] = cluster.ConfDir(home)
+			if variables["HADOOP_MAPRED_HOME"], err = placeStreamingJar(home); err != nil {
+				return err
+			}
 			if err := printExports(variables); err != nil {
 				return err
 			}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,7 +41,12 @@ func installJarsCommand() *cobra.Command {
 			fmt.Fprintln(os.Stderr, "No cluster is configured, so they are not published. Run this again once there is one.")
 			return nil
 		}
-		if err := set.Publish(ctx, c, store, dir); err != nil {
+		quickStart, err := set.QuickStart(ctx, dir)
+		if err != nil && ctx.Err() == nil {
+			fmt.Fprintln(os.Stderr, "warning: tasks will start more slowly, since their classes cannot be prepared here:", err)
+			quickStart = ""
+		}
+		if err := set.Publish(ctx, c, store, dir, quickStart); err != nil {
 			return fmt.Errorf("publish the jars: %w", err)
 		}
 		fmt.Fprintln(os.Stderr, "Containers get them from", set.Archive())
@@ -129,6 +133,8 @@ func jarCommand() *cobra.Command {
 			return errors.New("name a jar: " + cmd.UseLine())
 		case args[0] == "--help" || args[0] == "-h":
 			return cmd.Help()
+		case isStreamingJar(args[0]):
+			return runStreaming(args[1:])
 		}
 		return withFiles(runJar)(cmd, args)
 	}
@@ -140,11 +146,7 @@ func runJar(ctx context.Context, c *conf.Conf, store *storage.Store, args []stri
 	if _, err := os.Stat(args[0]); err != nil {
 		return err
 	}
-	java := "java"
-	if home := os.Getenv("JAVA_HOME"); home != "" {
-		java = filepath.Join(home, "bin", "java")
-	}
-	java, err := exec.LookPath(java)
+	java, err := jars.FindJava()
 	if err != nil {
 		return fmt.Errorf("a Java job needs Java 17 or later, on PATH or in JAVA_HOME: %w", err)
 	}
@@ -163,7 +165,7 @@ func runJar(ctx context.Context, c *conf.Conf, store *storage.Store, args []stri
 		"-Dhadoop.root.logger=" + cmp.Or(os.Getenv("HADOOP_ROOT_LOGGER"), "INFO,console"),
 	}
 	if onYARN {
-		options = append(options, jars.QuickStart)
+		options = append(options, jars.QuickCompiler)
 	}
 	users := strings.Fields(os.Getenv("HADOOP_OPTS") + " " + os.Getenv("HADOOP_CLIENT_OPTS"))
 	program := []string{"-cp", strings.Join(entries, ":"), "org.apache.hadoop.util.RunJar"}

@@ -11,10 +11,10 @@ import (
 // hadoopNames holds the names of Hadoop's scripts, under which this program
 // also runs, and which of our commands each of their subcommands is.
 var hadoopNames = map[string]map[string]string{
-	"hadoop": {"fs": "fs", "jar": "jar", "classpath": "classpath", "job": "job"},
+	"hadoop": {"fs": "fs", "jar": "jar", "classpath": "classpath", "job": "job", "version": "hadoop-version"},
 	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "haadmin": "haadmin", "fsck": "fsck", "balancer": "balancer", "debug": "debug", "getconf": "getconf"},
 	"yarn":   {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app", "logs": "logs"},
-	"mapred": {"job": "job", "classpath": "classpath"},
+	"mapred": {"job": "job", "streaming": "streaming", "classpath": "classpath"},
 }
 
 // translate turns "hdfs dfs -ls" into "fs -ls".

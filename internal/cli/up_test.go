@@ -169,8 +169,8 @@ func TestEnvGivesHadoopsNames(t *testing.T) {
 		hdfs dfs -ls /
 		yarn application -list
 		hdfs --config "$HADOOP_CONF_DIR" getconf -confKey fs.defaultFS
-		mapred streaming 2>&1 || echo "code $?"`}
-	sh.contains(sh.succeeds(script), " /made\n", "Total number of applications", "hdfs://howdah\n", `"mapred streaming" is not built`, "code 1")
+		mapred pipes 2>&1 || echo "code $?"`}
+	sh.contains(sh.succeeds(script), " /made\n", "Total number of applications", "hdfs://howdah\n", `"mapred pipes" is not built`, "code 1")
 }
 
 func TestDemo(t *testing.T) {

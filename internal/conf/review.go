@@ -45,7 +45,7 @@ var families = []struct {
 	reason   string
 	patterns string
 }{
-	{Honoured, "", "dfs.nameservices dfs.ha.namenodes.* dfs.namenode.rpc-address.* dfs.namenode.http-address.* " +
+	{Honoured, "", "stream.* dfs.nameservices dfs.ha.namenodes.* dfs.namenode.rpc-address.* dfs.namenode.http-address.* " +
 		"yarn.resourcemanager.address.* yarn.resourcemanager.scheduler.address.* yarn.resourcemanager.admin.address.* yarn.resourcemanager.webapp.address.*"},
 	{Honoured, `"howdah queue -check" says which of the queues' settings are`, "yarn.scheduler.capacity.*"},
 	{NotNeeded, "there is one scheduler, and node labels are always on", "yarn.node-labels.enabled yarn.node-labels.fs-store.* yarn.resourcemanager.scheduler.monitor.policies"},

@@ -1,0 +1,9 @@
+// Command teravalidate is the program in ../teravalidate.go as a binary of its own.
+package main
+
+import (
+	"github.com/howdah-dev/howdah/examples"
+	"github.com/howdah-dev/howdah/job"
+)
+
+func main() { job.Main(examples.TeraValidate) }
