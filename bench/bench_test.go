@@ -77,3 +77,20 @@ func TestWorkersUsed(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheRightLargeAnswerPasses(t *testing.T) {
+	want := &digest{sorted: true}
+	want.add([]byte("a\t2\n"))
+	want.add([]byte("b\t1\n"))
+	for output, right := range map[string]bool{
+		"a\t2\nb\t1\n": true,
+		"b\t1\na\t2\n": false,
+		"a\t1\nb\t2\n": false,
+		"a\t2\nb\t1":   false,
+		"a\t2\n":       false,
+	} {
+		if err := want.check(output); (err == nil) != right {
+			t.Errorf("check(%q) = %v", output, err)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -46,7 +47,28 @@ type job struct {
 type workload struct {
 	job
 	input string
-	want  answer
+	want  interface{ check(output string) error }
+
+	flags []string // of Howdah's example
+	// files, if any, are in the folder input, and Howdah's example takes each as an argument.
+	files []string
+	// printed is set if Howdah's example has no OUT, and is given what it prints.
+	printed *string
+}
+
+// command returns the arguments that run Howdah's example.
+func (w workload) command(in, out string, flags ...string) []string {
+	args := slices.Concat([]string{"example", w.name}, flags, w.flags)
+	for _, file := range w.files {
+		args = append(args, in+"/"+file)
+	}
+	if w.files == nil {
+		args = append(args, in)
+	}
+	if w.printed == nil {
+		args = append(args, out)
+	}
+	return args
 }
 
 // A contest sets one of Howdah's runners against a peer's.
@@ -61,8 +83,12 @@ func (l *lab) compareJob(j job, title string, contests ...contest) (err error) {
 	if w.want, err = generate(w.input, j.generator, j.size); err != nil {
 		return err
 	}
-	defer os.Remove(w.input)
+	return l.compareWorkload(w, title, contests...)
+}
 
+// compareWorkload is compareJob once the input is written. It removes the input.
+func (l *lab) compareWorkload(w workload, title string, contests ...contest) (err error) {
+	defer os.RemoveAll(w.input)
 	times := map[*runner]float64{}
 	for _, c := range contests {
 		for _, r := range []*runner{c.ours, c.theirs} {

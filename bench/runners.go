@@ -31,16 +31,38 @@ var (
 
 func timeHowdahOnYARN(l *lab, w workload) (float64, error) {
 	return l.timeOnCluster(howdahCluster, w, func(confDir, in, out string) error {
-		report, err := l.howdah.Command(l.ctx, confDir, "example", w.name, in, out).CombinedOutput()
+		report, err := l.runExample(w, confDir, in, out)
 		if err != nil {
-			return fmt.Errorf("%w\n%s", err, report)
+			return err
 		}
 		// A scaled-down input may be too small to split.
-		if l.scale >= 1 && workersUsed(string(report)) < 2 {
+		if l.scale >= 1 && workersUsed(report) < 2 {
 			return fmt.Errorf("tasks must run on at least two workers, but the job said:\n%s", report)
 		}
 		return nil
 	})
+}
+
+// runExample runs Howdah's program, and returns what it reports on stderr.
+func (l *lab) runExample(w workload, confDir, in, out string, flags ...string) (report string, err error) {
+	command, stderr := l.howdah.Command(l.ctx, confDir, w.command(in, out, flags...)...), new(strings.Builder)
+	command.Stderr = stderr
+	stdout, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, stderr)
+	}
+	if w.printed != nil {
+		*w.printed = string(stdout)
+	}
+	return stderr.String(), nil
+}
+
+// takePrinted returns what Howdah's example has just printed, if anything.
+func (w workload) takePrinted() (printed string) {
+	if w.printed != nil {
+		printed, *w.printed = *w.printed, ""
+	}
+	return printed
 }
 
 var workersPattern = regexp.MustCompile(`on (\d+) workers`)
@@ -63,7 +85,7 @@ func timeMapReduce(l *lab, w workload) (float64, error) {
 func timeHowdahInProcess(l *lab, w workload) (float64, error) {
 	return typical("Howdah in-process", l.localTrial(w, func(out string) error {
 		// l.dir has no site files, so the job knows of no cluster.
-		_, err := harness.Output(l.howdah.Command(l.ctx, l.dir, "example", w.name, "--local", "file://"+w.input, "file://"+out))
+		_, err := l.runExample(w, l.dir, "file://"+w.input, "file://"+out, "--local")
 		return err
 	}))
 }
@@ -109,7 +131,7 @@ func (l *lab) timeOnCluster(s *setup, w workload, run func(confDir, in, out stri
 		return 0, err
 	}
 	in := "/" + l.newName()
-	if _, err := harness.Output(l.shell(s, cluster, "-put", "file://"+w.input, in)); err != nil {
+	if _, err := harness.Output(l.shell(s, cluster, "-put", "-d", "-t", "32", "-q", "100000", "file://"+w.input, in)); err != nil {
 		return 0, err
 	}
 	syscall.Sync()
@@ -119,9 +141,11 @@ func (l *lab) timeOnCluster(s *setup, w workload, run func(confDir, in, out stri
 		if err != nil {
 			return 0, err
 		}
-		output, err := harness.Output(l.shell(s, cluster, "-cat", out+"/part-*"))
-		if err != nil {
-			return 0, err
+		output := w.takePrinted()
+		if output == "" {
+			if output, err = harness.Output(l.shell(s, cluster, "-cat", out+"/part-*")); err != nil {
+				return 0, err
+			}
 		}
 		if s.system == apache {
 			time.Sleep(5 * time.Second) // its ApplicationMaster lingers that long, and would slow the next run
@@ -144,6 +168,7 @@ func (l *lab) localTrial(w workload, run func(out string) error) func() (float64
 			return 0, err
 		}
 		var output strings.Builder
+		output.WriteString(w.takePrinted())
 		for _, part := range parts {
 			lines, err := os.ReadFile(part)
 			if err != nil {

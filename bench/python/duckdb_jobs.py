@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from serve import serve
+from serve import serve, write_passes
 
 QUERIES = {
     "item-revenue": """
@@ -19,6 +19,23 @@ QUERIES = {
               FROM read_csv($source, auto_detect = false, header = false, quote = '',
                             columns = {line: 'VARCHAR'}))
         GROUP BY word""",
+    "sort": """
+        SELECT *
+        FROM read_csv($source, auto_detect = false, header = false, quote = '', delim = '\t',
+                      columns = {key: 'VARCHAR', rest: 'VARCHAR'})
+        ORDER BY key""",
+    "sum": """
+        SELECT key, sum(value)
+        FROM read_csv($source, auto_detect = false, header = true,
+                      columns = {key: 'VARCHAR', value: 'BIGINT'})
+        GROUP BY key""",
+    "join": """
+        SELECT customer_id, order_id, amount, name
+        FROM read_csv($source || '/orders.csv', auto_detect = false, header = true,
+                      columns = {order_id: 'BIGINT', customer_id: 'BIGINT', amount: 'BIGINT'})
+        JOIN read_csv($source || '/customers.csv', auto_detect = false, header = true,
+                      columns = {customer_id: 'BIGINT', name: 'VARCHAR'})
+        USING (customer_id)""",
 }
 
 
@@ -30,6 +47,18 @@ def run(query: str, source: str, target: str) -> None:
     )
 
 
+def five_passes(source: str, target: str) -> None:
+    duckdb.execute(
+        """CREATE TEMP TABLE orders AS SELECT item, amount
+           FROM read_csv($source, auto_detect = false, header = true,
+                         columns = {order_id: 'BIGINT', item: 'VARCHAR', amount: 'BIGINT'})""",
+        {"source": source},
+    )
+    query = "SELECT count(*) FROM orders WHERE amount >= ?"
+    write_passes(target, lambda least: int(duckdb.execute(query, [least]).fetchall()[0][0]))
+    duckdb.execute("DROP TABLE orders")
+
+
 if __name__ == "__main__":
     duckdb.execute("SET enable_progress_bar = false")
-    serve({name: partial(run, query) for name, query in QUERIES.items()})
+    serve({"five-passes": five_passes, **{name: partial(run, query) for name, query in QUERIES.items()}})
