@@ -57,6 +57,8 @@ type operator[T any] struct {
 	// exchange is set if the node's inputs are shuffled or cached. It writes one of them.
 	exchange func(t *executor.Task, side int, to executor.Exchange) error
 	files    fileLayout[T]
+	// count, if set, is a quicker way to count the records than pushing them.
+	count func(*executor.Task) (int64, error)
 }
 
 func (d Dataset[T]) operator() *operator[T] {
@@ -85,6 +87,9 @@ func (o *operator[T]) Exchange(t *executor.Task, side int, to executor.Exchange)
 }
 
 func (o *operator[T]) Count(t *executor.Task) (records int64, err error) {
+	if o.count != nil {
+		return o.count(t)
+	}
 	err = o.push(t, func(T) { records++ })
 	return records, err
 }

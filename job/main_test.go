@@ -38,6 +38,16 @@ var drivers = map[string]job.Driver{
 			return nil
 		})
 	},
+	"random graphs": checkRandomGraphs,
+	"side file": func(ctx context.Context, args []string) error {
+		script, err := job.AddFile(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		output, err := runsScript(script).Collect(ctx)
+		fmt.Print(output)
+		return err
+	},
 	"late": func(ctx context.Context, args []string) error {
 		return count(job.Define(job.ReadLines)(args[0]))(ctx)
 	},

@@ -51,13 +51,26 @@ func FlatMap[T, U any](d Dataset[T], f func(record T, emit func(U))) Dataset[U] 
 
 // Filter returns the records for which keep is true.
 func (d Dataset[T]) Filter(keep func(T) bool) Dataset[T] {
-	return narrow("Filter", plan.CallerSite(), d, func(alive pulse, emit func(T)) func(T) {
+	kept := narrow("Filter", plan.CallerSite(), d, func(alive pulse, emit func(T)) func(T) {
 		return func(record T) {
 			if alive.beat(); keep(record) {
 				emit(record)
 			}
 		}
 	})
+	// A count needs no branch on keep's answer, which the CPU often could not foresee.
+	kept.operator().count = func(t *executor.Task) (records int64, err error) {
+		alive := pulseOf(t)
+		err = d.push(t, func(record T) {
+			var one int64
+			if alive.beat(); keep(record) {
+				one = 1
+			}
+			records += one
+		})
+		return records, err
+	}
+	return kept
 }
 
 var errPartitionTwice = errors.New("MapPartitions ranged over its records twice; they are streamed, so keep those that are needed again")

@@ -104,13 +104,14 @@ var standalone = sync.OnceValue(func() *session {
 })
 
 func runAction(ctx context.Context, action driver.Action) (result driver.Result, err error) {
-	if rehearsal := driver.FromContext(ctx); rehearsal != nil { // by jobtest, whose counters are not the job's
-		return rehearsal.Run(ctx, action)
+	if d := driver.FromContext(ctx); d != nil { // jobtest's
+		result, err = d.Run(ctx, action)
+	} else {
+		err = withSession(func(s *session) error {
+			result, err = s.driver.Run(ctx, action)
+			return err
+		})
 	}
-	err = withSession(func(s *session) error {
-		result, err = s.driver.Run(ctx, action)
-		return err
-	})
 	addToTotals(result.Counters)
 	return result, err
 }

@@ -3,7 +3,9 @@
 package job_test
 
 import (
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -56,6 +58,20 @@ func TestOnYARN(t *testing.T) {
 			size += part.Size
 		}
 		equal(t, "the output's size", size, int64(len("a\t1\nb\t1\ndie once in the reducer\t1\n")))
+	})
+
+	t.Run("random plans, with executors killed", func(t *testing.T) {
+		for seed, budget := range []string{"1", "0"} {
+			start(t, cluster.ConfDir, "random graphs", "-D", attempts+"=20", "-D", splitSize+"=9000", "-D", "mapreduce.task.io.sort.mb="+budget,
+				"-D", "howdah.job.broadcast.max="+budget+"m", t.TempDir(), strconv.Itoa(2000+*graphs*seed), strconv.Itoa(*graphs/20)).want(t, 0, "", " succeeded")
+		}
+	})
+
+	t.Run("a side file on the driver's disk", func(t *testing.T) {
+		script := writeFiles(t, "greet", "#!/bin/sh\necho hello\n") + "/greet"
+		start(t, cluster.ConfDir, "side file", "file://"+script).want(t, 0, "[hello\n]", " succeeded")
+		_, err := files.Glob(t.Context(), ".howdah/files/*")
+		equal(t, "whether the copy is gone", errors.Is(err, fs.ErrNotExist), true)
 	})
 
 	t.Run("a task panics", func(t *testing.T) {

@@ -32,9 +32,9 @@ QUERIES = {
     "join": """
         SELECT customer_id, order_id, amount, name
         FROM read_csv($source || '/orders.csv', auto_detect = false, header = true,
-                      columns = {order_id: 'BIGINT', customer_id: 'BIGINT', amount: 'BIGINT'})
+                      columns = {order_id: 'BIGINT', customer_id: 'BIGINT', amount: 'BIGINT'}) AS orders
         JOIN read_csv($source || '/customers.csv', auto_detect = false, header = true,
-                      columns = {customer_id: 'BIGINT', name: 'VARCHAR'})
+                      columns = {customer_id: 'BIGINT', name: 'VARCHAR'}) AS customers
         USING (customer_id)""",
 }
 

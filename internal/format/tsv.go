@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 	"reflect"
 	"slices"
 	"strconv"
@@ -166,28 +167,41 @@ func (p *tsvPlan) addPointer(t reflect.Type, name string, offset uintptr) error 
 
 // text returns the encoder of the string that get finds.
 func (p *tsvPlan) text(get func(unsafe.Pointer) string) func([]byte, unsafe.Pointer) []byte {
-	forbidden, what := "\t\n\r", "a tab or a line break"
+	forbidden, what := holdsTabOrLineBreak, "a tab or a line break"
 	if p.wholeLine {
-		forbidden, what = "\n\r", "a line break"
+		forbidden, what = holdsLineBreak, "a line break"
 	}
 	return func(buf []byte, v unsafe.Pointer) []byte {
 		s := get(v)
-		if mayHoldControl(s) && strings.ContainsAny(s, forbidden) && *p.err == nil {
+		if forbidden(s) && *p.err == nil {
 			*p.err = fmt.Errorf("%w %.100q as TSV: it holds %s; replace or escape that first", ErrUnwritable, s, what)
 		}
 		return append(append(buf, s...), '\t')
 	}
 }
 
+func holdsLineBreak(s string) bool {
+	return strings.IndexByte(s, '\n') >= 0 || strings.IndexByte(s, '\r') >= 0
+}
+
+func holdsTabOrLineBreak(s string) bool { return mayHoldControl(s) && strings.ContainsAny(s, "\t\n\r") }
+
 // mayHoldControl is false only if s has no byte up to CR.
 func mayHoldControl(s string) bool {
-	rest := unsafe.Slice(unsafe.StringData(s), len(s))
-	for ; len(rest) >= 8; rest = rest[8:] {
-		if word := binary.LittleEndian.Uint64(rest); (word-('\r'+1)*eachByte)&^word&highBits != 0 {
+	text := unsafe.Slice(unsafe.StringData(s), len(s))
+	holds := func(word uint64) bool { return (word-('\r'+1)*eachByte)&^word&highBits != 0 }
+	switch n := len(text); {
+	case n < 4:
+		return slices.ContainsFunc(text, func(b byte) bool { return b <= '\r' })
+	case n <= 8:
+		return holds(uint64(binary.LittleEndian.Uint32(text))<<32 | uint64(binary.LittleEndian.Uint32(text[n-4:])))
+	}
+	for rest := text; len(rest) > 8; rest = rest[8:] {
+		if holds(binary.LittleEndian.Uint64(rest)) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(rest, func(b byte) bool { return b <= '\r' })
+	return holds(binary.LittleEndian.Uint64(text[len(text)-8:]))
 }
 
 func encodeBool(buf []byte, v unsafe.Pointer) []byte {
@@ -197,9 +211,29 @@ func encodeBool(buf []byte, v unsafe.Pointer) []byte {
 func encodeInteger[V integer](buf []byte, v unsafe.Pointer) []byte {
 	n := *(*V)(v)
 	if n < 0 {
-		return append(strconv.AppendInt(buf, int64(n), 10), '\t')
+		return append(appendDecimal(append(buf, '-'), -uint64(n)), '\t')
 	}
-	return append(strconv.AppendUint(buf, uint64(n), 10), '\t')
+	return append(appendDecimal(buf, uint64(n)), '\t')
+}
+
+// appendDecimal is strconv.AppendUint with no branch on how many digits a small
+// number has, which real data makes unpredictable.
+func appendDecimal(buf []byte, n uint64) []byte {
+	if n >= 1e8 {
+		return binary.LittleEndian.AppendUint64(appendDecimal(buf, n/1e8), eightDigits(n%1e8)+'0'*eachByte)
+	}
+	digits := eightDigits(n)
+	zeros := bits.TrailingZeros64(digits|1<<56) / 8
+	return binary.LittleEndian.AppendUint64(buf, (digits+'0'*eachByte)>>(8*zeros&63))[:len(buf)+8-zeros]
+}
+
+// eightDigits puts a digit of n in each byte, the first lowest. It halves all lanes at once, three times.
+func eightDigits(n uint64) uint64 {
+	n = n/10_000 | n%10_000<<32
+	high := n * 10486 >> 20 & 0x0000007f_0000007f // n / 100
+	n = high | (n-100*high)<<16
+	high = n * 103 >> 10 & 0x000f_000f_000f_000f // n / 10
+	return high | (n-10*high)<<8
 }
 
 // encodeFloat writes the fewest digits that read back the same, with an

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -100,6 +102,32 @@ func TestTSVKeepsAWriteError(t *testing.T) {
 	for _, err := range []error{w.Write(strings.Repeat("x", flushBytes)), w.Write("x"), w.Flush()} {
 		if !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("got %v, want the writer's error", err)
+		}
+	}
+}
+
+func TestIntegersAreWrittenAsStrconvWritesThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	numbers := []uint64{0, math.MaxUint64}
+	for n := uint64(1); n < 1e19; n *= 10 {
+		numbers = append(numbers, n-1, n, n+1)
+	}
+	for n := range uint64(10_000) {
+		numbers = append(numbers, n*10_001, random.Uint64()>>random.IntN(64))
+	}
+	for _, n := range numbers {
+		if got := string(appendDecimal([]byte("x"), n)); got != "x"+strconv.FormatUint(n, 10) {
+			t.Fatalf("%d is written as %q", n, got)
+		}
+	}
+}
+
+func TestALineBreakIsFoundAnywhere(t *testing.T) {
+	for length := 1; length < 30; length++ {
+		for at := range length {
+			if text := strings.Repeat("é", 15)[:length]; holdsTabOrLineBreak(text) || !holdsTabOrLineBreak(text[:at]+"\r"+text[at+1:]) {
+				t.Fatalf("wrong at byte %d of %d", at, length)
+			}
 		}
 	}
 }

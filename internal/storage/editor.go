@@ -38,7 +38,7 @@ func (*local) Append(_ context.Context, name string, _ bool) (Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &localWriter{file: file, keep: true}, nil
+	return &localWriter{file: file, bulk: newBulkWriter(file, false), keep: true}, nil
 }
 
 func (*local) Truncate(_ context.Context, name string, size int64) (bool, error) {

@@ -110,7 +110,7 @@ func (l *local) Create(ctx context.Context, name string, options CreateOptions) 
 	if err != nil {
 		return nil, err
 	}
-	return &localWriter{file: file, keep: options.Overwrite && isSpecial(file.Name())}, nil
+	return &localWriter{file: file, bulk: newBulkWriter(file, options.Bulk), keep: options.Overwrite && isSpecial(file.Name())}, nil
 }
 
 // isSpecial reports whether a name is taken by something that writing a file
@@ -122,13 +122,14 @@ func isSpecial(name string) bool {
 
 type localWriter struct {
 	file *os.File
+	bulk *bulkWriter
 	keep bool // it was there before, or has been closed
 }
 
-func (w *localWriter) Write(p []byte) (int, error) { return w.file.Write(p) }
+func (w *localWriter) Write(p []byte) (int, error) { return w.bulk.Write(p) }
 
 func (w *localWriter) Close() error {
-	if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
+	if err := errors.Join(w.bulk.flush(), w.file.Sync(), w.file.Close()); err != nil {
 		return err
 	}
 	if err := syncDir(filepath.Dir(w.file.Name())); err != nil {

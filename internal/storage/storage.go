@@ -108,4 +108,6 @@ type CreateOptions struct {
 	Perm        fs.FileMode // before the umask; 0 means 0o666
 	Replication int
 	BlockSize   int64
+	// Bulk says that the file may be large and will not be read at once, so that it need not be cached.
+	Bulk bool
 }

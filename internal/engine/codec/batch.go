@@ -92,7 +92,7 @@ func (b *Batch[T]) Adder(full func()) func(T) {
 			switch field := unsafe.Add(unsafe.Pointer(&value), c.offset); c.size {
 			case 0:
 				text := *(*string)(field)
-				c.words[b.rows], c.text = uint64(len(text)), append(c.text, text...)
+				c.words[b.rows], c.text = uint64(len(text)), appendText(c.text, text)
 				b.heldBytes += len(text)
 			case 1:
 				c.words[b.rows] = uint64(*(*uint8)(field))
@@ -108,6 +108,23 @@ func (b *Batch[T]) Adder(full func()) func(T) {
 			full()
 		}
 	}
+}
+
+// appendText is append with no branch on the length of a word, which real text makes
+// unpredictable: four moves of four bytes, which overlap, cover any from 4 to 16.
+func appendText(buf []byte, text string) []byte {
+	n := len(text)
+	if n < 4 || n > 16 || cap(buf)-len(buf) < n {
+		return append(buf, text...)
+	}
+	from, to := unsafe.Pointer(unsafe.StringData(text)), unsafe.Add(unsafe.Pointer(unsafe.SliceData(buf)), len(buf))
+	move := func(offset int) { *(*[4]byte)(unsafe.Add(to, offset)) = *(*[4]byte)(unsafe.Add(from, offset)) }
+	inner := n / 8 * 4
+	move(0)
+	move(inner)
+	move(n - 4 - inner)
+	move(n - 4)
+	return buf[:len(buf)+n]
 }
 
 // Take empties the batch. It returns how many values it held, and their encoding,
@@ -139,8 +156,10 @@ func appendWords(buf []byte, words []uint64) []byte {
 	buf = append(binary.AppendVarint(buf, least), byte(width))
 	start := len(buf)
 	buf = slices.Grow(buf, width*len(words)+8)
-	for i, word := range words {
-		binary.LittleEndian.PutUint64(buf[start+i*width:cap(buf)], word-uint64(least))
+	to := unsafe.Pointer(&buf[:start+1][start])
+	for _, word := range words {
+		binary.LittleEndian.PutUint64((*[8]byte)(to)[:], word-uint64(least))
+		to = unsafe.Add(to, width)
 	}
 	return buf[:start+width*len(words)]
 }
@@ -174,36 +193,48 @@ func (c *column) decode(r *reader, values unsafe.Pointer, stride uintptr, rows i
 		r.fail()
 		return
 	}
-	packed = packed[:len(packed)+8]
-	first, mask := unsafe.Add(values, c.offset), uint64(1)<<(8*width)-1
-	word := func(i int) uint64 { return least + binary.LittleEndian.Uint64(packed[i*width:i*width+8])&mask }
-	field := func(i int) unsafe.Pointer { return unsafe.Add(first, uintptr(i)*stride) }
-	switch c.size {
+	words := packedWords{unsafe.Pointer(&packed[:len(packed)+8][0]), uintptr(width), least, 1<<(8*width) - 1}
+	switch first := unsafe.Add(values, c.offset); c.size {
 	case 0:
-		text := readString(r)
-		for i := range rows {
-			length := word(i)
-			if length > uint64(len(text)) {
-				r.fail()
-				return
-			}
-			*(*string)(field(i)), text = text[:length], text[length:]
+		if !unpackStrings(words, readString(r), first, stride, uintptr(rows)) {
+			r.fail()
 		}
 	case 1:
-		for i := range rows {
-			*(*uint8)(field(i)) = uint8(word(i))
-		}
+		unpack[uint8](words, first, stride, uintptr(rows))
 	case 2:
-		for i := range rows {
-			*(*uint16)(field(i)) = uint16(word(i))
-		}
+		unpack[uint16](words, first, stride, uintptr(rows))
 	case 4:
-		for i := range rows {
-			*(*uint32)(field(i)) = uint32(word(i))
-		}
+		unpack[uint32](words, first, stride, uintptr(rows))
 	default:
-		for i := range rows {
-			*(*uint64)(field(i)) = word(i)
-		}
+		unpack[uint64](words, first, stride, uintptr(rows))
 	}
+}
+
+// packedWords are followed by at least 8 bytes, so each can be loaded whole and masked.
+type packedWords struct {
+	first       unsafe.Pointer
+	width       uintptr
+	least, mask uint64
+}
+
+func (w packedWords) at(i uintptr) uint64 {
+	return w.least + binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(w.first, i*w.width))[:])&w.mask
+}
+
+func unpack[N uint8 | uint16 | uint32 | uint64](words packedWords, first unsafe.Pointer, stride, rows uintptr) {
+	for i := range rows {
+		*(*N)(unsafe.Add(first, i*stride)) = N(words.at(i))
+	}
+}
+
+func unpackStrings(lengths packedWords, text string, first unsafe.Pointer, stride, rows uintptr) (ok bool) {
+	var start uint64
+	for i := range rows {
+		end := start + lengths.at(i)
+		if end < start || end > uint64(len(text)) {
+			return false
+		}
+		*(*string)(unsafe.Add(first, i*stride)), start = text[start:end], end
+	}
+	return true
 }

@@ -32,12 +32,13 @@ import (
 
 // Config is what a Driver works with.
 type Config struct {
-	Conf     *conf.Conf
-	Files    *storage.Store
-	Launcher Launcher
-	Terminal io.Writer // for the progress bar; nil for none
-	Warnings io.Writer // for hot keys and bad machines; nil for none
-	Janitor  commit.Janitor
+	Conf      *conf.Conf
+	Files     *storage.Store
+	Launcher  Launcher
+	Terminal  io.Writer // for the progress bar; nil for none
+	Warnings  io.Writer // for hot keys and bad machines; nil for none
+	Uncounted bool      // its results have no counters
+	Janitor   commit.Janitor
 }
 
 // A Driver runs actions on executors, which it starts when they are needed and

@@ -14,7 +14,7 @@ import (
 const (
 	// A bucket of bucketBytes is combined, sorted or joined within the CPU's cache.
 	// Writing to more than maxBuckets at once costs more than that saves.
-	bucketBytes            = 2 << 20
+	bucketBytes            = 1 << 20
 	minBuckets, maxBuckets = 32, 1024
 )
 

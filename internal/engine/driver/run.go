@@ -156,7 +156,7 @@ func (r *run) result() (result Result, parts []commit.Part) {
 	result.Counters = map[string]int64{}
 	upstream(func(s *stage) bool {
 		for _, t := range s.tasks {
-			if t.accepted != nil && !t.counted {
+			if t.accepted != nil && !t.counted && !r.Uncounted {
 				t.counted = true
 				for name, value := range t.accepted.result.Counters {
 					result.Counters[name] += value

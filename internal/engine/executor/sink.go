@@ -107,7 +107,7 @@ func (t *Task) CreateFile(name commit.Name, replication int) (io.WriteCloser, er
 		return nil, err
 	}
 	path := commit.AttemptFile(t.action.staging, t.spec.Attempt, len(t.result.Files))
-	file, err := t.executor.files.Create(t.ctx, path, storage.CreateOptions{Replication: replication})
+	file, err := t.executor.files.Create(t.ctx, path, storage.CreateOptions{Replication: replication, Bulk: true})
 	if err != nil {
 		return nil, err
 	}

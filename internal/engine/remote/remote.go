@@ -105,7 +105,9 @@ func isLoopback(address string) bool {
 // fitContainer keeps the runtime within what the container was granted.
 func fitContainer(w wire.Welcome) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), w.Slots))
-	debug.SetMemoryLimit(max(int64(w.Slots)*w.SlotMemoryBytes/10*9, 128<<20))
+	// The program's own pages count too, and the heap overshoots its limit while it is being collected.
+	const programBytes, leastBytes = 40 << 20, 64 << 20
+	debug.SetMemoryLimit(max(int64(w.Slots)*w.SlotMemoryBytes/100*85-programBytes, leastBytes))
 }
 
 // gone tells a dead driver from one that has only given up on this executor, and

@@ -17,7 +17,9 @@ func (c *memoryCursor) Next() (key, value []byte, ok bool) {
 	if len(c.records) == 0 {
 		return nil, nil, false
 	}
-	r := c.records[0]
+	const recordsAhead = 8
+	r, later := c.records[0], c.records[min(recordsAhead, len(c.records)-1)]
+	c.frames[later.frame].warm(int(later.offset))
 	c.records = c.records[1:]
 	key, value, _ = c.frames[r.frame][r.offset:].Next()
 	return key, value, true

@@ -13,6 +13,9 @@ package shuffle
 import (
 	"encoding/binary"
 	"fmt"
+	"unsafe"
+
+	"github.com/howdah-dev/howdah/internal/engine/prefetch"
 )
 
 const (
@@ -49,6 +52,15 @@ func (f Frame) Next() (key, value []byte, rest Frame) {
 	value, rest = rest.field()
 	return key, value, rest
 }
+
+// warm has the CPU fetch the memory at an offset in the frame, or past its end.
+// Frames are many and short, which defeats its own guesses.
+func (f Frame) warm(offset int) {
+	prefetch.Lines(uintptr(unsafe.Pointer(unsafe.SliceData(f))) + uintptr(offset))
+}
+
+// readAheadBytes is how far ahead of itself a scan warms its frame.
+const readAheadBytes = 2048
 
 func (f Frame) field() ([]byte, Frame) {
 	length, n := uint64(f[0]), 1

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"sort"
 	"strings"
 	"testing"
 )
@@ -114,5 +115,25 @@ func TestDamagedSpillIsNeverServed(t *testing.T) {
 	check(t, err)
 	if err := store.Read(7, 0, nil); !errors.Is(err, errChecksum) {
 		t.Errorf("got %v, want a checksum error", err)
+	}
+}
+
+func TestRangesFollowTheirBounds(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		sampler, records := NewSampler(200), randomRecords(random)
+		for _, r := range records {
+			sampler.Add([]byte("common" + r.key))
+		}
+		bounds := Bounds([]Sample{sampler.Sample}, 1+random.IntN(70), bytes.Compare)
+		ranges := NewRanges(bounds)
+		for _, r := range append(records, record{key: strings.Repeat("\xff", 9)}) {
+			for _, key := range []string{"common" + r.key, r.key, "comm", "d"} {
+				want := sort.Search(len(bounds), func(i int) bool { return string(bounds[i]) > key })
+				if got := ranges.Bucket([]byte(key)); got != want {
+					t.Fatalf("seed %d: %q is in bucket %d, want %d", seed, key, got, want)
+				}
+			}
+		}
 	}
 }

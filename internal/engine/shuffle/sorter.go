@@ -76,6 +76,7 @@ func (s *Sorter) AddFrame(frame Frame) error {
 	for rest := frame; len(rest) > 0; {
 		offset := uint32(len(frame) - len(rest))
 		var key []byte
+		rest.warm(readAheadBytes)
 		key, _, rest = rest.Next()
 		records = append(records, reference{prefixOf(key), index, offset})
 	}

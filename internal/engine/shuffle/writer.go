@@ -65,6 +65,7 @@ func (w *Writer) Add(bucket int, key, value []byte) error {
 		return w.addToFull(bucket, key, value)
 	}
 	*frame = frame.Append(key, value)
+	frame.warm(len(*frame) + 64) // for the bucket's next record
 	w.summary.Records++
 	return nil
 }

@@ -14,6 +14,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"unsafe"
+
+	"github.com/howdah-dev/howdah/internal/engine/prefetch"
 )
 
 const (
@@ -146,7 +148,7 @@ func (t *Table[V]) advance() (grew bool) {
 		before[i].home = home
 		wanted[batchSize+i] = uintptr(unsafe.Pointer(t.entry(home)))
 	}
-	prefetch(wanted[:])
+	prefetch.Each(wanted[:])
 	count := t.count
 	if t.added > 2*batchSize {
 		t.finish(t.added - 2*batchSize)
