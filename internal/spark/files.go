@@ -138,6 +138,7 @@ func (s *Submit) providePython(ctx context.Context, cache string) error {
 	}
 	if err == nil {
 		s.variables[variable] = "local:" + dir
+		s.properties["spark.executorEnv.SPARK_HOME"] = "" // or the zips there would come first
 	}
 	return err
 }

@@ -56,7 +56,7 @@ func TestJarsAreUploadedOnceAndNeverStale(t *testing.T) {
 	home := fakeSpark(t)
 	uploaded := func(want string) string {
 		t.Helper()
-		dir := regexp.MustCompile(`"-Dspark.yarn.jars=(hdfs://\S+)/\*"`).FindStringSubmatch(options(t, settings, "--master yarn"))[1]
+		dir := regexp.MustCompile(`'-Dspark.yarn.jars=(hdfs://\S+)/\*'`).FindStringSubmatch(options(t, settings, "--master yarn"))[1]
 		jar, err := store.Open(t.Context(), dir+"/core.jar")
 		check(t, err)
 		defer jar.Close()
@@ -82,7 +82,7 @@ func TestWhichSubmitsAreTouched(t *testing.T) {
 	expect := func(args string, tuned, givenJars bool) {
 		t.Helper()
 		got := options(t, settings, args)
-		if strings.HasSuffix(got, `" -Dmine=1`) != tuned || strings.Contains(got, "spark.yarn.jars=") != givenJars && plainPath.MatchString(home) {
+		if strings.HasSuffix(got, `' -Dmine=1`) != tuned || strings.Contains(got, "spark.yarn.jars=") != givenJars && plainPath.MatchString(home) {
 			t.Errorf("%s gets %s", args, got)
 		}
 	}
@@ -94,6 +94,13 @@ func TestWhichSubmitsAreTouched(t *testing.T) {
 	expect("job.py", true, true)
 	write(t, home+"/conf/spark-defaults.conf", "spark.master=yarn\nspark.yarn.jars hdfs:///mine/*\n")
 	expect("job.py", true, false)
+
+	for value, want := range map[string]bool{"-Da=b": true, `-Da="b c"`: false} {
+		t.Setenv("SPARK_SUBMIT_OPTS", value)
+		if got := options(t, settings, "job.py"); strings.Contains(got, "unmanagedAM") != want || strings.Count(got, `"`) != strings.Count(value, `"`) {
+			t.Errorf("with %s it gets %s", value, got)
+		}
+	}
 }
 
 func TestHookKeepsTheUsersFolder(t *testing.T) {

@@ -22,8 +22,6 @@ var quickDefaults = map[string]string{
 	"spark.yarn.clientLaunchMonitorInterval":           "100ms",
 	"spark.yarn.report.loggingFrequency":               "300", // reports, so as often as before
 	"spark.yarn.scheduler.initial-allocation.interval": "50ms",
-	// In client mode the driver asks for executors itself, which saves starting a JVM.
-	"spark.yarn.unmanagedAM.enabled": "true",
 }
 
 // A Submit is one run of spark-submit, spark-shell or pyspark, about to start.
@@ -43,6 +41,8 @@ type Submit struct {
 var (
 	namesYARN = regexp.MustCompile(`(?m)^\s*(--master=|(--conf=)?spark\.master[\s=:]+)?yarn\s*$`)
 	namesJars = regexp.MustCompile(`(?m)^\s*(--conf=)?spark\.yarn\.(jars|archive)\b`)
+
+	awkwardVariable = regexp.MustCompile("^SPARK(?s:.*)[\"`$\\\\{}<]")
 )
 
 // wishes is what can be seen of the user's settings, one to a line. To misread them costs only time.
@@ -59,6 +59,11 @@ func (s *Submit) Prepare(ctx context.Context) (map[string]string, error) {
 		return nil, nil
 	}
 	s.properties, s.variables = maps.Clone(quickDefaults), map[string]string{}
+	// In client mode the driver can ask for executors itself, which saves starting a JVM. But it
+	// then copies its own SPARK* variables into their scripts: right only on its own machine, and for plain values.
+	if conf.SparkInPlace.Get(s.Conf) && !slices.ContainsFunc(os.Environ(), awkwardVariable.MatchString) {
+		s.properties["spark.yarn.unmanagedAM.enabled"] = "true"
+	}
 	var err error
 	if s.home, err = filepath.Abs(os.Getenv("SPARK_HOME")); err == nil && !namesJars.MatchString(wishes) {
 		err = s.provideJars(ctx)
@@ -75,10 +80,8 @@ func (s *Submit) Prepare(ctx context.Context) (map[string]string, error) {
 	return s.variables, err
 }
 
-// quote protects a word from Spark's splitting of options.
-func quote(word string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(word) + `"`
-}
+// quote protects a word from Spark's splitting of options. Double quotes would not survive a container's script.
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // plainPath matches the paths that pass unharmed through Spark's lists and URIs, a class path and a container's script.
 var plainPath = regexp.MustCompile(`^[\w./@+-]+$`)
