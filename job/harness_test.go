@@ -10,6 +10,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/driver"
+	"github.com/howdah-dev/howdah/internal/engine/onyarn"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
 	"github.com/howdah-dev/howdah/internal/engine/subprocess"
 	"github.com/howdah-dev/howdah/internal/storage"
@@ -19,6 +20,9 @@ import (
 // TestMain lets the test binary stand in for a user's program: as an executor, or
 // as the driver that JOB_TEST_DRIVER names.
 func TestMain(m *testing.M) {
+	if onyarn.IsDetached() { // a container has none of the test's variables
+		job.Main(drivers["dies between two outputs"])
+	}
 	if name := os.Getenv("JOB_TEST_DRIVER"); name != "" || remote.IsExecutor() {
 		job.Main(drivers[name])
 	}

@@ -3,6 +3,7 @@ package job_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -47,6 +48,18 @@ var drivers = map[string]job.Driver{
 		output, err := runsScript(script).Collect(ctx)
 		fmt.Print(output)
 		return err
+	},
+	"dies between two outputs": func(ctx context.Context, args []string) error {
+		if err := errors.Join(lines(args[0]).Save(ctx, args[1]+"/first"), job.WriteFile(ctx, args[1]+"/count", func(w io.Writer) error {
+			_, err := fmt.Fprint(w, job.InputRecords.Value())
+			return err
+		})); err != nil {
+			return err
+		}
+		if firstTime(args[2], "driver") {
+			die()
+		}
+		return lines(args[1]+"/first").Save(ctx, args[1]+"/second")
 	},
 	"late": func(ctx context.Context, args []string) error {
 		return count(job.Define(job.ReadLines)(args[0]))(ctx)

@@ -1,11 +1,14 @@
 package job
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/engine/codec"
@@ -15,6 +18,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/engine/plan"
 	"github.com/howdah-dev/howdah/internal/engine/wire"
 	"github.com/howdah-dev/howdah/internal/format"
+	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 // Save writes each partition to a file, part-00000, part-00001 and so on, beside an
@@ -56,6 +60,9 @@ func (d Dataset[T]) Write(ctx context.Context, out Output) error {
 func WriteFile(ctx context.Context, path string, write func(io.Writer) error) error {
 	return withSession(func(s *session) error {
 		output, err := commit.Begin(ctx, s.files, path)
+		if errors.Is(err, fs.ErrExist) && s.driver.Application != "" && holds(ctx, s.files, path, write) {
+			return nil // an earlier attempt at this driver wrote it
+		}
 		if err != nil {
 			return err
 		}
@@ -64,7 +71,19 @@ func WriteFile(ctx context.Context, path string, write func(io.Writer) error) er
 	})
 }
 
-// An OutputFormat is a program's own way to write files.
+// holds reports whether a file has the very bytes that write gives.
+func holds(ctx context.Context, files *storage.Store, path string, write func(io.Writer) error) bool {
+	file, err := files.Open(ctx, path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	stored, wanted := sha256.New(), sha256.New()
+	_, err = io.Copy(stored, file)
+	return err == nil && write(wanted) == nil && bytes.Equal(stored.Sum(nil), wanted.Sum(nil))
+}
+
+// An OutputFormat is a way to write files: one such as [Parquet], or a program's own.
 type OutputFormat[T any] struct {
 	// Open starts a file. Its writer should gather small writes to w, as a [bufio.Writer] does.
 	Open func(t *Task, w io.Writer) (RecordWriter[T], error)
@@ -72,6 +91,9 @@ type OutputFormat[T any] struct {
 	Prefix, Extension string
 	// Replication is the files' number of replicas on HDFS, or 0 for the default.
 	Replication int
+
+	folder func(T) string // of a record with partition fields
+	err    error
 }
 
 // A RecordWriter writes one file. Close writes what is left, and is called only if all has gone well.
@@ -86,11 +108,15 @@ type fileLayout[T any] struct {
 	route  func(T) string
 }
 
-// Format returns the same records, which [Dataset.Save] writes in a format of the
-// program's own. Only [Dataset.Route] and [Dataset.Setup] may come between the two.
+// Format returns the same records, which [Dataset.Save] writes in a format other
+// than TSV. Only [Dataset.Route] and [Dataset.Setup] may come between the two.
 func (d Dataset[T]) Format(out OutputFormat[T]) Dataset[T] {
 	n := d.after("Format", plan.CallerSite())
-	if out.Open == nil {
+	if out.err != nil {
+		n.Err = out.err
+	} else if out.folder != nil {
+		n.Err = storable[T]()
+	} else if out.Open == nil {
 		n.Err = errors.New("the output format has no Open function")
 	} else if name := out.Prefix + "0" + out.Extension; !validFolder(name) || strings.Contains(name, "/") {
 		n.Err = fmt.Errorf("files cannot have names like %q; leave out any slash, and any _ or dot at the start", name)
@@ -151,10 +177,15 @@ func (p *partFile[T]) finish(t *executor.Task) {
 func (o *operator[T]) Save(t *executor.Task, asTSV bool) (records int64, err error) {
 	out := o.files.format
 	if asTSV {
-		out = OutputFormat[T]{Open: openTSV[T]}
+		out = OutputFormat[T]{Open: openTSV[T], folder: partitionFolder[T]()}
 	}
-	if o.files.route != nil {
-		return o.saveRouted(t, out)
+	switch route := o.files.route; {
+	case route != nil && out.folder != nil:
+		return o.saveRouted(t, out, func(record T) string { return strings.TrimPrefix(route(record)+"/"+out.folder(record), "/") })
+	case route != nil:
+		return o.saveRouted(t, out, route)
+	case out.folder != nil:
+		return o.saveRouted(t, out, out.folder)
 	}
 	part := out.create(t, "")
 	write := part.RecordWriter.Write
@@ -177,7 +208,7 @@ func (o *operator[T]) Save(t *executor.Task, asTSV bool) (records int64, err err
 // sorts the records of any others to write them one after another.
 const openFolders, maxFolders = 4, 10_000
 
-func (o *operator[T]) saveRouted(t *executor.Task, out OutputFormat[T]) (records int64, err error) {
+func (o *operator[T]) saveRouted(t *executor.Task, out OutputFormat[T], route func(T) string) (records int64, err error) {
 	encoder, err := codec.ForValue[T]()
 	if err != nil {
 		return 0, err
@@ -195,7 +226,7 @@ func (o *operator[T]) saveRouted(t *executor.Task, out OutputFormat[T]) (records
 	open, others := map[string]*partFile[T]{}, t.NewSorter(t.BudgetBytes(), nil)
 	var encoded []byte
 	err = o.push(t, func(record T) {
-		folder := o.files.route(record)
+		folder := route(record)
 		part := open[folder]
 		if part == nil && len(open) < openFolders {
 			part = create(folder)

@@ -65,7 +65,7 @@ func openDetachedSession() (*session, error) {
 		return nil, err
 	}
 	files := storage.New(storage.Config{Conf: application.Conf})
-	s := newSession(driver.Config{Conf: application.Conf, Files: files, Launcher: application.Launcher(files, os.Stderr), Warnings: os.Stderr})
+	s := newSession(driver.Config{Conf: application.Conf, Application: application.ID().String(), Files: files, Launcher: application.Launcher(files, os.Stderr), Warnings: os.Stderr})
 	s.finish, s.remote = application.Finish, true
 	return s, nil
 }

@@ -14,21 +14,11 @@ import (
 //
 // The path is a file, a directory or a glob. Directories are read with all that is
 // below them, but for names that start with _ or a dot. A path without a scheme,
-// such as hdfs:// or file://, is on the default file system.
+// such as hdfs:// or file://, is on the default file system. A file whose extension
+// names a [Codec] is decompressed.
 func ReadLines(path string) Dataset[string] {
-	source := &plan.Source{Pattern: path, Inspect: format.InspectLines}
+	source := &plan.Source{Pattern: path, Inspect: format.InspectLines, Whole: format.IsWhole}
 	return readFiles(plan.Node{Kind: "ReadLines", Site: plan.CallerSite(), Source: source}, format.ReadLines)
-}
-
-// ReadCSV returns the rows of CSV files with a header, found as [ReadLines] finds them.
-//
-// T is a struct. Each field takes the column with its name, or the one that its
-// `col:"name"` tag gives, and other columns are skipped. A row that does not fit
-// fails the action, with its file, line and column.
-func ReadCSV[T any](path string) Dataset[T] {
-	csv, err := format.NewCSV[T]()
-	source := &plan.Source{Pattern: path, Inspect: csv.Inspect, Guesses: true}
-	return readFiles(plan.Node{Kind: "ReadCSV", Site: plan.CallerSite(), Source: source, Err: err}, csv.Read)
 }
 
 func readFiles[T any](n plan.Node, readSplit func(format.File, format.Split, *format.Progress, func(T)) error) Dataset[T] {
@@ -54,18 +44,18 @@ type Split struct {
 	Path                 string // in full, with its scheme
 	Start, End, FileSize int64
 
-	open func(offset int64) (io.ReadCloser, error)
+	file format.File
 }
 
 // Open returns the bytes from an offset to the end of the file.
 func (s Split) Open(offset int64) (io.ReadCloser, error) {
-	if s.open == nil {
+	if s.file.Open == nil {
 		return nil, errors.New("the split did not come from job.Read")
 	}
 	if offset < 0 || offset > s.FileSize {
 		return nil, fmt.Errorf("open %s at offset %d: it has %d bytes", s.Path, offset, s.FileSize)
 	}
-	stream, err := s.open(offset)
+	stream, err := s.file.Open(offset)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +65,7 @@ func (s Split) Open(offset int64) (io.ReadCloser, error) {
 // Lines calls emit with each line that starts in the split, as [ReadLines] finds them.
 func (s Split) Lines(emit func(string)) error {
 	file, split := format.File{Name: s.Path, Size: s.FileSize, Open: s.Open}, format.Split{Start: s.Start, End: s.End}
-	if s.Start > 0 {
+	if s.Start > 0 || s.End < s.FileSize {
 		layout, err := format.InspectLines(file)
 		if err != nil {
 			return err
@@ -95,7 +85,7 @@ func Read[T any](path string, in InputFormat[T]) Dataset[T] {
 	return newDataset(n, &operator[T]{push: func(t *executor.Task, emit func(T)) error {
 		task, alive := &Task{t}, pulseOf(t)
 		return t.ReadSplits(func(file format.File, split format.Split, progress *format.Progress) error {
-			return in.Read(task, Split{file.Name, split.Start, split.End, file.Size, file.Open}, func(record T) {
+			return in.Read(task, Split{file.Name, split.Start, split.End, file.Size, file}, func(record T) {
 				alive.beat()
 				progress.Records++
 				emit(record)

@@ -87,6 +87,8 @@ type Counter string
 // The counters that every job has.
 const (
 	InputRecords   Counter = executor.InputRecords  // read from files
+	BadRows        Counter = executor.BadRows       // set aside by ReadCSVLeniently
+	SkippedRows    Counter = executor.SkippedRows   // not read, since statistics showed that none meets a Where
 	OutputRecords  Counter = executor.OutputRecords // saved to files
 	ShuffleRecords Counter = executor.ShuffleRecords
 	ShuffleBytes   Counter = executor.ShuffleBytes

@@ -4,6 +4,7 @@ package job_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -72,6 +73,25 @@ func TestOnYARN(t *testing.T) {
 		start(t, cluster.ConfDir, "side file", "file://"+script).want(t, 0, "[hello\n]", " succeeded")
 		_, err := files.Glob(t.Context(), ".howdah/files/*")
 		equal(t, "whether the copy is gone", errors.Is(err, fs.ErrNotExist), true)
+	})
+
+	t.Run("a detached driver is lost", func(t *testing.T) {
+		detach := func(notes string) client.Application {
+			p := start(t, cluster.ConfDir, "dies between two outputs", "--detach", "/three", "/detached", notes)
+			equal(t, "the error", p.Wait(), nil)
+			equal(t, "what it prints", p.stdout.String(), newest().ID.String()+"\n")
+			eventually(t, "the application ends", func() bool { return newest().Ended() })
+			return newest()
+		}
+		put("/three", "a\nb\nc\n")
+		notes := t.TempDir()
+		app := detach(notes)
+		equal(t, "the outcome", fmt.Sprint(app.Result, " in attempt ", app.Attempt, app.Diagnostics), "SUCCEEDED in attempt 2")
+		equal(t, "the listing", list("/detached"), "count first second")
+		equal(t, "the count", string(must(io.ReadAll(must(files.Open(t.Context(), "/detached/count"))))), "3")
+
+		app = detach(notes)
+		equal(t, "another job's outcome", fmt.Sprint(app.Result, app.Attempt, strings.Contains(app.Diagnostics, "first already exists")), "FAILED 1 true")
 	})
 
 	t.Run("a task panics", func(t *testing.T) {

@@ -68,7 +68,7 @@ func rootCommand() *cobra.Command {
 		}
 	}
 	group("A cluster on this machine", demoCommand(), upCommand(), downCommand(), statusCommand(), envCommand())
-	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(), logsCommand(),
+	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(), lzoIndexCommand(), logsCommand(),
 		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
 	root.AddCommand(hadoopVersionCommand())
 	group("Hadoop's jobs", streamingCommand(), jarCommand(), classpathCommand(), installJarsCommand(),

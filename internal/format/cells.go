@@ -34,7 +34,7 @@ func (s *scanner) spans(out []span, rows []uint32, column int, trim bool) {
 		return
 	}
 	for i, cell := range out {
-		if text[cell.start] == '"' {
+		if text[cell.start] == '"' && !s.raw {
 			out[i] = span{cell.start + 1, cell.end - 1}
 		} else if trim {
 			out[i] = s.trimmed(cell)
@@ -52,7 +52,9 @@ func (s *scanner) trimmed(cell span) span {
 	return cell
 }
 
-func (s *scanner) isQuoted(cell span) bool { return cell.start > 0 && s.text[cell.start-1] == '"' }
+func (s *scanner) isQuoted(cell span) bool {
+	return !s.raw && cell.start > 0 && s.text[cell.start-1] == '"'
+}
 
 // value returns a cell's value, which may be a view of the scanned text.
 func (s *scanner) value(cell span) string {
@@ -97,7 +99,11 @@ func (s *scanner) width(row int) int {
 }
 
 // isEmpty reports whether the fields from row up to next hold only white space.
+// In raw text those are values, and only a line with no bytes at all is empty.
 func (s *scanner) isEmpty(row, next int) bool {
+	if s.raw {
+		return next == row+1 && (s.text[s.starts[row]] == '\n' || s.text[s.starts[row]] == '\r')
+	}
 	for _, b := range s.text[s.starts[row]:s.starts[next]] {
 		if b != ' ' && b != '\t' && !s.isBorder(b) {
 			return false

@@ -6,6 +6,8 @@ import (
 	"io"
 	"math"
 	"unsafe"
+
+	"github.com/howdah-dev/howdah/internal/format/compress"
 )
 
 const (
@@ -37,6 +39,9 @@ type chunks struct {
 	end     int64  // records that start here or later are another split's
 	last    bool   // data reaches the end of the file
 	decoded bool   // offsets count a decoder's output, whose size is unknown
+
+	blocks  *compress.Range // the stream, if the split is some of a compressed file
+	borders [2]int64        // of such a split
 }
 
 // A consumer takes the complete records that start in text[:limit], and returns
@@ -47,7 +52,9 @@ func newChunks(file File, start, end int64) *chunks {
 	if file.chunkBytes == 0 {
 		file.chunkBytes = chunkBytes
 	}
-	start = min(start, file.Size)
+	if start = min(start, file.Size); start < file.Size && compress.ForFile(file.Name) != nil {
+		return &chunks{file: file, decoded: true, unread: math.MaxInt64, end: unknownEnd}
+	}
 	return &chunks{file: file, offset: start, end: end, unread: file.Size - start, last: start == file.Size}
 }
 
@@ -56,13 +63,16 @@ func openSplit(file File, split Split, inspect func(*chunks) (Layout, error)) (c
 	if split.Layout != nil {
 		layout = *split.Layout
 	}
+	whole := layout.UTF16 || compress.ForFile(file.Name) != nil
 	switch {
-	case split.Start == 0 && (split.Layout == nil || layout.UTF16):
+	case inBlocks(file, split):
+		c, err = openBlockSplit(file, split, inspect)
+	case split.Start == 0 && (split.Layout == nil || whole):
 		c = newChunks(file, 0, split.End)
 		layout, err = inspect(c)
 	case split.Layout == nil:
 		panic("format: a split that does not start at 0 needs a Layout")
-	case layout.UTF16:
+	case whole:
 		c = newChunks(file, file.Size, split.End)
 	case split.Exact || split.Start <= layout.DataStart:
 		c = newChunks(file, max(split.Start, layout.DataStart), split.End)
@@ -84,7 +94,9 @@ func (c *chunks) close() {
 
 // each feeds consume every record that starts before c.end.
 func (c *chunks) each(p *Progress, consume consumer) error {
-	p.First = c.position()
+	if p.First = c.position(); c.blocks != nil {
+		p.First = c.borders[0] + c.offset
+	}
 	for c.offset < c.end && (len(c.data) > 0 || !c.last) {
 		n, err := consume(c.text(), int(min(c.end-c.offset, windowBytes)))
 		if err != nil {
@@ -116,8 +128,13 @@ func (c *chunks) advance(n int) {
 
 // position is c.offset as a place in the stored file.
 func (c *chunks) position() int64 {
-	if c.decoded && c.last && len(c.data) == 0 {
+	switch {
+	case c.blocks != nil && c.offset >= c.blocks.Owned():
+		return c.borders[1] + c.offset - c.blocks.Owned()
+	case c.decoded && c.last && len(c.data) == 0:
 		return c.file.Size
+	case c.decoded:
+		return 0
 	}
 	return min(c.offset, c.file.Size)
 }
@@ -130,7 +147,11 @@ func (c *chunks) grow() error {
 		return c.fault(0, "", errTooLong)
 	}
 	if c.source == nil {
-		stream, err := c.file.Open(c.offset)
+		open := func() (io.ReadCloser, error) { return c.file.Open(c.offset) }
+		if c.decoded {
+			open = c.file.Decompressed
+		}
+		stream, err := open()
 		if err != nil {
 			return err
 		}
@@ -149,10 +170,10 @@ func (c *chunks) grow() error {
 	copy(chunk, c.data)
 	n, err := fill(c.source, chunk[kept:])
 	c.data, c.unread = chunk[:int(kept)+n], c.unread-int64(n)
-	switch {
+	switch c.noteBlocks(); {
 	case err == nil:
 	case !errors.Is(err, io.EOF):
-		return fmt.Errorf("read %s: %w", c.file.Name, err)
+		return c.file.Explain(err)
 	case c.decoded:
 		c.unread = 0
 	case c.unread > 0:
@@ -163,6 +184,14 @@ func (c *chunks) grow() error {
 		c.data = append(c.data, '\n')
 	}
 	return nil
+}
+
+// Explain names the file in an error of reading it, and marks damage as [ErrUnreadable].
+func (f File) Explain(err error) error {
+	if errors.Is(err, compress.ErrCorrupt) {
+		return unreadable(f, "%v", err)
+	}
+	return fmt.Errorf("read %s: %w", f.Name, err)
 }
 
 // fill is io.ReadFull, but keeps the stream's end apart from the stream's own
@@ -184,13 +213,13 @@ func (c *chunks) shrunk() error {
 // decode starts the file again, through a decoder, as one split.
 func (c *chunks) decode(decoder func(io.Reader) io.Reader) error {
 	c.close()
-	stream, err := c.file.Open(0)
+	stream, err := c.file.Decompressed()
 	if err != nil {
 		c.stream = nil
 		return err
 	}
-	*c = chunks{file: c.file, stream: stream, decoded: true, unread: math.MaxInt64, end: math.MaxInt64 - tailBytes}
-	c.source = decoder(&sizedReader{io.LimitedReader{R: stream, N: c.file.Size}})
+	*c = chunks{file: c.file, stream: stream, decoded: true, unread: math.MaxInt64, end: unknownEnd}
+	c.source = decoder(stream)
 	return nil
 }
 

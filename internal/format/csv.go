@@ -1,9 +1,9 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"unsafe"
@@ -12,80 +12,129 @@ import (
 // batchRows is how many rows are decoded, column by column, before any is emitted.
 const batchRows = 256
 
-// A CSV reads files with a header into structs of type T. It is safe for
-// concurrent use.
-type CSV[T any] struct{ fields []field }
+// A Dialect is what a CSV file cannot say of itself. The zero value is the usual file, with a header.
+type Dialect struct {
+	Separator byte     // 0 takes the header's, or else a comma
+	Columns   []string // of a file that has no header
+	// Raw is the text that [TSV] writes: no header or quotes, and a column for each field in turn.
+	Raw bool
+}
+
+// A BadRow is one that does not fit its struct.
+type BadRow struct {
+	File   string
+	Offset int64 // in a compressed file, from the start of its split
+	Text   string
+	Reason string
+}
+
+// A CSV reads files into structs of type T. It is safe for concurrent use.
+type CSV[T any] struct {
+	record  *Record[T]
+	fields  []textField
+	dialect Dialect
+}
 
 // NewCSV fails if T has a field that a column cannot fill.
-func NewCSV[T any]() (*CSV[T], error) {
-	t := reflect.TypeFor[T]()
-	var fields []field
-	if t.Kind() == reflect.Struct && !isTime(t) {
-		prefix := t.Name()
-		if prefix != "" {
-			prefix += "."
-		}
-		var err error
-		if fields, err = structFields(t, prefix, 0); err != nil {
-			return nil, fmt.Errorf("read CSV: %w", err)
+func NewCSV[T any](dialect Dialect, where []Condition) (_ *CSV[T], err error) {
+	f := &CSV[T]{dialect: dialect}
+	if f.record, err = newRecord[T](where, dialect.Raw); err == nil {
+		f.fields, err = compileText(f.record.Fields, dialect.Raw)
+	}
+	if err == nil && dialect.Columns != nil {
+		_, err = Bind(f.record.Fields, dialect.Columns)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read CSV: %w", err)
+	}
+	if dialect.Raw {
+		f.dialect.Separator = cmp.Or(dialect.Separator, '\t')
+		for _, field := range f.fields {
+			f.dialect.Columns = append(f.dialect.Columns, field.Column)
 		}
 	}
-	if len(fields) == 0 {
-		return nil, fmt.Errorf("read CSV: %s has no fields to fill; use a struct with a field for each column that you need", t)
-	}
-	return &CSV[T]{fields}, nil
+	return f, nil
 }
+
+// Wants is [Record.Wants].
+func (f *CSV[T]) Wants(path string) bool { return f.record.Wants(path) }
 
 // Inspect finds a file's header and separator, and checks that it has T's columns.
 func (f *CSV[T]) Inspect(file File) (Layout, error) {
 	c := newChunks(file, 0, 0)
 	defer c.close()
 	layout, err := f.inspect(c)
-	return layout, withLine(file, err)
+	return layout, withLine(file, Split{}, err)
 }
 
-func (f *CSV[T]) inspect(c *chunks) (Layout, error) { return findHeader(c, f.fields) }
+func (f *CSV[T]) inspect(c *chunks) (Layout, error) {
+	switch d := f.dialect; {
+	case d.Columns != nil:
+		layout, err := sniff(c)
+		layout.Separator, layout.Columns = cmp.Or(d.Separator, ','), d.Columns
+		return layout, err
+	case d.Separator != 0:
+		return findHeader(c, f.record.Fields, string(d.Separator))
+	}
+	return findHeader(c, f.record.Fields, usualSeparators)
+}
 
 // Read calls emit with each row that starts in the split. If a row is at fault,
 // all rows before it have been emitted. See the package comment for when the
 // outcome can be trusted.
 func (f *CSV[T]) Read(file File, split Split, p *Progress, emit func(T)) error {
+	return f.ReadLeniently(file, split, p, emit, nil)
+}
+
+// ReadLeniently is Read, but unless onBad is nil it takes the rows that do not fit.
+// A misplaced quote is a fault all the same, since it hides where its row ends.
+func (f *CSV[T]) ReadLeniently(file File, split Split, p *Progress, emit func(T), onBad func(BadRow)) error {
+	*p = Progress{First: split.Start, Next: split.End}
+	template, _, wanted, err := f.record.For(file)
+	if err != nil || !wanted {
+		return err
+	}
 	*p = Progress{First: Unknown, Next: Unknown}
 	c, layout, err := openSplit(file, split, f.inspect)
 	defer c.close()
 	if err == nil {
-		err = f.read(c, layout, p, emit)
+		r := &rowReader{chunks: c, progress: p, names: layout.Columns, fields: f.fields, onBad: onBad}
+		r.scanner = scanner{separator: layout.Separator, padded: layout.Padded, raw: f.dialect.Raw}
+		err = f.read(r, template, f.record.Filter(emit))
 	}
-	if split.Exact || split.Start <= layout.DataStart {
-		return withLine(file, err)
+	if split.Exact || f.dialect.Raw || split.Start <= layout.DataStart {
+		return withLine(file, split, err)
 	}
 	return err
 }
 
-func (f *CSV[T]) read(c *chunks, layout Layout, p *Progress, emit func(T)) error {
-	columns, err := bindColumns(f.fields, layout.Columns)
-	if err != nil && len(layout.Columns) > 0 {
+func (f *CSV[T]) read(r *rowReader, template T, emit func(T)) (err error) {
+	c, p := r.chunks, r.progress
+	if f.dialect.Raw {
+		for i := range f.fields {
+			r.columns = append(r.columns, i)
+		}
+	} else if r.columns, err = Bind(f.record.Fields, r.names); err != nil && len(r.names) > 0 {
 		return unreadable(c.file, "%v", err)
-	}
-	r := &rowReader{
-		chunks: c, progress: p, names: layout.Columns, fields: f.fields, columns: columns,
-		scanner: scanner{separator: layout.Separator, padded: layout.Padded},
 	}
 	c.reuse = true // strings are copied out, so that unused columns make no garbage
 	var records []T
 	return c.each(p, func(text []byte, limit int) (int, error) {
 		rows, rowErr := r.findRows(text, limit)
-		if n := min(len(rows), batchRows); n > len(records) {
-			records = make([]T, n)
+		for len(records) < min(len(rows), batchRows) {
+			records = append(records, template)
 		}
-		for batch := range slices.Chunk(rows, batchRows) {
-			n, err := r.decode(batch, column{unsafe.Pointer(&records[0]), unsafe.Sizeof(records[0])})
+		for len(rows) > 0 {
+			n, err := r.decode(rows[:min(len(rows), batchRows)], column{unsafe.Pointer(&records[0]), unsafe.Sizeof(template)})
 			p.Records += int64(n)
 			for _, record := range records[:n] {
 				emit(record)
 			}
-			if err != nil {
-				return 0, err
+			if rows = rows[n:]; err != nil {
+				if !r.setAside(int(rows[0]), err) {
+					return 0, err
+				}
+				rows = rows[1:]
 			}
 		}
 		return r.scanner.size, rowErr
@@ -97,8 +146,9 @@ type rowReader struct {
 	chunks   *chunks
 	progress *Progress
 	names    []string
-	fields   []field
+	fields   []textField
 	columns  []int // of each field
+	onBad    func(BadRow)
 
 	scanner scanner
 	rows    []uint32
@@ -125,12 +175,14 @@ func (r *rowReader) findRows(text []byte, limit int) ([]uint32, error) {
 	for range s.records {
 		width := s.width(row)
 		switch {
-		case s.isEmpty(row, row+width):
+		case s.isEmpty(row, row+width) && (!s.raw || len(r.names) > 1):
 			r.progress.EmptyRows++
 		case width == len(r.names):
 			r.rows = append(r.rows, uint32(row))
 		default:
-			return r.rows, r.wrongWidth(row, width)
+			if err := r.wrongWidth(row, width); !r.setAside(row, err) {
+				return r.rows, err
+			}
 		}
 		row += width
 	}
@@ -161,15 +213,34 @@ func (r *rowReader) findRegularRows() bool {
 	return true
 }
 
+// rowText returns a row without its line end.
+func (s *scanner) rowText(row int) string {
+	return strings.TrimSuffix(view(s.text[s.starts[row]:s.starts[row+s.width(row)]-1]), "\r")
+}
+
+// setAside reports whether reading goes on after a bad row.
+func (r *rowReader) setAside(row int, fault error) bool {
+	if r.onBad == nil {
+		return false
+	}
+	place, _ := errors.AsType[*RecordError](fault)
+	r.progress.BadRows++
+	reason := place.Err.Error()
+	if place.Column != "" {
+		reason = "column " + excerpt(place.Column) + ": " + reason
+	}
+	r.onBad(BadRow{place.File, r.chunks.offset + int64(r.scanner.starts[row]), strings.Clone(r.scanner.rowText(row)), reason})
+	return true
+}
+
 func (r *rowReader) wrongWidth(row, width int) error {
 	s := &r.scanner
 	column, advice := r.name(width), "give every row a field for each column, or remove the row"
 	if width > len(r.names) {
 		advice = fmt.Sprintf("put quotes round any value that holds a %q", s.separator)
 	}
-	start, end := s.starts[row], s.starts[row+width]-1
-	return r.chunks.fault(int(start), column, fmt.Errorf("the header has %d fields but the row %s has %d; %s",
-		len(r.names), excerpt(strings.TrimSuffix(view(s.text[start:end]), "\r")), width, advice))
+	return r.chunks.fault(int(s.starts[row]), column, fmt.Errorf("the header has %d fields but the row %s has %d; %s",
+		len(r.names), excerpt(s.rowText(row)), width, advice))
 }
 
 func (r *rowReader) name(column int) string {
@@ -184,8 +255,11 @@ func (r *rowReader) decode(rows []uint32, records column) (_ int, fault error) {
 	s := &r.scanner
 	for i := range r.fields {
 		f, cells := &r.fields[i], r.cells[:len(rows)]
+		if r.columns[i] < 0 {
+			continue
+		}
 		s.spans(cells, rows, r.columns[i], f.trim)
-		if bad, err := f.decode(s, cells, column{unsafe.Add(records.first, f.offset), records.stride}); err != nil {
+		if bad, err := f.decode(s, cells, column{unsafe.Add(records.first, f.Offset), records.stride}); err != nil {
 			name := r.names[r.columns[i]]
 			if strings.TrimSpace(s.value(cells[bad])) == name {
 				err = errRepeatedHeader

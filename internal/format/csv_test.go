@@ -176,7 +176,7 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 		{"a", "BZh91AY&SY", "bzip2"},
 		{"a.xlsx", "PK\x03\x04", "Excel"},
 		{"a", "PAR1\x15\x04", "Parquet"},
-		{"a.snappy", "\x00\x00\x00\x05hello", "Snappy"},
+		{"a.snappy", "\x00\x00\x00\x05hello", "snappy data is damaged"},
 		{"a", string(noise), "binary"},
 		{"a", utf16(t, unicode.LittleEndian, "item,amount\n")[2:], "UTF-16 without"},
 	} {

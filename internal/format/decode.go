@@ -102,7 +102,7 @@ func (d *pointerDecoder) decode(s *scanner, cells []span, out column) (int, erro
 			value = strings.TrimSpace(value)
 		}
 		var pointer unsafe.Pointer
-		if value != "" && !slices.Contains(d.nulls, value) || isString && s.isQuoted(cell) {
+		if value != "" && !slices.Contains(d.nulls, value) || isString && (s.isQuoted(cell) || s.raw && value == "") {
 			pointer, present = values.at(len(present)), append(present, cell)
 		}
 		*(*unsafe.Pointer)(out.at(i)) = pointer

@@ -23,7 +23,7 @@ type RecordError struct {
 	// Line counts from 1. It is 0 in a CSV split that guessed its start, whose
 	// errors may not be real, and beyond the first 4 GiB of a file.
 	Line int64
-	// Offset counts bytes from 0. It is Unknown in a UTF-16 file.
+	// Offset counts bytes from 0, after decompression. It is Unknown in a UTF-16 file.
 	Offset int64
 	Column string // empty if no one column is at fault
 	Err    error
@@ -39,6 +39,9 @@ func (e *RecordError) Error() string {
 	}
 	if e.Column != "" {
 		place = append(place, "column "+excerpt(e.Column))
+	}
+	if place == nil {
+		return fmt.Sprintf("%s: %v", e.File, e.Err)
 	}
 	return fmt.Sprintf("%s: %s: %v", e.File, strings.Join(place, ", "), e.Err)
 }
@@ -58,10 +61,22 @@ func excerpt(s string) string {
 	return strconv.Quote(s)
 }
 
+// FaultAt places a fault at the offset that [EachLine] gave a line of a split.
+func FaultAt(file File, split Split, offset int64, column string, fault error) error {
+	return withLine(file, split, &RecordError{File: file.Name, Offset: offset, Column: column, Err: fault})
+}
+
 // withLine adds the line number to a RecordError by reading the file up to it.
-func withLine(file File, err error) error {
+func withLine(file File, split Split, err error) error {
 	fault, ok := errors.AsType[*RecordError](err)
-	if !ok || fault.Offset > maxLineCountBytes {
+	if !ok {
+		return err
+	}
+	before, blocksErr := decodedBefore(file, split)
+	if fault.Offset += before; blocksErr != nil {
+		fault.Offset = Unknown
+	}
+	if fault.Offset > maxLineCountBytes || fault.Offset == Unknown {
 		return err
 	}
 	c := newChunks(file, 0, file.Size)

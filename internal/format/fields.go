@@ -1,61 +1,88 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 )
 
 var timeType = reflect.TypeFor[time.Time]()
 
-// A field is one struct field that a CSV column fills.
-type field struct {
-	name   string // as in Order.Amount
-	column string
-	offset uintptr
-	trim   bool
-	decode decoder
+// A Field is one struct field that a column fills.
+type Field struct {
+	Name   string // as in Order.Amount
+	Column string
+	Offset uintptr
+	Type   reflect.Type
+	Tag    reflect.StructTag
 }
 
-// structFields lists the fields of t, with those of structs embedded in it.
-func structFields(t reflect.Type, prefix string, offset uintptr) ([]field, error) {
-	var fields []field
+// Fields lists the fields of a struct, with those of structs embedded in it.
+func Fields(t reflect.Type) ([]Field, error) {
+	return structFields(t, namePrefix(t), 0, false)
+}
+
+func namePrefix(t reflect.Type) string { return strings.TrimPrefix(t.Name()+".", ".") }
+
+// structFields, with flat, also takes the fields of inner structs that have names.
+func structFields(t reflect.Type, prefix string, offset uintptr, flat bool) ([]Field, error) {
+	var fields []Field
 	for sf := range t.Fields() {
-		f := field{name: prefix + sf.Name, column: sf.Tag.Get("col"), offset: offset + sf.Offset}
+		f := Field{prefix + sf.Name, cmp.Or(sf.Tag.Get("col"), sf.Name), offset + sf.Offset, sf.Type, sf.Tag}
 		switch {
-		case f.column == "-" || sf.Name == "_":
-			continue
-		case sf.Anonymous && sf.Type.Kind() == reflect.Struct && !isTime(sf.Type):
-			inner, err := structFields(sf.Type, f.name+".", f.offset)
+		case f.Column == "-" || sf.Name == "_":
+		case (sf.Anonymous || flat) && sf.Type.Kind() == reflect.Struct && !IsTime(sf.Type):
+			inner, err := structFields(sf.Type, f.Name+".", f.Offset, flat)
 			if err != nil {
 				return nil, err
 			}
 			fields = append(fields, inner...)
-			continue
 		case !sf.IsExported():
-			return nil, fmt.Errorf("field %s is not exported; capitalise it, or leave it out with the tag `col:\"-\"`", f.name)
-		case f.column == "":
-			f.column = sf.Name
+			return nil, fmt.Errorf("field %s is not exported; capitalise it, or leave it out with the tag `col:\"-\"`", f.Name)
+		case f.optional() && !slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, f.Type.Kind()):
+			return nil, fmt.Errorf("field %s is optional, so it needs a pointer to hold nil; make it a *%s", f.Name, f.Type)
+		default:
+			fields = append(fields, f)
 		}
-		if err := f.compile(sf.Type, sf.Tag); err != nil {
-			return nil, fmt.Errorf("field %s: %w", f.name, err)
-		}
-		fields = append(fields, f)
 	}
 	return fields, nil
 }
 
-func isTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.ConvertibleTo(timeType) }
+// optional reports whether a file may lack the field's column.
+func (f Field) optional() bool { return f.Tag.Get("optional") == "true" }
 
-// compile chooses the field's decoder.
-func (f *field) compile(t reflect.Type, tag reflect.StructTag) (err error) {
-	pointer := t.Kind() == reflect.Pointer
+// IsTime reports whether t is time.Time, under any name.
+func IsTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.ConvertibleTo(timeType) }
+
+// A textField is a field that is read from text.
+type textField struct {
+	Field
+	trim   bool
+	decode decoder
+}
+
+// compileText chooses the fields' decoders. In raw text a null is \N.
+func compileText(fields []Field, raw bool) ([]textField, error) {
+	compiled := make([]textField, len(fields))
+	for i, f := range fields {
+		compiled[i].Field = f
+		if err := compiled[i].compile(raw); err != nil {
+			return nil, fmt.Errorf("field %s: %w", f.Name, err)
+		}
+	}
+	return compiled, nil
+}
+
+func (f *textField) compile(raw bool) (err error) {
+	t, pointer := f.Type, f.Type.Kind() == reflect.Pointer
 	if pointer {
 		t = t.Elem()
 	}
-	null, format := tag.Get("null"), tag.Get("format")
+	null, format := f.Tag.Get("null"), f.Tag.Get("format")
 	if null != "" && !pointer {
 		return fmt.Errorf("a `null` tag needs a pointer to hold nil; make the field a *%s", t)
 	}
@@ -64,6 +91,9 @@ func (f *field) compile(t reflect.Type, tag reflect.StructTag) (err error) {
 	}
 	if f.decode, err = decoderFor(t, format); err != nil {
 		return err
+	}
+	if raw {
+		null += `|\N`
 	}
 	if pointer {
 		f.decode = (&pointerDecoder{reflect.SliceOf(t), f.decode, strings.FieldsFunc(null, func(r rune) bool { return r == '|' })}).decode
@@ -91,7 +121,7 @@ func decoderFor(t reflect.Type, format string) (decoder, error) {
 	case numberDecoders[kind] != nil:
 		numbers, err := parseNumberFormat(format)
 		return numberDecoders[kind](numbers), err
-	case isTime(t):
+	case IsTime(t):
 		return decodeTimes(format)
 	case kind != reflect.String && kind != reflect.Bool:
 		return nil, fmt.Errorf("a column cannot fill a %s; use a string, number, bool or time.Time, or a pointer to one, "+

@@ -11,8 +11,11 @@
 //  1. Accept the split that starts at 0.
 //  2. Accept a later split if it succeeded and its [Progress.First] is the
 //     accepted [Progress.Next] of the split before it.
-//  3. Otherwise discard its records and its error, and read it again as an
-//     Exact split that starts at that Next.
+//  3. Otherwise discard its records and its error, and read it again after
+//     [Split.StartAt] with that Next.
+//
+// A file whose extension names a codec is decompressed. If it cannot be split, as one
+// in UTF-16 cannot either, the split that starts at 0 reads it all and the others nothing.
 //
 // Strings handed out, and the targets of pointers, lie in shared chunks that are
 // never written again. They stay valid for ever, but each pins its whole chunk:
@@ -37,8 +40,18 @@ type File struct {
 	// Open returns the bytes from offset to the end of the file. To cancel a
 	// read, make the stream fail: its error is returned, wrapped.
 	Open func(offset int64) (io.ReadCloser, error)
+	// OpenAt opens it for reads of any range.
+	OpenAt func() (ReaderAt, error)
+	// Beside returns the file that has this one's name and a suffix. It may be nil.
+	Beside func(suffix string) ([]byte, error)
 
 	chunkBytes int // lets tests put a chunk edge anywhere
+}
+
+// A ReaderAt is a file that is open for reads of any range.
+type ReaderAt interface {
+	io.ReaderAt
+	io.Closer
 }
 
 // A Layout is what the start of a file says about the rest. It is plain data,
@@ -46,16 +59,13 @@ type File struct {
 type Layout struct {
 	DataStart int64 // where the first record begins, after any mark, title and header
 	UTF16     bool
+	Indexed   bool // it is an LZO file with an index
 
 	// For CSV only.
 	Separator byte
 	Padded    bool // spaces follow each separator and are not part of the value
 	Columns   []string
 }
-
-// Splittable reports whether splits can share the file. If not, the split that
-// starts at 0 reads all of it and the others read nothing.
-func (l Layout) Splittable() bool { return !l.UTF16 }
 
 // A Split is the byte range [Start, End) of a file.
 type Split struct {
@@ -64,7 +74,12 @@ type Split struct {
 	Exact bool
 	// Layout may be nil if Start is 0, which saves opening a small file twice.
 	Layout *Layout
+	// Moved is how far Start lies beyond where the split was cut.
+	Moved int64
 }
+
+// StartAt makes the split exact, from the [Progress.Next] of the one before it.
+func (s *Split) StartAt(next int64) { s.Start, s.Moved, s.Exact = next, s.Moved+next-s.Start, true }
 
 // Progress is filled in as a split is read, so that it can be used after an
 // error, or a panic in the caller's function.
@@ -75,4 +90,6 @@ type Progress struct {
 	First, Next int64
 	Records     int64
 	EmptyRows   int64 // CSV rows skipped because they hold no value
+	BadRows     int64 // set aside
+	Skipped     int64 // rows that statistics showed to be unwanted, and were not read
 }

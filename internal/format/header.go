@@ -16,30 +16,33 @@ const (
 
 const usualSeparators = ",;\t|"
 
+// Separators are the characters that may stand between fields.
+const Separators = usualSeparators + "\x01!#$%&*/:@^~"
+
 // separatorLine is Excel's way to name the separator, on the first line.
-var separatorLine = regexp.MustCompile(`^(?i)"?sep=([\t\x01!#$%&*,/:;@^|~])"?[,;\t ]*$`)
+var separatorLine = regexp.MustCompile(`^(?i)"?sep=([` + Separators + `])"?[,;\t ]*$`)
 
 // A headerSearch looks for the first row that names every field's column. The
 // separator is the one with which it does.
 type headerSearch struct {
-	fields     []field
+	fields     []Field
 	separators string
 	scanner    scanner
 
 	lines   int      // that were not blank
 	above   []string // the lines since the last empty row
 	closest []string // the row that names the most fields
-	missing []field  // the fields that closest lacks
+	missing []Field  // the fields that closest lacks
 }
 
 // findHeader leaves c at the first row after the header. A file with no rows at
 // all has no columns.
-func findHeader(c *chunks, fields []field) (Layout, error) {
+func findHeader(c *chunks, fields []Field, separators string) (Layout, error) {
 	layout, err := sniff(c)
 	if err != nil {
 		return layout, err
 	}
-	h := headerSearch{fields: fields, separators: usualSeparators}
+	h := headerSearch{fields: fields, separators: separators}
 	for h.lines <= maxTitleLines && c.offset < maxHeaderBytes && (len(c.data) > 0 || !c.last) {
 		text := c.text()
 		var line string
@@ -57,7 +60,7 @@ func findHeader(c *chunks, fields []field) (Layout, error) {
 			continue
 		}
 		if header.Columns != nil {
-			header.UTF16 = layout.UTF16
+			header.UTF16, header.Indexed = layout.UTF16, layout.Indexed
 			return h.accept(c, header)
 		}
 		if size == 0 {
@@ -125,7 +128,7 @@ func (h *headerSearch) accept(c *chunks, header Layout) (Layout, error) {
 	for i, name := range header.Columns {
 		header.Columns[i] = strings.Clone(strings.TrimSpace(name))
 	}
-	if _, err := bindColumns(h.fields, header.Columns); err != nil {
+	if _, err := Bind(h.fields, header.Columns); err != nil {
 		return header, c.fault(0, "", err)
 	}
 	s := &h.scanner
@@ -150,7 +153,7 @@ func (h *headerSearch) notFound(file File) error {
 	f := h.missing[0]
 	return unreadable(file, "there is no column %s for field %s in the header %s; "+
 		"add the column, or give its name in a tag such as `col:\"name\"`",
-		excerpt(f.column), f.name, excerpt(strings.Join(h.closest, ", ")))
+		excerpt(f.Column), f.Name, excerpt(strings.Join(h.closest, ", ")))
 }
 
 // filled counts the values that are not blank.
@@ -163,49 +166,51 @@ func filled(values []string) (n int) {
 	return n
 }
 
-func missingFields(fields []field, names []string) (missing []field) {
+func missingFields(fields []Field, names []string) (missing []Field) {
 	present := make(map[string]bool, len(names))
 	for _, name := range names {
-		present[looseName(name)] = true
+		present[LooseName(name)] = true
 	}
 	for _, f := range fields {
-		if !present[looseName(f.column)] {
+		if !present[LooseName(f.Column)] && !f.optional() {
 			missing = append(missing, f)
 		}
 	}
 	return missing
 }
 
-// bindColumns returns the index of each field's column. Among names that match
-// loosely, one that is spelt the same wins.
-func bindColumns(fields []field, names []string) ([]int, error) {
+// Bind returns the index of each field's column, or -1 for an optional one that is
+// not there. Among names that match loosely, one that is spelt the same wins.
+func Bind(fields []Field, names []string) ([]int, error) {
 	byName := make(map[string][]int, len(names))
 	for i, name := range names {
-		key := looseName(name)
+		key := LooseName(name)
 		byName[key] = append(byName[key], i)
 	}
 	columns := make([]int, len(fields))
 	for i, f := range fields {
-		loose := byName[looseName(f.column)]
-		exact := slices.DeleteFunc(slices.Clone(loose), func(c int) bool { return names[c] != f.column })
+		loose := byName[LooseName(f.Column)]
+		exact := slices.DeleteFunc(slices.Clone(loose), func(c int) bool { return names[c] != f.Column })
 		switch {
 		case len(exact) == 1:
 			columns[i] = exact[0]
 		case len(loose) == 1:
 			columns[i] = loose[0]
+		case len(loose) == 0 && f.optional():
+			columns[i] = -1
 		case len(loose) == 0:
-			return nil, fmt.Errorf("there is no column %s for field %s", excerpt(f.column), f.name)
+			return nil, fmt.Errorf("there is no column %s for field %s", excerpt(f.Column), f.Name)
 		default:
 			return nil, fmt.Errorf("columns %d (%s) and %d (%s) both match field %s; "+
 				"rename one, or give one's exact spelling in a `col` tag",
-				loose[0]+1, excerpt(names[loose[0]]), loose[1]+1, excerpt(names[loose[1]]), f.name)
+				loose[0]+1, excerpt(names[loose[0]]), loose[1]+1, excerpt(names[loose[1]]), f.Name)
 		}
 	}
 	return columns, nil
 }
 
-// looseName makes OrderID, order_id and "Order ID" equal.
-func looseName(name string) string {
+// LooseName makes OrderID, order_id and "Order ID" equal.
+func LooseName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || unicode.IsSpace(r) {
 			return -1

@@ -1,6 +1,10 @@
 package format
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/howdah-dev/howdah/internal/format/compress"
+)
 
 // InspectLines reads the start of a text file.
 func InspectLines(file File) (Layout, error) {
@@ -18,7 +22,37 @@ func ReadLines(file File, split Split, p *Progress, emit func(string)) error {
 	if err == nil {
 		err = c.each(p, lineConsumer(p, emit))
 	}
-	return withLine(file, err)
+	return withLine(file, split, err)
+}
+
+// EachLine is ReadLines with each line's offset, until use returns an error. In a
+// compressed file offsets count its text, from the start of the split's blocks.
+func EachLine(file File, split Split, use func(line string, offset int64) error) error {
+	c, _, err := openSplit(file, split, sniff)
+	defer c.close()
+	if err != nil {
+		return withLine(file, split, err)
+	}
+	var p Progress
+	var window []byte
+	var start int
+	consume := lineConsumer(&p, func(line string) {
+		if err == nil {
+			err = use(line, c.offset+int64(start))
+		}
+		if start += len(line) + 1; window[start-1] == '\r' && start < len(window) && window[start] == '\n' {
+			start++
+		}
+	})
+	readErr := c.each(&p, func(text []byte, limit int) (int, error) {
+		window, start = text, 0
+		n, _ := consume(text, limit)
+		return n, err
+	})
+	if err != nil {
+		return err
+	}
+	return withLine(file, split, readErr)
 }
 
 func lineConsumer(p *Progress, emit func(string)) consumer {
@@ -44,4 +78,23 @@ func lineConsumer(p *Progress, emit func(string)) consumer {
 		}
 		return start, nil
 	}
+}
+
+// EveryNthLine returns where the splits start that hold n lines each.
+func EveryNthLine(file File, n int) (starts []int64, _ error) {
+	layout, err := InspectLines(file)
+	if err != nil {
+		return nil, err
+	}
+	if layout.UTF16 || compress.ForFile(file.Name) != nil {
+		return nil, unreadable(file, "it cannot be cut at its lines; save it as UTF-8 that is not compressed")
+	}
+	lines := 0
+	err = EachLine(file, Split{End: file.Size}, func(_ string, offset int64) error {
+		if lines++; (lines-1)%n == 0 {
+			starts = append(starts, offset)
+		}
+		return nil
+	})
+	return starts, err
 }

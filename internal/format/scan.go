@@ -20,6 +20,7 @@ var (
 type scanner struct {
 	separator byte
 	padded    bool // spaces may stand round a quoted field
+	raw       bool // no field is quoted
 
 	// Field i of the last scan is text[starts[i]:starts[i+1]-1], with its
 	// quotes, and with the CR of a CRLF.
@@ -70,7 +71,7 @@ func (s *scanner) findBorders(blocks []masks, base, limit int) (_ []masks, done 
 	for i := range blocks {
 		m := &blocks[i]
 		borders, lineEnds := m.separator|m.lineEnd, m.lineEnd
-		if m.quote|s.inside|s.afterClose != 0 {
+		if m.quote|s.inside|s.afterClose != 0 && !s.raw {
 			outside, ok := s.outsideQuotes(m, base)
 			borders, lineEnds = borders&outside, lineEnds&outside
 			if !ok {

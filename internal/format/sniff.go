@@ -14,22 +14,23 @@ const sniffBytes = 1 << 10
 
 const (
 	decompress = "; decompress it first"
+	rename     = "; give its name the extension "
 	export     = "; export it as UTF-8 text first"
 )
 
 // signatures are the first bytes of files that get mistaken for text.
 var signatures = []struct{ prefix, what string }{
-	{"\x1f\x8b", "compressed with gzip" + decompress},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd" + decompress},
+	{"\x1f\x8b", "compressed with gzip" + rename + ".gz"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd" + rename + ".zst"},
 	{"\xfd7zXZ\x00", "compressed with xz" + decompress},
-	{"\x04\x22\x4d\x18", "compressed with LZ4" + decompress},
-	{"\x89LZO\x00", "compressed with LZO" + decompress},
-	{"\xff\x06\x00\x00sNaPpY", "compressed with Snappy" + decompress},
+	{"\x04\x22\x4d\x18", "compressed with LZ4" + rename + ".lz4"},
+	{"\x89LZO\x00", "compressed with LZO" + rename + ".lzo"},
+	{"\xff\x06\x00\x00sNaPpY", "compressed with Snappy" + rename + ".snappy"},
 	{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save it as CSV"},
 	{"\xd0\xcf\x11\xe0", "an Excel or other Office document; save it as CSV"},
-	{"PAR1\x15", "a Parquet file" + export},
-	{"Obj\x01", "an Avro file" + export},
-	{"SEQ\x06", "a SequenceFile" + export},
+	{"PAR1\x15", "a Parquet file; read it with job.ReadParquet"},
+	{"Obj\x01", "an Avro file; read it with job.ReadAvro"},
+	{"SEQ\x06", "a SequenceFile; read it with job.ReadSequenceFile"},
 	{"%PDF-", "a PDF document" + export},
 	{"\xff\xfe\x00\x00", "in UTF-32" + export},
 	{"\x00\x00\xfe\xff", "in UTF-32" + export},
@@ -37,15 +38,6 @@ var signatures = []struct{ prefix, what string }{
 
 // bzip2's signature is all letters, so it takes more of them to be sure.
 var bzip2Signature = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
-
-// unsigned names, by extension, Hadoop's formats that have no sure signature.
-var unsigned = map[string]string{
-	".deflate":     "compressed with deflate" + decompress,
-	".snappy":      "compressed with Snappy" + decompress,
-	".lz4":         "compressed with LZ4" + decompress,
-	".lzo_deflate": "compressed with LZO" + decompress,
-	".orc":         "an ORC file" + export,
-}
 
 // sniff refuses a file that is not text, and leaves c after any byte-order mark.
 func sniff(c *chunks) (Layout, error) {
@@ -70,11 +62,12 @@ func sniff(c *chunks) (Layout, error) {
 		return Layout{}, unreadable(c.file, "it is binary, or UTF-16 without a byte-order mark"+export)
 	case strings.HasPrefix(head, utf8Mark):
 		c.advance(len(utf8Mark))
-		if c.offset == c.file.Size {
+		if c.last && len(c.data) == 1 && (c.decoded || c.offset == c.file.Size) {
 			c.data = nil // only the line end that grow added
 		}
 	}
-	return Layout{DataStart: c.offset}, nil
+	indexed, err := c.file.hasIndex()
+	return Layout{DataStart: c.position(), Indexed: indexed}, err
 }
 
 func recognise(name, head string) string {
@@ -84,9 +77,12 @@ func recognise(name, head string) string {
 		}
 	}
 	if bzip2Signature.MatchString(head) {
-		return "compressed with bzip2" + decompress
+		return "compressed with bzip2" + rename + ".bz2"
 	}
-	return unsigned[path.Ext(name)]
+	if path.Ext(name) == ".orc" || strings.HasPrefix(head, "ORC") && isBinary(head) {
+		return "an ORC file; read it with job.ReadORC"
+	}
+	return ""
 }
 
 // isBinary reports whether head has more control characters than a text with a

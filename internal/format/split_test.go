@@ -48,7 +48,7 @@ func readSplits[T any](file File, size int64, inspect func(File) (Layout, error)
 
 func mustCSV[T any](t testing.TB) *CSV[T] {
 	t.Helper()
-	c, err := NewCSV[T]()
+	c, err := NewCSV[T](Dialect{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

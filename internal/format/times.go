@@ -82,3 +82,6 @@ func (p *timeParser) parse(value string) (time.Time, error) {
 	return time.Time{}, errors.New("is not a valid time such as 2026-01-31 or 2026-01-31T09:30:00Z; " +
 		"correct it, or give its Go layout in a tag such as `format:\"20060102 15:04\"`")
 }
+
+// TimeParser returns a function that reads times as a field with no format tag does.
+func TimeParser() func(string) (time.Time, error) { return (&timeParser{recent: timeLayouts[0]}).parse }

@@ -114,7 +114,7 @@ func (p *tsvPlan) add(t reflect.Type, name string, offset uintptr) error {
 	case encode != nil:
 	case kind == reflect.String:
 		encode = p.text(func(v unsafe.Pointer) string { return *(*string)(v) })
-	case isTime(t):
+	case IsTime(t):
 		encode = encodeTime
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		encode = p.text(func(v unsafe.Pointer) string { return view(*(*[]byte)(v)) })
@@ -130,7 +130,7 @@ func (p *tsvPlan) add(t reflect.Type, name string, offset uintptr) error {
 		return nil
 	case kind == reflect.Struct:
 		for f := range t.Fields() {
-			if f.Tag.Get("col") == "-" || f.Name == "_" {
+			if f.Tag.Get("col") == "-" || f.Name == "_" || isPartition(f.Tag) {
 				continue
 			}
 			if err := p.add(f.Type, name+"."+f.Name, offset+f.Offset); err != nil {
@@ -236,14 +236,18 @@ func eightDigits(n uint64) uint64 {
 	return high | (n-10*high)<<8
 }
 
-// encodeFloat writes the fewest digits that read back the same, with an
-// exponent only where JSON would use one.
 func encodeFloat[V float](buf []byte, v unsafe.Pointer) []byte {
-	x, style := float64(*(*V)(v)), byte('f')
+	return append(AppendFloat(buf, float64(*(*V)(v)), int(8*unsafe.Sizeof(V(0)))), '\t')
+}
+
+// AppendFloat writes the fewest digits that read back the same, with an
+// exponent only where JSON would use one.
+func AppendFloat(buf []byte, x float64, bits int) []byte {
+	style := byte('f')
 	if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {
 		style = 'e'
 	}
-	return append(strconv.AppendFloat(buf, x, style, -1, int(8*unsafe.Sizeof(V(0)))), '\t')
+	return strconv.AppendFloat(buf, x, style, -1, bits)
 }
 
 func encodeTime(buf []byte, v unsafe.Pointer) []byte {

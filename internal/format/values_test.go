@@ -54,7 +54,7 @@ func TestAnExactNameSettlesATie(t *testing.T) {
 }
 
 func refusal[T any]() error {
-	_, err := NewCSV[T]()
+	_, err := NewCSV[T](Dialect{}, nil)
 	return err
 }
 
@@ -83,7 +83,8 @@ func checkValues[V any](t *testing.T, format string, cases map[string]string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := CSV[V]{[]field{{column: "v", decode: decode}}}
+	v := Field{Column: "v"}
+	c := CSV[V]{record: &Record[V]{Fields: []Field{v}}, fields: []textField{{Field: v, decode: decode}}}
 	for cell, want := range cases {
 		file, got := memoryFile("v\n\""+cell+"\"\n"), ""
 		err := c.Read(file, Split{End: file.Size}, new(Progress), func(v V) { got = fmt.Sprint(v) })

@@ -2,55 +2,102 @@ package fsshell
 
 import (
 	"bufio"
-	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
-	"compress/zlib"
 	"fmt"
 	"io"
-	"path"
+	"strings"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/howdah-dev/howdah/internal/format"
+	"github.com/howdah-dev/howdah/internal/format/avro"
+	"github.com/howdah-dev/howdah/internal/format/compress"
+	"github.com/howdah-dev/howdah/internal/format/jsonl"
+	"github.com/howdah-dev/howdah/internal/format/orc"
+	"github.com/howdah-dev/howdah/internal/format/parquet"
+	"github.com/howdah-dev/howdah/internal/format/seqfile"
+	"github.com/howdah-dev/howdah/internal/format/table"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 func text(sh *shell, args []string) error {
 	return sh.display(args, func(file storage.File) error {
-		name := file.Info().Path
-		r, err := decode(bufio.NewReaderSize(file, 64<<10), path.Ext(name.Name))
-		if err == nil {
-			defer r.Close()
-			err = sh.print(r)
-		}
-		if err != nil {
-			return pathError(name.Name, describe(err))
+		if err := sh.printAsText(file); err != nil {
+			return pathError(file.Info().Path.Name, describe(err))
 		}
 		return nil
 	})
 }
 
-// decode picks a decoder as Hadoop does: by the first bytes, and then by the extension.
-func decode(r *bufio.Reader, extension string) (io.ReadCloser, error) {
-	start, _ := r.Peek(4) // a failure comes back with the next read
+// printAsText picks a decoder as Hadoop does: by the first bytes, and then by the extension.
+func (sh *shell) printAsText(file storage.File) error {
+	r := bufio.NewReaderSize(file, 64<<10)
+	peeked, _ := r.Peek(5) // a failure comes back with the next read
+	start, codec := string(peeked), compress.ForFile(file.Info().Path.Name)
 	switch {
-	case len(start) < 2:
-	case bytes.HasPrefix(start, []byte("\x1f\x8b")) || extension == ".gz":
-		return gzip.NewReader(r)
-	case len(start) == 4 && string(start[:3]) == "SEQ" && start[3] < '\t' || string(start) == "Obj\x01":
-		return nil, fmt.Errorf("SequenceFiles and Avro files cannot be shown as text; -cat prints their bytes")
-	case extension == ".bz2":
-		return io.NopCloser(bzip2.NewReader(r)), nil
-	case extension == ".deflate":
-		return zlib.NewReader(r)
-	case extension == ".zst":
-		decoder, err := zstd.NewReader(r)
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	case extension == ".snappy" || extension == ".lz4":
-		return nil, fmt.Errorf("%s files cannot be shown as text; -cat prints their bytes", extension)
+	case strings.HasPrefix(start, "\x1f\x8b"):
+		codec = compress.Gzip
+	case strings.HasPrefix(start, seqfile.Magic):
+		return table.Each(seqfile.Open, formatFile(file), sh.printPairs)
+	case strings.HasPrefix(start, avro.Magic):
+		return table.Each(avro.Open, formatFile(file), sh.printJSON)
+	case strings.HasPrefix(start, parquet.Magic) && len(start) == 5 && start[4] < ' ' && start[4] != '\n':
+		return table.Each(parquet.Open, formatFile(file), sh.printJSON)
+	case strings.HasPrefix(start, orc.Magic) && endsAsORC(file):
+		return table.Each(orc.Open, formatFile(file), sh.printJSON)
 	}
-	return io.NopCloser(r), nil
+	if codec != nil {
+		return sh.print(codec.NewReader(r))
+	}
+	return sh.print(r)
+}
+
+// endsAsORC tells such a file from a text that starts with the same letters.
+func endsAsORC(file storage.File) bool {
+	end := make([]byte, len(orc.Magic))
+	_, err := file.ReadAt(end, file.Info().Size-int64(len(end))-1)
+	return err == nil && string(end) == orc.Magic && file.Info().Size > 2*int64(len(end))+1
+}
+
+// formatFile lends an open file to a format's reader.
+func formatFile(file storage.File) format.File {
+	type lent struct {
+		io.ReaderAt
+		io.Closer
+	}
+	return format.File{
+		Name: file.Info().Path.Name, Size: file.Info().Size,
+		Open: func(offset int64) (io.ReadCloser, error) {
+			_, err := file.Seek(offset, io.SeekStart)
+			return io.NopCloser(file), err
+		},
+		OpenAt: func() (format.ReaderAt, error) { return lent{file, io.NopCloser(nil)}, nil },
+	}
+}
+
+func (sh *shell) printJSON(schema *table.Type, batch *table.Vector, rows int) error {
+	w, err := jsonl.Create(sh.stdout, schema)
+	if err != nil {
+		return err
+	}
+	return w.Write(batch, rows)
+}
+
+// printPairs prints keys and values as Hadoop's Writables do.
+func (sh *shell) printPairs(schema *table.Type, batch *table.Vector, rows int) error {
+	var b []byte
+	for i := range rows {
+		for c, t := range schema.Children {
+			switch v, start := batch.Children[c], len(b); t.Kind {
+			case table.Struct:
+				b = append(b, "(null)"...)
+			case table.Bytes:
+				b = fmt.Appendf(b, "% x", v.Strings[i])
+			default:
+				if b = v.AppendText(b, t, i); t.Kind == table.Float && !strings.ContainsAny(string(b[start:]), ".eNI") {
+					b = append(b, ".0"...)
+				}
+			}
+			b = append(b, "\t\n"[c])
+		}
+	}
+	_, err := sh.stdout.Write(b)
+	return err
 }

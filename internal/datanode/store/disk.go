@@ -31,8 +31,9 @@ type disk struct {
 	lastFile  atomic.Uint64 // the latest given out
 	dirReady  [blockDirs]atomic.Bool
 
-	capacity atomic.Int64
-	room     atomic.Int64 // bytes that replicas may still take; an estimate between measurements
+	measuring sync.Mutex // or an older measurement could replace a newer
+	capacity  atomic.Int64
+	room      atomic.Int64 // bytes that replicas may still take; an estimate between measurements
 
 	failOnce sync.Once
 	failure  error
@@ -151,6 +152,8 @@ func (d *disk) take(bytes int) error {
 }
 
 func (d *disk) measure() error {
+	d.measuring.Lock()
+	defer d.measuring.Unlock()
 	usage, err := d.fs.GetDiskUsage(d.dir)
 	if errors.Is(err, vfs.ErrUnsupported) { // a disk in memory has no size
 		usage.TotalBytes, usage.AvailBytes = 1<<40, 1<<40

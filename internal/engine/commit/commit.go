@@ -94,9 +94,12 @@ type Name struct{ Folder, Prefix, Extension string }
 
 func (o *Output) staged() storage.Path { return o.dir.Join("output") }
 
-// Prepare stages a directory that holds _SUCCESS. It must precede [Output.PublishParts].
-func (o *Output) Prepare(ctx context.Context) error {
-	return o.create(ctx, o.staged().Join("_SUCCESS"), func(io.Writer) error { return nil })
+// SuccessName is the file that says a directory is whole.
+const SuccessName = "_SUCCESS"
+
+// Prepare stages a directory that holds _SUCCESS, which write fills. It must precede [Output.PublishParts].
+func (o *Output) Prepare(ctx context.Context, write func(io.Writer) error) error {
+	return o.create(ctx, o.staged().Join(SuccessName), write)
 }
 
 // PublishParts publishes the directory, with the attempts' files as its parts.

@@ -20,7 +20,7 @@ func TestOneOfTwoWritersWins(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = errors.Join(o.Prepare(t.Context()), WriteFile(t.Context(), files, AttemptFile(o.Staging(), 7, 0), func(w io.Writer) error {
+		err = errors.Join(o.Prepare(t.Context(), func(io.Writer) error { return nil }), WriteFile(t.Context(), files, AttemptFile(o.Staging(), 7, 0), func(w io.Writer) error {
 			_, err := io.WriteString(w, content)
 			return err
 		}))

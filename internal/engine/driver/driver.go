@@ -39,6 +39,8 @@ type Config struct {
 	Warnings  io.Writer // for hot keys and bad machines; nil for none
 	Uncounted bool      // its results have no counters
 	Janitor   commit.Janitor
+	// Application names a job whose driver is started again if it is lost. It is empty for any other.
+	Application string
 }
 
 // A Driver runs actions on executors, which it starts when they are needed and
@@ -116,6 +118,9 @@ func (d *Driver) Run(ctx context.Context, action Action) (Result, error) {
 	r := newRun(d, lineage)
 	if action.Sink.WritesFiles() {
 		if r.output, err = commit.Begin(ctx, d.Files, action.Output); err != nil {
+			if result, done := r.doneBefore(ctx, action.Output); done {
+				return result, nil
+			}
 			return Result{}, err
 		}
 		defer d.Janitor.Watch(r.output)()

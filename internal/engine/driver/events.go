@@ -110,7 +110,8 @@ func (r *run) accept(a *attempt) error {
 	r.tasksDoneByExecutor[a.member.id]++
 	if next := t.index + 1; next < len(s.tasks) && s.tasks[next].guessing {
 		follower := s.tasks[next]
-		follower.guessing, follower.splits[0].Start, follower.splits[0].Exact = false, a.result.Next, true
+		follower.guessing = false
+		follower.splits[0].StartAt(a.result.Next)
 	}
 	if s.sink.Stays() && a.member.gone {
 		t.again() // its executor was lost while it was held

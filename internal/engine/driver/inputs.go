@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 // listInput returns the files that a pattern names. It
-// descends into directories, and skips hidden names that the pattern does not ask for.
+// descends into directories, and skips hidden names that the pattern does not ask for,
+// and the indexes of LZO files.
 func listInput(ctx context.Context, files *storage.Store, pattern string) ([]storage.Info, error) {
 	if pattern == "" {
 		return nil, errors.New("the input path is empty")
@@ -32,6 +34,9 @@ func listInput(ctx context.Context, files *storage.Store, pattern string) ([]sto
 		for _, entry := range entries {
 			if entry.Special && entry.Path.Name != os.DevNull {
 				return fmt.Errorf("input %s is a pipe or a device, which tasks cannot split or read again; save its data to a file first", entry.Path)
+			}
+			if strings.HasSuffix(entry.Path.Name, compress.Lzop.Extension+compress.IndexSuffix) {
+				continue
 			}
 			if !entry.IsDir() {
 				found = append(found, entry)

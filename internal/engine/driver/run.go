@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -48,9 +49,9 @@ func (r *run) listInputs(ctx context.Context, node *plan.Node) (err error) {
 	node.Walk(func(n *plan.Node) bool {
 		if n.Source != nil && n.Source.Partitions == 0 && err == nil {
 			r.files[n], err = listInput(ctx, r.Files, n.Source.Pattern)
-			if !n.Source.ReadsEmpty {
-				r.files[n] = slices.DeleteFunc(r.files[n], func(file storage.Info) bool { return file.Size == 0 })
-			}
+			r.files[n] = slices.DeleteFunc(r.files[n], func(file storage.Info) bool {
+				return file.Size == 0 && !n.Source.ReadsEmpty || n.Source.Wants != nil && !n.Source.Wants(file.Path.String())
+			})
 		}
 		return r.caches[n] == nil
 	})
@@ -63,8 +64,8 @@ func (r *run) execute(ctx context.Context) (Result, error) {
 	computeCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	prepared := sync.OnceValue(func() (err error) {
-		if r.output != nil {
-			if err = r.output.Prepare(ctx); err != nil {
+		if r.output != nil && r.Application == "" {
+			if err = r.output.Prepare(ctx, func(io.Writer) error { return nil }); err != nil {
 				cancel(err)
 			}
 		}
@@ -81,6 +82,9 @@ func (r *run) execute(ctx context.Context) (Result, error) {
 		result, parts = r.result()
 	}
 	r.end()
+	if err == nil && r.output != nil && r.Application != "" {
+		err = r.output.Prepare(ctx, func(w io.Writer) error { return r.writeReceipt(w, result) })
+	}
 	if err == nil && r.output != nil {
 		err = r.output.PublishParts(ctx, parts)
 	}

@@ -64,6 +64,9 @@ func (t *task) windows(n int) (windows []wire.Split) {
 			window := split
 			window.Start += i * length / count
 			window.End, window.Exact = window.Start+windowBytes, split.Exact && i == 0
+			if i > 0 {
+				window.Moved = 0
+			}
 			windows = append(windows, window)
 		}
 	}

@@ -95,6 +95,26 @@ func cut(inputs []storage.Info, targetBytes int64, isWhole func(path string) boo
 	return tasks
 }
 
+// cutAsTold makes a task of each split that the source asks for.
+func (d *Driver) cutAsTold(ctx context.Context, source *plan.Source, inputs []storage.Info) (tasks []*task, _ error) {
+	for _, file := range inputs {
+		split := wire.Split{Path: file.Path.String(), FileID: file.ID, FileSize: file.Size}
+		starts, err := source.Cut(executor.PinnedFile(ctx, d.Files, split, func(int) {}))
+		if err != nil {
+			return nil, err
+		}
+		if len(tasks)+len(starts) > maxTasks {
+			return nil, fmt.Errorf("the input would make over %d tasks; give each more lines", maxTasks)
+		}
+		ends := append(starts, file.Size)[1:] //nolint:gocritic // each ends where the next starts
+		for i, start := range starts {
+			split.Split = format.Split{Start: start, End: ends[i], Exact: true}
+			tasks = append(tasks, &task{splits: []wire.Split{split}, bytes: ends[i] - start})
+		}
+	}
+	return tasks, nil
+}
+
 // planSplits makes the tasks that read a source's files, in a stage of some weight.
 func (d *Driver) planSplits(ctx context.Context, source *plan.Source, inputs []storage.Info, weight int64, slots int) ([]*task, error) {
 	minimum := conf.JobSplitMin.Get(d.Conf)
@@ -107,6 +127,12 @@ func (d *Driver) planSplits(ctx context.Context, source *plan.Source, inputs []s
 		return nil, fmt.Errorf("%d bytes of input would make over %d tasks; raise %s", bytes, maxTasks, conf.JobSplitMax.Name)
 	}
 	tasks := cut(inputs, min(max(taskBytes(weight, slots, maximum), minimum), maxSplitBytes), source.Whole)
+	if source.Cut != nil {
+		var err error
+		if tasks, err = d.cutAsTold(ctx, source, inputs); err != nil {
+			return nil, err
+		}
+	}
 
 	// What is learnt about a file is learnt once, by whichever task asks first.
 	type lookup struct {

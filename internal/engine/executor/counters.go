@@ -8,6 +8,8 @@ import (
 // The counters that the engine keeps.
 const (
 	InputRecords   = "howdah.input.records"
+	BadRows        = "howdah.input.bad.rows"
+	SkippedRows    = "howdah.input.skipped.rows"
 	OutputRecords  = "howdah.output.records"
 	ShuffleRecords = "howdah.shuffle.records"
 	ShuffleBytes   = "howdah.shuffle.bytes"

@@ -33,6 +33,8 @@ func (t *Task) readSplit(i int, file format.File, read func(format.File, format.
 		}
 		t.result.Next = progress.Next
 		t.counters.add(InputRecords, progress.Records)
+		t.counters.add(BadRows, progress.BadRows)
+		t.counters.add(SkippedRows, progress.Skipped)
 	}()
 	return read(file, t.spec.Splits[i].Split, &progress)
 }
@@ -85,6 +87,9 @@ func (l *lookahead) file(i int) format.File {
 			rest := loaded.content[min(offset, int64(len(loaded.content))):]
 			return &stream{io.NopCloser(bytes.NewReader(rest)), t.ctx, t.noteRead}, loaded.err
 		}
+		file.OpenAt = func() (format.ReaderAt, error) {
+			return &ranges{bytes.NewReader(loaded.content), io.NopCloser(nil), t.ctx, t.noteRead}, loaded.err
+		}
 	}
 	return file
 }
@@ -116,7 +121,35 @@ func PinnedFile(ctx context.Context, files *storage.Store, split wire.Split, onR
 		}
 		return &stream{file, ctx, onRead}, nil
 	}
-	return format.File{Name: split.Path, Size: split.FileSize, Open: open}
+	openAt := func() (format.ReaderAt, error) {
+		file, err := files.OpenPinned(ctx, split.Path, split.FileID, split.FileSize)
+		return &ranges{file, file, ctx, onRead}, err
+	}
+	beside := func(suffix string) ([]byte, error) {
+		file, err := files.Open(ctx, split.Path+suffix)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		return io.ReadAll(file)
+	}
+	return format.File{Name: split.Path, Size: split.FileSize, Open: open, OpenAt: openAt, Beside: beside}
+}
+
+type ranges struct {
+	io.ReaderAt
+	io.Closer
+	ctx    context.Context
+	onRead func(int)
+}
+
+func (r *ranges) ReadAt(p []byte, offset int64) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	r.onRead(n)
+	return n, err
 }
 
 type stream struct {

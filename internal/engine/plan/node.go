@@ -50,6 +50,10 @@ type Source struct {
 	// Whole, if set, says which files cannot be split.
 	Whole      func(path string) bool
 	ReadsEmpty bool // an empty file is a split too
+	// Wants, if set, says which files are worth reading.
+	Wants func(path string) bool
+	// Cut, if set, returns the offsets at which a file's splits start, each for a task of its own.
+	Cut func(format.File) ([]int64, error)
 
 	// A source that reads no files has a number of Partitions, which weigh about Bytes together.
 	Partitions int

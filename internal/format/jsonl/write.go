@@ -1,0 +1,89 @@
+package jsonl
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+
+	"github.com/howdah-dev/howdah/internal/format"
+	"github.com/howdah-dev/howdah/internal/format/table"
+)
+
+type writer struct {
+	out    io.Writer
+	schema *table.Type
+	text   jx.Writer
+	err    error
+}
+
+// Create starts a file.
+func Create(out io.Writer, schema *table.Type) (table.Writer, error) {
+	return &writer{out: out, schema: schema}, nil
+}
+
+func (w *writer) Write(batch *table.Vector, rows int) error {
+	w.text.Reset()
+	for i := range rows {
+		w.value(w.schema, batch, i)
+		w.text.RawStr("\n")
+	}
+	if w.err == nil {
+		_, w.err = w.out.Write(w.text.Buf)
+	}
+	return w.err
+}
+
+func (w *writer) value(t *table.Type, v *table.Vector, i int) {
+	out := &w.text
+	switch {
+	case v.IsNull(i):
+		out.Null()
+	case t.Kind == table.String:
+		if out.Str(v.Strings[i]); !utf8.ValidString(v.Strings[i]) {
+			w.err = fmt.Errorf("%w %.100q as JSON: it is not UTF-8; make its field a []byte", format.ErrUnwritable, v.Strings[i])
+		}
+	case t.Kind == table.Bytes:
+		out.Base64([]byte(v.Strings[i]))
+	case t.Kind == table.Time || t.Kind == table.Date || t.Kind == table.Float && (math.IsNaN(v.Floats[i]) || math.IsInf(v.Floats[i], 0)):
+		w.quoted(t, v, i)
+	case t.Kind == table.List:
+		w.enclosed('[', ']', v.Start(i), v.Ends[i], func(j int) { w.value(t.Children[0], v.Children[0], j) })
+	case t.Kind == table.Map:
+		w.enclosed('{', '}', v.Start(i), v.Ends[i], func(j int) {
+			if key := t.Children[0]; key.Kind == table.String {
+				w.value(key, v.Children[0], j)
+			} else {
+				w.quoted(key, v.Children[0], j)
+			}
+			out.RawStr(":")
+			w.value(t.Children[1], v.Children[1], j)
+		})
+	case t.Kind == table.Struct:
+		w.enclosed('{', '}', 0, len(t.Children), func(c int) {
+			out.FieldStart(t.Children[c].Name)
+			w.value(t.Children[c], v.Children[c], i)
+		})
+	default:
+		out.Buf = v.AppendText(out.Buf, t, i)
+	}
+}
+
+func (w *writer) quoted(t *table.Type, v *table.Vector, i int) {
+	w.text.Buf = append(v.AppendText(append(w.text.Buf, '"'), t, i), '"')
+}
+
+func (w *writer) enclosed(open, end byte, from, to int, each func(int)) {
+	w.text.Buf = append(w.text.Buf, open)
+	for i := from; i < to; i++ {
+		if i > from {
+			w.text.Comma()
+		}
+		each(i)
+	}
+	w.text.Buf = append(w.text.Buf, end)
+}
+
+func (w *writer) Close() error { return w.err }

@@ -1,0 +1,178 @@
+package parquet
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"unsafe"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+
+	"github.com/howdah-dev/howdah/internal/format/table"
+)
+
+const (
+	// A row group is held in memory until it is written.
+	groupBytes      = 32 << 20
+	dictionaryBytes = 1 << 20
+)
+
+var codecs = map[string]compress.Codec{
+	"none": &parquet.Uncompressed, "snappy": &parquet.Snappy, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd, "lz4": &parquet.Lz4Raw,
+}
+
+type writer struct {
+	file    *parquet.Writer
+	leaves  []*leaf
+	values  []parquet.Value
+	flushed int64 // the file's size when the last row group ended
+}
+
+// Create starts a file. The codec is none, snappy (the default), gzip, zstd or lz4.
+func Create(out io.Writer, schema *table.Type, codecName string) (table.Writer, error) {
+	codec := codecs[cmp.Or(codecName, "snappy")]
+	if codec == nil {
+		return nil, fmt.Errorf("a Parquet file cannot be compressed with %q; use snappy, gzip, zstd, lz4 or none", codecName)
+	}
+	w := &writer{}
+	root, err := w.node(schema, nil, levels{}, 0)
+	if err != nil {
+		return nil, err
+	}
+	// Hive reads only the first version of pages, and few encodings.
+	w.file = parquet.NewWriter(out, parquet.NewSchema("row", root), parquet.Compression(codec), parquet.DataPageVersion(1),
+		parquet.DefaultEncoding(&parquet.Plain), parquet.DictionaryMaxBytes(dictionaryBytes))
+	return w, nil
+}
+
+// A group keeps its fields in their order, which the library's own sorts by name.
+type group struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g group) Fields() []parquet.Field { return g.fields }
+
+// node returns the library's form of the type at the end of a path, and notes its leaves.
+func (w *writer) node(t *table.Type, path []step, slot levels, defined byte) (node parquet.Node, err error) {
+	inner, innerDefined := slot, defined
+	if t.Kind == table.List || t.Kind == table.Map {
+		inner, innerDefined = path[len(path)-1].elements, defined+1
+	}
+	children := make([]parquet.Node, len(t.Children))
+	for i, child := range t.Children {
+		present := innerDefined
+		if child.Optional {
+			present++
+		}
+		own := step{child, i, inner, present, levels{present + 1, inner.repeated + 1}}
+		if children[i], err = w.node(child, append(slices.Clip(path), own), inner, present); err != nil {
+			return nil, err
+		}
+	}
+	switch t.Kind {
+	case table.List:
+		node = parquet.List(children[0])
+	case table.Map:
+		node = parquet.Map(children[0], children[1])
+	case table.Struct:
+		g := group{Group: parquet.Group{}}
+		for i, child := range t.Children {
+			g.Group[child.Name], g.fields = children[i], append(g.fields, parquet.Group{child.Name: children[i]}.Fields()[0])
+		}
+		if node = g; len(g.fields) == 0 || len(g.fields) > len(g.Group) {
+			return nil, fmt.Errorf("a Parquet struct needs fields with different names, and %q lacks them", t.Name)
+		}
+	default:
+		node, w.leaves = leafNode(t), append(w.leaves, &leaf{Type: t, path: path, defined: defined})
+	}
+	if t.Optional {
+		node = parquet.Optional(node)
+	}
+	return node, nil
+}
+
+func leafNode(t *table.Type) parquet.Node {
+	switch t.Kind {
+	case table.Bool:
+		return parquet.Leaf(parquet.BooleanType)
+	case table.Int:
+		return parquet.Int(t.Bits)
+	case table.Uint:
+		return parquet.Uint(t.Bits)
+	case table.Float:
+		return parquet.Leaf(map[int]parquet.Type{32: parquet.FloatType, 64: parquet.DoubleType}[t.Bits])
+	case table.String:
+		return parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
+	case table.Time:
+		return parquet.Timestamp(parquet.Microsecond)
+	default:
+		return parquet.Leaf(parquet.ByteArrayType)
+	}
+}
+
+func (w *writer) Write(batch *table.Vector, rows int) error {
+	for i, l := range w.leaves {
+		w.values = w.values[:0]
+		for row := range rows {
+			w.shred(l.path, batch, row, 0, 0, i)
+		}
+		if _, err := w.file.ColumnWriters()[i].WriteRowValues(w.values); err != nil {
+			return err
+		}
+	}
+	if w.file.Size()-w.flushed < groupBytes {
+		return nil
+	}
+	defer func() { w.flushed = w.file.Size() }()
+	return w.file.Flush()
+}
+
+// shred adds the entries that value i of a parent has in the leaf at the end of a path.
+func (w *writer) shred(path []step, parent *table.Vector, i int, defined, repeated byte, column int) {
+	s := &path[0]
+	v := parent.Children[s.index]
+	var value parquet.Value
+	switch {
+	case v.IsNull(i):
+	case len(path) == 1:
+		value, defined = leafValue(s.Type, v, i), s.present
+	case s.Kind == table.Struct:
+		w.shred(path[1:], v, i, s.present, repeated, column)
+		return
+	case v.Start(i) == v.Ends[i]:
+		defined = s.present
+	default:
+		for j := v.Start(i); j < v.Ends[i]; j++ {
+			w.shred(path[1:], v, j, s.elements.defined, repeated, column)
+			repeated = s.elements.repeated
+		}
+		return
+	}
+	w.values = append(w.values, value.Level(int(repeated), int(defined), column))
+}
+
+func leafValue(t *table.Type, v *table.Vector, i int) parquet.Value {
+	switch t.Kind {
+	case table.Bool:
+		return parquet.BooleanValue(v.Ints[i] != 0)
+	case table.Int, table.Uint:
+		if t.Bits < 64 {
+			return parquet.Int32Value(int32(v.Ints[i]))
+		}
+		return parquet.Int64Value(v.Ints[i])
+	case table.Float:
+		if t.Bits < 64 {
+			return parquet.FloatValue(float32(v.Floats[i]))
+		}
+		return parquet.DoubleValue(v.Floats[i])
+	case table.Time:
+		return parquet.Int64Value(v.Times[i].UnixMicro())
+	default:
+		return parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(v.Strings[i]), len(v.Strings[i])))
+	}
+}
+
+func (w *writer) Close() error { return w.file.Close() }

@@ -1,0 +1,99 @@
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+)
+
+// A field with the tag `partition:"true"` is not in a file, but in the name of a
+// folder above it: column=value, escaped as Hive does it.
+func isPartition(tag reflect.StructTag) bool { return tag.Get("partition") == "true" }
+
+// nullPartition stands for a null and for an empty string.
+const nullPartition = "__HIVE_DEFAULT_PARTITION__"
+
+var (
+	needsEscape = regexp.MustCompile(`[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]`)
+	anEscape    = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+)
+
+func escapePartition(s string) string {
+	return needsEscape.ReplaceAllStringFunc(s, func(c string) string { return fmt.Sprintf("%%%02X", c[0]) })
+}
+
+func unescapePartition(s string) string {
+	return anEscape.ReplaceAllStringFunc(s, func(escape string) string { c, _ := url.PathUnescape(escape); return c })
+}
+
+// fillFromPath takes the field's value from the deepest folder that names its column.
+func (f *textField) fillFromPath(record unsafe.Pointer, path string) error {
+	folders := strings.Split(path, "/")
+	for _, folder := range slices.Backward(folders[:len(folders)-1]) {
+		name, value, ok := strings.Cut(folder, "=")
+		if !ok || LooseName(unescapePartition(name)) != LooseName(f.Column) {
+			continue
+		}
+		if value = unescapePartition(value); value == nullPartition {
+			if value = ""; f.Type.Kind() == reflect.Pointer {
+				return nil
+			}
+		}
+		s := &scanner{raw: true, text: append(make([]byte, 0, len(value)+1+slackBytes), value+"\n"...)}
+		if _, err := f.decode(s, []span{{0, uint32(len(value))}}, column{first: unsafe.Add(record, f.Offset)}); err != nil {
+			return fmt.Errorf("its folder %s cannot fill field %s: %w", excerpt(folder), f.Name, err)
+		}
+		return nil
+	}
+	if f.optional() {
+		return nil
+	}
+	return fmt.Errorf("it is in no folder named %s=VALUE, from which to fill field %s", f.Column, f.Name)
+}
+
+// Folder returns the function that names a record's folders, or nil if T has no such fields.
+func (r *Record[T]) Folder() func(T) string {
+	if len(r.partitions) == 0 {
+		return nil
+	}
+	// Records in a row tend to share a folder, so escaping is remembered.
+	escaped := map[string]string{}
+	return func(record T) string {
+		var folder []byte
+		for _, f := range r.partitions {
+			text := f.Column + "=" + cmp.Or(f.spell(reflect.NewAt(f.Type, unsafe.Add(unsafe.Pointer(&record), f.Offset)).Elem()), nullPartition)
+			if _, known := escaped[text]; !known {
+				escaped[text] = escapePartition(f.Column) + "=" + escapePartition(text[len(f.Column)+1:])
+			}
+			folder = append(append(folder, escaped[text]...), '/')
+		}
+		return string(folder[:len(folder)-1])
+	}
+}
+
+// spell writes a value as Hive and Spark read it, unless the field's tag gives a time's layout.
+func (f *textField) spell(v reflect.Value) string {
+	if v = reflect.Indirect(v); !v.IsValid() {
+		return ""
+	}
+	switch {
+	case v.Kind() == reflect.String:
+		return v.String()
+	case v.Kind() == reflect.Bool:
+		return fmt.Sprint(v.Bool())
+	case v.CanInt():
+		return fmt.Sprint(v.Int())
+	case v.CanUint():
+		return fmt.Sprint(v.Uint())
+	case v.CanFloat():
+		return string(AppendFloat(nil, v.Float(), v.Type().Bits()))
+	}
+	at := v.Convert(timeType).Interface().(time.Time).UTC()
+	return strings.TrimSuffix(at.Format(cmp.Or(f.Tag.Get("format"), "2006-01-02 15:04:05.999999999")), " 00:00:00")
+}

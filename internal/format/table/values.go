@@ -1,0 +1,75 @@
+package table
+
+import (
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/howdah-dev/howdah/internal/format"
+)
+
+// SecondsPerDay turns a Date into a time.
+const SecondsPerDay = 24 * 60 * 60
+
+// FormatDecimal spells unscaled × 10^-scale.
+func FormatDecimal(unscaled *big.Int, scale int) string {
+	const maxScale = 1000
+	if scale < 0 || scale > maxScale {
+		Fail("a decimal has the scale %d", scale)
+	}
+	digits, negative := strings.CutPrefix(unscaled.String(), "-")
+	if scale > 0 {
+		digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
+		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}
+
+// SignedInteger reads big-endian two's complement.
+func SignedInteger(b []byte) *big.Int {
+	n := new(big.Int).SetBytes(b)
+	if len(b) > 0 && b[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
+	}
+	return n
+}
+
+// TimeOf returns the instant that is so many units after 1970.
+func TimeOf(count int64, unit time.Duration) time.Time {
+	perSecond := int64(time.Second / unit)
+	return time.Unix(count/perSecond, count%perSecond*int64(unit)).UTC()
+}
+
+// IsJulian reports whether Java's old calendar and Go's call a day by different names.
+func IsJulian(unixSeconds int64) bool {
+	const firstGregorianDay = -141427 // 15 October 1582
+	return unixSeconds < firstGregorianDay*SecondsPerDay
+}
+
+// AppendText appends value i, which is not null or nested, as text.
+func (v *Vector) AppendText(b []byte, t *Type, i int) []byte {
+	switch t.Kind {
+	case Bool:
+		return strconv.AppendBool(b, v.Ints[i] != 0)
+	case Int:
+		return strconv.AppendInt(b, v.Ints[i], 10)
+	case Uint:
+		return strconv.AppendUint(b, uint64(v.Ints[i]), 10)
+	case Date:
+		return TimeOf(v.Ints[i]*SecondsPerDay, time.Second).AppendFormat(b, time.DateOnly)
+	case Time:
+		return v.Times[i].AppendFormat(b, time.RFC3339Nano)
+	case Float:
+		if math.IsInf(v.Floats[i], 0) { // as Java spells it
+			return append(b, map[bool]string{true: "Infinity", false: "-Infinity"}[v.Floats[i] > 0]...)
+		}
+		return format.AppendFloat(b, v.Floats[i], t.Bits)
+	default:
+		return append(b, v.Strings[i]...)
+	}
+}
