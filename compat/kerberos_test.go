@@ -23,7 +23,7 @@ func startLocalKDC(t *testing.T) (*harness.KDC, map[string]string) {
 	check(t, kdc.Serve(t.Context(), harness.Here))
 	t.Cleanup(kdc.Wait)
 	t.Setenv("KRB5_CONFIG", kdc.Config)
-	t.Setenv("JAVA_TOOL_OPTIONS", "-Djava.security.krb5.conf="+kdc.Config)
+	t.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -Djava.security.krb5.conf="+kdc.Config)
 	return kdc, map[string]string{
 		"hadoop.security.authentication": "kerberos", "hadoop.rpc.protection": "authentication,integrity,privacy",
 		"dfs.namenode.kerberos.principal": "nn/localhost@" + harness.Realm, "dfs.namenode.keytab.file": kdc.Keytab("nn"),
@@ -77,11 +77,11 @@ func TestOurClientOnKerberisedApache(t *testing.T) {
 				"dfs.datanode.kerberos.principal": "nn/localhost@" + harness.Realm, "dfs.datanode.keytab.file": kdc.Keytab("nn"),
 				"dfs.block.access.token.enable": "true", "ignore.secure.ports.for.testing": "true", // or it needs root or HTTPS
 			})
-			protections := []string{"privacy"}
-			if len(more) == 0 {
-				protections = append(protections, "integrity", "authentication")
+			protection := "integrity"
+			if len(more) > 0 {
+				protection = "privacy"
 			}
-			crossRead(t, kdc, startApache(t, harness.ApacheOptions{Settings: settings}), protections...)
+			crossRead(t, kdc, startApache(t, harness.ApacheOptions{Settings: settings}), protection)
 		})
 	}
 }

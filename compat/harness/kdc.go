@@ -17,7 +17,6 @@ const Realm = "HOWDAH.TEST"
 const kdcSettings = `[libdefaults]
 	default_realm = %[1]s
 	dns_lookup_kdc = false
-	dns_canonicalize_hostname = false
 	udp_preference_limit = 1
 [realms]
 	%[1]s = {

@@ -11,8 +11,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 )
 
@@ -63,6 +65,10 @@ func (s *Submit) Prepare(ctx context.Context) (map[string]string, error) {
 	// then copies its own SPARK* variables into their scripts: right only on its own machine, and for plain values.
 	if conf.SparkInPlace.Get(s.Conf) && !slices.ContainsFunc(os.Environ(), awkwardVariable.MatchString) {
 		s.properties["spark.yarn.unmanagedAM.enabled"] = "true"
+	}
+	if conf.ClusterUser.Get(s.Conf) != auth.Self() { // else whoever can reach an executor can fetch its data
+		s.properties["spark.authenticate"] = "true"
+		s.properties["spark.network.crypto.enabled"] = strconv.FormatBool(s.Conf.EncryptsBlocks())
 	}
 	var err error
 	if s.home, err = filepath.Abs(os.Getenv("SPARK_HOME")); err == nil && !namesJars.MatchString(wishes) {
