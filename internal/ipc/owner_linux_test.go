@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/conf"
 )
 
 func TestInternalClientCallsItsOwnUsersServer(t *testing.T) {
@@ -44,6 +45,12 @@ func TestInternalClientRefusesAnotherUsersServer(t *testing.T) {
 	}
 	if err := auth.CheckServer(t.Context(), client); err == nil || !strings.Contains(err.Error(), "served by the user 54321") {
 		t.Errorf("got %v", err)
+	}
+	for owner, trusted := range map[string]bool{"54321": true, "54322": false} {
+		settings, _ := conf.New(map[string]string{conf.ClusterUser.Name: owner})
+		if err := (auth.Login{Conf: settings}).CheckServer(t.Context(), client); (err == nil) != trusted {
+			t.Errorf("a client of %s's cluster: %v", owner, err)
+		}
 	}
 	client.Close()
 }
