@@ -94,7 +94,7 @@ func (g guarded) withToken(user string) visitor {
 	g.Helper()
 	file := filepath.Join(g.TempDir(), "token")
 	g.operate("token", "create", "--user", user, file)
-	return visitor{g, []string{"HADOOP_TOKEN_FILE_LOCATION=" + file}}
+	return visitor{g, []string{"HADOOP_TOKEN_FILE_LOCATION=" + file, "HADOOP_USER_NAME=" + user}} // or Java would take root's home for theirs
 }
 
 func (g guarded) withTicket(principal string, more ...string) visitor {
@@ -201,7 +201,7 @@ func TestKerberosOnANetwork(t *testing.T) {
 	ann.run(`howdah fs -cat go >data; curl -sSfL --cacert $HADOOP_CONF_DIR/ca.pem --negotiate -u : "https://$1:9870/webhdfs/v1/user/ann/go?op=OPEN" | cmp - data`, g.Masters[0].IP)
 	ann.prints("dosa", "howdah example orders 1000 orders.csv; howdah example item-revenue orders.csv out; howdah fs -cat 'out/part-*'")
 	ann.prints("HDFS_DELEGATION_TOKEN ann\nRM_DELEGATION_TOKEN ann\nMR_DELEGATION_TOKEN ann\n", `java -XX:TieredStopAtLevel=1 -cp "$HADOOP_CONF_DIR:$APACHE" DelegationTokens`)
-	ann.prints("ann", "howdah token create mine; KRB5CCNAME=none HADOOP_TOKEN_FILE_LOCATION=mine apache -cat go >data; howdah fs -cat go | cmp - data")
+	ann.prints("ann", "howdah token create mine; KRB5CCNAME=none HADOOP_TOKEN_FILE_LOCATION=mine apache -cat /user/ann/go >data; howdah fs -cat go | cmp - data")
 
 	g.withTicket("bob").isRefused("user=bob", "howdah fs -cat /user/ann/go")
 	g.withTicket("admin/client").prints("Live datanodes", "howdah dfsadmin -report")
@@ -249,15 +249,24 @@ spark.read.csv("orders.csv", header=True).groupBy("item").count().write.csv("cou
 func TestUsersAreKeptApart(t *testing.T) {
 	eachLogin(t, func(ann, bob visitor) {
 		g, gate := ann.guarded, filepath.Join(ann.Dir, "go-on")
+		output(g.T, howdah(g.T).Command(g.Context(), g.TempDir(), "install-jars")) // the hosts cannot fetch them
+		g.operate("install-jars")
 		job := ann.shell(`echo private | howdah fs -put - in; howdah jar "$1" -input in -output out -mapper 'sh -c "echo private >&2; cat"' \
 			-reducer "sh -c 'cat; touch waiting; until test -e $2; do sleep 0.2; done'"`, tools(g.T).Streaming, gate)
 		var log strings.Builder
 		job.Stdout, job.Stderr = &log, &log
 		check(g.T, job.Start())
+		ended := make(chan error, 1)
+		go func() { ended <- job.Wait() }()
 		find := func(tests ...string) *exec.Cmd {
 			return exec.CommandContext(g.Context(), "find", append([]string{g.Workers[0].Dir, g.Workers[1].Dir}, tests...)...)
 		}
-		g.await("the reducer", func() *exec.Cmd { return find("-name", "waiting", "-user", "54001") })
+		g.await("the reducer", func() *exec.Cmd {
+			if len(ended) > 0 {
+				g.Fatalf("the job ended early: %v\n%s", <-ended, &log)
+			}
+			return find("-name", "waiting", "-user", "54001")
+		})
 		app := applicationIDPattern.FindString(ann.run("yarn application -list"))
 
 		bob.isRefused("user=bob", "apache -cat /user/ann/in")
@@ -285,7 +294,7 @@ func TestUsersAreKeptApart(t *testing.T) {
 		}
 
 		check(g.T, os.WriteFile(gate, nil, 0o644))
-		if err := job.Wait(); err != nil {
+		if err := <-ended; err != nil {
 			g.Fatalf("%v\n%s", err, &log)
 		}
 		ann.prints("private", "howdah fs -cat 'out/part-*'")
