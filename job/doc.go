@@ -10,7 +10,7 @@
 //
 //	func main() {
 //		job.Main(func(ctx context.Context, args []string) error {
-//			return errorLines(args[0]).Write(ctx, job.TSV(args[1]))
+//			return errorLines(args[0]).Save(ctx, args[1])
 //		})
 //	}
 //
@@ -25,6 +25,8 @@
 //     declared inside it belong to one task.
 //   - A function may be called more than once for a record. Only one call's output
 //     and counters are kept.
+//
+// Package jobtest tests a job for these mistakes, with no cluster.
 //
 // Strings in records are views into large blocks of input. They stay valid, but
 // code that keeps a few for long should use [strings.Clone].

@@ -116,7 +116,7 @@ func (d Dataset[T]) Setup(f func(t *Task) error) Dataset[T] {
 }
 
 // Sample keeps each record with some probability, from 0 to 1. The same seed and
-// the same partitions give the same records.
+// the same partitions give the same records; cache a sample that is used twice.
 func (d Dataset[T]) Sample(fraction float64, seed uint64) Dataset[T] {
 	n := d.after("Sample", plan.CallerSite())
 	if !(fraction >= 0 && fraction <= 1) {

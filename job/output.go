@@ -188,7 +188,10 @@ func (o *operator[T]) Save(t *executor.Task, asTSV bool) (records int64, err err
 		return o.saveRouted(t, out, out.folder)
 	}
 	part := out.create(t, "")
-	write := part.RecordWriter.Write
+	write := func(record T) error {
+		t.Alive()
+		return part.Write(record)
+	}
 	if tsv, ok := part.RecordWriter.(tsvWriter[T]); ok {
 		write = tsv.TSV.Write
 	}
@@ -226,6 +229,7 @@ func (o *operator[T]) saveRouted(t *executor.Task, out OutputFormat[T], route fu
 	open, others := map[string]*partFile[T]{}, t.NewSorter(t.BudgetBytes(), nil)
 	var encoded []byte
 	err = o.push(t, func(record T) {
+		t.Alive()
 		folder := route(record)
 		part := open[folder]
 		if part == nil && len(open) < openFolders {

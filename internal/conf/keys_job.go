@@ -11,6 +11,7 @@ var (
 	JobTaskAttempts      = integer("mapreduce.map.maxattempts", "4", "How often any one task may fail before its job does.")
 	JobReduceAttempts    = integer("mapreduce.reduce.maxattempts", "4", "If set, takes the place of mapreduce.map.maxattempts for tasks that read a shuffle.")
 	JobSplitMin          = size("mapreduce.input.fileinputformat.split.minsize", "0", "About the least input that one task reads.")
+	JobInputOrdered      = boolean("howdah.job.input.ordered", "true", "Whether files are read in order of name. If not, small ones are combined by the machine that holds them.")
 	JobReducers          = integer("mapreduce.job.reduces", "-1", "The reducers of each shuffle for which the program gives no number. Below 1, they follow the size of the data.")
 	JobTaskTimeout       = duration("mapreduce.task.timeout", "600000", time.Millisecond, "How long a task may go without handling a record before it fails. 0 is for ever.")
 	JobMapSpeculative    = boolean("mapreduce.map.speculative", "true", "Whether a straggling task that reads no shuffle gets a second copy.")

@@ -44,11 +44,11 @@ func (r *run) launch(waiting int) {
 		for _, s := range r.ready {
 			tasks = append(tasks, s.pending...)
 		}
-		// A sample, or the small side of a join, comes before the work that should be spread.
-		r.spread = !slices.ContainsFunc(r.ready, func(s *stage) bool { return s.exchange != nil && len(s.exchange.sides) > 1 })
-		if places = bestPlaces(tasks); r.spread {
+		// The small side of a join says nothing of how much work is to follow.
+		if !slices.ContainsFunc(r.ready, func(s *stage) bool { return s.exchange != nil && len(s.exchange.sides) > 1 }) {
 			r.executors = max(min(r.executors, waiting), r.pool.usable(), 1)
 		}
+		r.spread, places = true, bestPlaces(tasks)
 	}
 	for n := r.pool.usable(); n < r.executors; n++ {
 		var near Place

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -107,5 +108,31 @@ func TestReducersFollowTheData(t *testing.T) {
 		if got := evenRuns(c.sizes, reducersFor(sum(c.sizes), c.slots)); !slices.Equal(got, want) {
 			t.Errorf("%v on %d slots: got %v, want %v", c.sizes, c.slots, got, want)
 		}
+	}
+}
+
+func TestSmallFilesAreGatheredOnTheirMachines(t *testing.T) {
+	const machines = 10
+	random, files := rand.New(rand.NewPCG(1, 0)), filesOf(slices.Repeat([]int64{1000}, 5000)...)
+	hosts, hostsByName := make([][]string, len(files)), map[string][]string{}
+	for i, file := range files {
+		for _, machine := range random.Perm(machines)[:3] {
+			hosts[i] = append(hosts[i], fmt.Sprint(machine))
+		}
+		hostsByName[file.Path.String()] = hosts[i]
+	}
+	local := 0
+	for _, task := range cut(gatherByHost(files, hosts), weigh(files)/machines, nil) {
+		held := map[string]int{}
+		for _, split := range task.splits {
+			for _, host := range hostsByName[split.Path] {
+				held[host]++
+			}
+			delete(hostsByName, split.Path)
+		}
+		local += slices.Max(slices.Collect(maps.Values(held)))
+	}
+	if len(hostsByName) > 0 || local < len(files)*95/100 {
+		t.Errorf("%d files are in no task, and %d of %d are on their task's machine", len(hostsByName), local, len(files))
 	}
 }

@@ -101,6 +101,11 @@ func (r *run) compute(ctx context.Context) error {
 	if err := r.pool.open(ctx); err != nil {
 		return err
 	}
+	for len(r.pool.events) > 0 { // so that no task goes to an executor that was lost since the last action
+		if err := r.handle(<-r.pool.events); err != nil {
+			return err
+		}
+	}
 	capacity := r.pool.capacity
 	r.executors = max(executorsFor(r.weigh(r.last.target), capacity), len(r.pool.members))
 	r.broadcastRoom = int64(capacity.Slots) * executor.BudgetBytes(r.Conf, capacity.SlotMemoryBytes) / 2

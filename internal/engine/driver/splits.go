@@ -126,7 +126,15 @@ func (d *Driver) planSplits(ctx context.Context, source *plan.Source, inputs []s
 	if bytes/maximum > maxTasks {
 		return nil, fmt.Errorf("%d bytes of input would make over %d tasks; raise %s", bytes, maxTasks, conf.JobSplitMax.Name)
 	}
-	tasks := cut(inputs, min(max(taskBytes(weight, slots, maximum), minimum), maxSplitBytes), source.Whole)
+	targetBytes := min(max(taskBytes(weight, slots, maximum), minimum), maxSplitBytes)
+	if !conf.JobInputOrdered.Get(d.Conf) {
+		hosts, err := d.hostsOfSmallFiles(ctx, inputs, targetBytes)
+		if err != nil {
+			return nil, err
+		}
+		inputs = gatherByHost(inputs, hosts)
+	}
+	tasks := cut(inputs, targetBytes, source.Whole)
 	if source.Cut != nil {
 		var err error
 		if tasks, err = d.cutAsTold(ctx, source, inputs); err != nil {

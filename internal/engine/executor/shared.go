@@ -125,13 +125,14 @@ func (t *Task) copyFile(file wire.Split, name string) error {
 		return err
 	}
 	defer source.Close()
-	// A process forked meanwhile would hold the copy open for writing, and it could not be run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	copied, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close())
+	err = errors.Join(err, copied.Close())
+	// A process being forked holds the copy open for writing, and until it is under way the copy cannot be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return err
 }

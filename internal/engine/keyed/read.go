@@ -198,6 +198,7 @@ func (g *grouper[K, V]) read() {
 	if g.nextKey, g.nextValue, g.more = g.records.Next(); !g.more {
 		g.task.Check(g.records.Err())
 	}
+	g.task.Alive() // the user's code may spend long on each record
 	if g.seen++; g.seen%pulseRecords == 0 {
 		g.task.Check(g.task.Pulse())
 	}
