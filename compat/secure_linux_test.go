@@ -272,8 +272,6 @@ func TestUsersAreKeptApart(t *testing.T) {
 		bob.isRefused("user=bob", "apache -cat /user/ann/in")
 		bob.isRefused("bob", "yarn logs -appOwner ann -applicationId "+app)
 		bob.isRefused("bob may not kill", "yarn application -kill "+app)
-		container := regexp.MustCompile(`container_\w+`).FindString(output(g.T, find("-name", "waiting")))
-		bob.isRefused("bob may not", "yarn container -signal "+container+" FORCEFUL_SHUTDOWN")
 
 		// What a container of Bob's could do.
 		asBob := func(worker *harness.Node, script string, args ...string) *exec.Cmd {

@@ -203,90 +203,6 @@ func (x *Credentials) GetSecrets() []*CredentialsKV {
 	return nil
 }
 
-type YARNDelegationTokenIdentifier struct {
-	state          protoimpl.MessageState `protogen:"open.v1"`
-	Owner          *string                `protobuf:"bytes,1,opt,name=owner" json:"owner,omitempty"`
-	Renewer        *string                `protobuf:"bytes,2,opt,name=renewer" json:"renewer,omitempty"`
-	RealUser       *string                `protobuf:"bytes,3,opt,name=realUser" json:"realUser,omitempty"`
-	IssueDate      *int64                 `protobuf:"varint,4,opt,name=issueDate" json:"issueDate,omitempty"`
-	MaxDate        *int64                 `protobuf:"varint,5,opt,name=maxDate" json:"maxDate,omitempty"`
-	SequenceNumber *int32                 `protobuf:"varint,6,opt,name=sequenceNumber" json:"sequenceNumber,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
-}
-
-func (x *YARNDelegationTokenIdentifier) Reset() {
-	*x = YARNDelegationTokenIdentifier{}
-	mi := &file_commonpb_security_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *YARNDelegationTokenIdentifier) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*YARNDelegationTokenIdentifier) ProtoMessage() {}
-
-func (x *YARNDelegationTokenIdentifier) ProtoReflect() protoreflect.Message {
-	mi := &file_commonpb_security_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use YARNDelegationTokenIdentifier.ProtoReflect.Descriptor instead.
-func (*YARNDelegationTokenIdentifier) Descriptor() ([]byte, []int) {
-	return file_commonpb_security_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *YARNDelegationTokenIdentifier) GetOwner() string {
-	if x != nil && x.Owner != nil {
-		return *x.Owner
-	}
-	return ""
-}
-
-func (x *YARNDelegationTokenIdentifier) GetRenewer() string {
-	if x != nil && x.Renewer != nil {
-		return *x.Renewer
-	}
-	return ""
-}
-
-func (x *YARNDelegationTokenIdentifier) GetRealUser() string {
-	if x != nil && x.RealUser != nil {
-		return *x.RealUser
-	}
-	return ""
-}
-
-func (x *YARNDelegationTokenIdentifier) GetIssueDate() int64 {
-	if x != nil && x.IssueDate != nil {
-		return *x.IssueDate
-	}
-	return 0
-}
-
-func (x *YARNDelegationTokenIdentifier) GetMaxDate() int64 {
-	if x != nil && x.MaxDate != nil {
-		return *x.MaxDate
-	}
-	return 0
-}
-
-func (x *YARNDelegationTokenIdentifier) GetSequenceNumber() int32 {
-	if x != nil && x.SequenceNumber != nil {
-		return *x.SequenceNumber
-	}
-	return 0
-}
-
 // HDFS, the ResourceManager and job history all have these three calls.
 type GetDelegationTokenRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -297,7 +213,7 @@ type GetDelegationTokenRequest struct {
 
 func (x *GetDelegationTokenRequest) Reset() {
 	*x = GetDelegationTokenRequest{}
-	mi := &file_commonpb_security_proto_msgTypes[4]
+	mi := &file_commonpb_security_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +225,7 @@ func (x *GetDelegationTokenRequest) String() string {
 func (*GetDelegationTokenRequest) ProtoMessage() {}
 
 func (x *GetDelegationTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_commonpb_security_proto_msgTypes[4]
+	mi := &file_commonpb_security_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -322,7 +238,7 @@ func (x *GetDelegationTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDelegationTokenRequest.ProtoReflect.Descriptor instead.
 func (*GetDelegationTokenRequest) Descriptor() ([]byte, []int) {
-	return file_commonpb_security_proto_rawDescGZIP(), []int{4}
+	return file_commonpb_security_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetDelegationTokenRequest) GetRenewer() string {
@@ -341,7 +257,7 @@ type GetDelegationTokenResponse struct {
 
 func (x *GetDelegationTokenResponse) Reset() {
 	*x = GetDelegationTokenResponse{}
-	mi := &file_commonpb_security_proto_msgTypes[5]
+	mi := &file_commonpb_security_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -353,7 +269,7 @@ func (x *GetDelegationTokenResponse) String() string {
 func (*GetDelegationTokenResponse) ProtoMessage() {}
 
 func (x *GetDelegationTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_commonpb_security_proto_msgTypes[5]
+	mi := &file_commonpb_security_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -366,7 +282,7 @@ func (x *GetDelegationTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDelegationTokenResponse.ProtoReflect.Descriptor instead.
 func (*GetDelegationTokenResponse) Descriptor() ([]byte, []int) {
-	return file_commonpb_security_proto_rawDescGZIP(), []int{5}
+	return file_commonpb_security_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetDelegationTokenResponse) GetToken() *Token {
@@ -385,7 +301,7 @@ type RenewDelegationTokenRequest struct {
 
 func (x *RenewDelegationTokenRequest) Reset() {
 	*x = RenewDelegationTokenRequest{}
-	mi := &file_commonpb_security_proto_msgTypes[6]
+	mi := &file_commonpb_security_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +313,7 @@ func (x *RenewDelegationTokenRequest) String() string {
 func (*RenewDelegationTokenRequest) ProtoMessage() {}
 
 func (x *RenewDelegationTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_commonpb_security_proto_msgTypes[6]
+	mi := &file_commonpb_security_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +326,7 @@ func (x *RenewDelegationTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewDelegationTokenRequest.ProtoReflect.Descriptor instead.
 func (*RenewDelegationTokenRequest) Descriptor() ([]byte, []int) {
-	return file_commonpb_security_proto_rawDescGZIP(), []int{6}
+	return file_commonpb_security_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RenewDelegationTokenRequest) GetToken() *Token {
@@ -429,7 +345,7 @@ type RenewDelegationTokenResponse struct {
 
 func (x *RenewDelegationTokenResponse) Reset() {
 	*x = RenewDelegationTokenResponse{}
-	mi := &file_commonpb_security_proto_msgTypes[7]
+	mi := &file_commonpb_security_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -441,7 +357,7 @@ func (x *RenewDelegationTokenResponse) String() string {
 func (*RenewDelegationTokenResponse) ProtoMessage() {}
 
 func (x *RenewDelegationTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_commonpb_security_proto_msgTypes[7]
+	mi := &file_commonpb_security_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -454,7 +370,7 @@ func (x *RenewDelegationTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewDelegationTokenResponse.ProtoReflect.Descriptor instead.
 func (*RenewDelegationTokenResponse) Descriptor() ([]byte, []int) {
-	return file_commonpb_security_proto_rawDescGZIP(), []int{7}
+	return file_commonpb_security_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RenewDelegationTokenResponse) GetNewExpiryTime() uint64 {
@@ -473,7 +389,7 @@ type CancelDelegationTokenRequest struct {
 
 func (x *CancelDelegationTokenRequest) Reset() {
 	*x = CancelDelegationTokenRequest{}
-	mi := &file_commonpb_security_proto_msgTypes[8]
+	mi := &file_commonpb_security_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +401,7 @@ func (x *CancelDelegationTokenRequest) String() string {
 func (*CancelDelegationTokenRequest) ProtoMessage() {}
 
 func (x *CancelDelegationTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_commonpb_security_proto_msgTypes[8]
+	mi := &file_commonpb_security_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +414,7 @@ func (x *CancelDelegationTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelDelegationTokenRequest.ProtoReflect.Descriptor instead.
 func (*CancelDelegationTokenRequest) Descriptor() ([]byte, []int) {
-	return file_commonpb_security_proto_rawDescGZIP(), []int{8}
+	return file_commonpb_security_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CancelDelegationTokenRequest) GetToken() *Token {
@@ -516,7 +432,7 @@ type CancelDelegationTokenResponse struct {
 
 func (x *CancelDelegationTokenResponse) Reset() {
 	*x = CancelDelegationTokenResponse{}
-	mi := &file_commonpb_security_proto_msgTypes[9]
+	mi := &file_commonpb_security_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -528,7 +444,7 @@ func (x *CancelDelegationTokenResponse) String() string {
 func (*CancelDelegationTokenResponse) ProtoMessage() {}
 
 func (x *CancelDelegationTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_commonpb_security_proto_msgTypes[9]
+	mi := &file_commonpb_security_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -541,7 +457,7 @@ func (x *CancelDelegationTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelDelegationTokenResponse.ProtoReflect.Descriptor instead.
 func (*CancelDelegationTokenResponse) Descriptor() ([]byte, []int) {
-	return file_commonpb_security_proto_rawDescGZIP(), []int{9}
+	return file_commonpb_security_proto_rawDescGZIP(), []int{8}
 }
 
 var File_commonpb_security_proto protoreflect.FileDescriptor
@@ -562,14 +478,7 @@ const file_commonpb_security_proto_rawDesc = "" +
 	"\x06secret\x18\x03 \x01(\fR\x06secret\"{\n" +
 	"\vCredentials\x124\n" +
 	"\x06tokens\x18\x01 \x03(\v2\x1c.howdah.common.CredentialsKVR\x06tokens\x126\n" +
-	"\asecrets\x18\x02 \x03(\v2\x1c.howdah.common.CredentialsKVR\asecrets\"\xcb\x01\n" +
-	"\x1dYARNDelegationTokenIdentifier\x12\x14\n" +
-	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x18\n" +
-	"\arenewer\x18\x02 \x01(\tR\arenewer\x12\x1a\n" +
-	"\brealUser\x18\x03 \x01(\tR\brealUser\x12\x1c\n" +
-	"\tissueDate\x18\x04 \x01(\x03R\tissueDate\x12\x18\n" +
-	"\amaxDate\x18\x05 \x01(\x03R\amaxDate\x12&\n" +
-	"\x0esequenceNumber\x18\x06 \x01(\x05R\x0esequenceNumber\"5\n" +
+	"\asecrets\x18\x02 \x03(\v2\x1c.howdah.common.CredentialsKVR\asecrets\"5\n" +
 	"\x19GetDelegationTokenRequest\x12\x18\n" +
 	"\arenewer\x18\x01 \x02(\tR\arenewer\"H\n" +
 	"\x1aGetDelegationTokenResponse\x12*\n" +
@@ -594,18 +503,17 @@ func file_commonpb_security_proto_rawDescGZIP() []byte {
 	return file_commonpb_security_proto_rawDescData
 }
 
-var file_commonpb_security_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_commonpb_security_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_commonpb_security_proto_goTypes = []any{
 	(*Token)(nil),                         // 0: howdah.common.Token
 	(*CredentialsKV)(nil),                 // 1: howdah.common.CredentialsKV
 	(*Credentials)(nil),                   // 2: howdah.common.Credentials
-	(*YARNDelegationTokenIdentifier)(nil), // 3: howdah.common.YARNDelegationTokenIdentifier
-	(*GetDelegationTokenRequest)(nil),     // 4: howdah.common.GetDelegationTokenRequest
-	(*GetDelegationTokenResponse)(nil),    // 5: howdah.common.GetDelegationTokenResponse
-	(*RenewDelegationTokenRequest)(nil),   // 6: howdah.common.RenewDelegationTokenRequest
-	(*RenewDelegationTokenResponse)(nil),  // 7: howdah.common.RenewDelegationTokenResponse
-	(*CancelDelegationTokenRequest)(nil),  // 8: howdah.common.CancelDelegationTokenRequest
-	(*CancelDelegationTokenResponse)(nil), // 9: howdah.common.CancelDelegationTokenResponse
+	(*GetDelegationTokenRequest)(nil),     // 3: howdah.common.GetDelegationTokenRequest
+	(*GetDelegationTokenResponse)(nil),    // 4: howdah.common.GetDelegationTokenResponse
+	(*RenewDelegationTokenRequest)(nil),   // 5: howdah.common.RenewDelegationTokenRequest
+	(*RenewDelegationTokenResponse)(nil),  // 6: howdah.common.RenewDelegationTokenResponse
+	(*CancelDelegationTokenRequest)(nil),  // 7: howdah.common.CancelDelegationTokenRequest
+	(*CancelDelegationTokenResponse)(nil), // 8: howdah.common.CancelDelegationTokenResponse
 }
 var file_commonpb_security_proto_depIdxs = []int32{
 	0, // 0: howdah.common.CredentialsKV.token:type_name -> howdah.common.Token
@@ -632,7 +540,7 @@ func file_commonpb_security_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_commonpb_security_proto_rawDesc), len(file_commonpb_security_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
