@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/howdah-dev/howdah/internal/durable"
 	"github.com/howdah-dev/howdah/internal/kv"
 	pb "github.com/howdah-dev/howdah/internal/proto/consensuspb"
 )
@@ -74,13 +75,7 @@ var errNewer = errors.New("run a newer Howdah")
 
 func lockFolder(config Config) (*folder, error) {
 	f := &folder{Config: config}
-	err := f.FS.MkdirAll(f.Dir, 0o700)
-	for dir := f.Dir; err == nil && dir != f.FS.PathDir(dir); { // as far up as MkdirAll may have made any
-		dir = f.FS.PathDir(dir)
-		if err = syncDir(f.FS, dir); errors.Is(err, fs.ErrPermission) {
-			err, dir = nil, "/"
-		}
-	}
+	err := durable.MakeDir(f.FS, f.Dir, 0o700)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +172,7 @@ func (f *folder) rename(from, to string) error {
 	if err := f.FS.Rename(from, to); err != nil {
 		return err
 	}
-	return syncDir(f.FS, f.Dir)
+	return durable.SyncDir(f.FS, f.Dir)
 }
 
 // rewriteLog puts a new log in place of the one that is open, if any is.

@@ -12,6 +12,8 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/howdah-dev/howdah/internal/durable"
 )
 
 // The Raft log is one file. It is trimmed by writing its tail to a new file and
@@ -81,21 +83,13 @@ func replaceLog(fs vfs.FS, path string, salt uint32, contents logContents) (*log
 		err = fs.Rename(path+".new", path)
 	}
 	if err == nil {
-		err = syncDir(fs, fs.PathDir(path))
+		err = durable.SyncDir(fs, fs.PathDir(path))
 	}
 	if err != nil {
 		file.Close()
 		return nil, err
 	}
 	return l, nil
-}
-
-func syncDir(fs vfs.FS, path string) error {
-	dir, err := fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // append returns once the record is durable.

@@ -8,10 +8,12 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/ipc"
@@ -35,9 +37,15 @@ func check(t testing.TB, err error) {
 // serve starts a master on a new port, so that the others must find it again after a restart.
 func serve(t *testing.T, name string, disk vfs.FS, peers ...*master) *master {
 	t.Helper()
+	return serveWith(t, 0, name, disk, peers...)
+}
+
+func serveWith(t *testing.T, electionTimeout time.Duration, name string, disk vfs.FS, peers ...*master) *master {
+	t.Helper()
 	listener, err := auth.Listen("127.0.0.1:0")
 	check(t, err)
 	config := Config{FS: disk, Dir: "/data/master", Machines: map[MachineID]Machine{1: counter{}}, TrimAfterBytes: 2000, Name: name, Address: listener.Addr().String()}
+	config.ElectionTimeout = electionTimeout
 	for _, peer := range peers {
 		config.Peers = append(config.Peers, peer.config.Address)
 	}
@@ -126,6 +134,27 @@ func TestLeaderWithoutAMajorityAnswersNothing(t *testing.T) {
 	if _, change := first.Propose(t.Context(), 1, nil); !errors.Is(read, ErrUnavailable) || !errors.Is(change, ErrUnavailable) {
 		t.Errorf("a read got %v and a change %v", read, change)
 	}
+}
+
+func TestLeaderWithAStalledDiskHandsOver(t *testing.T) {
+	const timeout = 200 * time.Millisecond
+	var stalled sync.RWMutex
+	first := serveWith(t, timeout, "first", errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileSyncData {
+			stalled.RLock()
+			defer stalled.RUnlock()
+		}
+		return nil
+	})))
+	others := []*master{serveWith(t, timeout, "second", vfs.NewMem(), first).joins(t), serveWith(t, timeout, "third", vfs.NewMem(), first).joins(t)}
+	for first.TakeOver(t.Context()) != nil {
+	}
+	stalled.Lock()
+	defer stalled.Unlock()
+	if _, err := first.Propose(t.Context(), 1, nil); !errors.Is(err, ErrUnavailable) {
+		t.Errorf("a change on the stalled disk got %v", err)
+	}
+	add(t, others, 1)
 }
 
 func logVersionOn(t *testing.T, disk vfs.FS) byte {

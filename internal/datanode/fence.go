@@ -33,7 +33,6 @@ type fence struct {
 	mu        sync.Mutex
 	seen      *workerpb.Term // never changed in place
 	commands  *commands      // of that term
-	unfenced  bool           // the master is of a release that names no terms
 	rejoining bool           // it has registered since the process started
 	saved     time.Time
 	warned    time.Time
@@ -79,7 +78,7 @@ func (f *fence) beginCommands() {
 // commands to end, so that none of those can take effect after one of its own.
 func (f *fence) admit(term *workerpb.Term) error {
 	switch {
-	case term == nil && (f.unfenced || f.seen == nil):
+	case term == nil && f.seen == nil:
 		return nil
 	case term == nil || !term.Follows(f.seen):
 		return ipc.Errorf(ipc.StandbyException, "this worker has seen term %d, and does not obey a master of term %d", f.seen.Number, term.GetNumber())
@@ -140,7 +139,7 @@ func (m fencedMaster) Invoke(ctx context.Context, method string, request, respon
 		return err
 	}
 	answer, ok := response.(interface{ GetLeader() *workerpb.Leader })
-	if !ok {
+	if !ok || answer.GetLeader() == nil {
 		return nil
 	}
 	return m.heardFrom(answer.GetLeader(), sent)
@@ -148,13 +147,13 @@ func (m fencedMaster) Invoke(ctx context.Context, method string, request, respon
 
 func (f *fence) heardFrom(leader *workerpb.Leader, asked time.Time) error {
 	f.mu.Lock()
-	f.rejoining, f.unfenced = true, leader == nil
-	err := f.admit(leader.GetTerm())
+	f.rejoining = true
+	err := f.admit(leader.Term)
 	due := time.Since(f.saved) > fenceSavePeriod
 	if due {
 		f.saved = time.Now()
 	}
-	if skew := consensus.Skew(asked, leader.GetTimeMs()); leader != nil && skew.Abs() > consensus.ToleratedSkew && time.Since(f.warned) > time.Minute {
+	if skew := consensus.Skew(asked, leader.TimeMs); skew.Abs() > consensus.ToleratedSkew && time.Since(f.warned) > time.Minute {
 		f.warned = time.Now()
 		f.config.Log.Warn(consensus.ClockAdvice("the master", skew))
 	}

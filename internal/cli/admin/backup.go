@@ -8,8 +8,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/howdah-dev/howdah/internal/cluster"
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/durable"
 	pb "github.com/howdah-dev/howdah/internal/proto/consensuspb"
 )
 
@@ -36,11 +39,7 @@ func backUp(c *call) error {
 		if err := os.Rename(file.Name(), path); err != nil {
 			return err
 		}
-		dir, err := os.Open(filepath.Dir(path))
-		if err != nil {
-			return err
-		}
-		if err = errors.Join(dir.Sync(), dir.Close()); err == nil {
+		if err = durable.SyncDir(vfs.Default, filepath.Dir(path)); err == nil {
 			c.printf("Saved %d rows, as of change %d, in %s.\n", count, index, path)
 		}
 		return err

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/howdah-dev/howdah/internal/consensus"
+	"github.com/howdah-dev/howdah/internal/durable"
 	"github.com/howdah-dev/howdah/internal/kv"
 )
 
@@ -29,7 +30,7 @@ func OpenStore(disk vfs.FS, dir string) (consensus.Store, error) {
 	s := &store{fs: disk, dir: dir, rows: kv.NewMemory()}
 	file, err := disk.Open(disk.PathJoin(dir, "rows"))
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, errors.Join(disk.MkdirAll(dir, 0o700), s.sync(disk.PathDir(dir)))
+		return s, durable.MakeDir(disk, dir, 0o700)
 	} else if err != nil {
 		return nil, err
 	}
@@ -74,13 +75,5 @@ func (s *store) Flush() error {
 		return err
 	}
 	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close(), s.fs.Rename(path+".new", path), s.sync(s.dir))
-}
-
-func (s *store) sync(dir string) error {
-	file, err := s.fs.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return errors.Join(err, file.Sync(), file.Close(), s.fs.Rename(path+".new", path), durable.SyncDir(s.fs, s.dir))
 }
