@@ -214,7 +214,7 @@ func (l *Layout) NodeSettings(node *Node) map[string]string {
 // it, else where it was, else at its default. No client is configured with a
 // worker's port, so that gives way to a free one; a master's does with freePorts.
 func (l *Layout) Listen(node *Node, freePorts bool) (Listeners, error) {
-	listeners := Listeners{}
+	listeners, ranBefore := Listeners{}, len(node.Addresses) > 0
 	for _, port := range node.Role.ports() {
 		set := l.Settings[port.setting.Name]
 		free := net.JoinHostPort(node.Host, "0")
@@ -227,6 +227,8 @@ func (l *Layout) Listen(node *Node, freePorts bool) (Listeners, error) {
 		if mayMove {
 			fallback = free
 		}
+		// A port that a newer release has added must not stop a cluster that ran without it.
+		mayMove = mayMove || set == "" && ranBefore && node.Addresses[port.name] == ""
 		listener, err := auth.Listen(cmp.Or(set, node.Addresses[port.name], fallback))
 		if errors.Is(err, syscall.EADDRINUSE) && mayMove {
 			listener, err = auth.Listen(free)
