@@ -48,6 +48,9 @@ func (m fencedService) Register(ctx context.Context, r *workerpb.RegisterRequest
 	}
 	response, err := m.masterService.Register(ctx, r)
 	if err == nil {
+		if r.Format == 0 {
+			response.BlockKey = m.cluster.BlockKey
+		}
 		m.formats.Store(r.Id.GetDatanodeUuid(), r.Format)
 		m.returned.started(r.Id.GetDatanodeUuid(), time.Now().Add(-time.Duration(r.UptimeMs)*time.Millisecond))
 		response.Leader = m.leader()

@@ -343,6 +343,7 @@ type RegisterResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ClusterId     string                 `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	PoolId        string                 `protobuf:"bytes,2,opt,name=pool_id,json=poolId,proto3" json:"pool_id,omitempty"`
+	BlockKey      []byte                 `protobuf:"bytes,3,opt,name=block_key,json=blockKey,proto3" json:"block_key,omitempty"` // for a worker that knows only format 1, in place of block_keys
 	BlockKeys     *BlockKeys             `protobuf:"bytes,14,opt,name=block_keys,json=blockKeys,proto3" json:"block_keys,omitempty"`
 	HeartbeatMs   int64                  `protobuf:"varint,4,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
 	Draining      bool                   `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"` // as in a heartbeat's answer
@@ -393,6 +394,13 @@ func (x *RegisterResponse) GetPoolId() string {
 		return x.PoolId
 	}
 	return ""
+}
+
+func (x *RegisterResponse) GetBlockKey() []byte {
+	if x != nil {
+		return x.BlockKey
+	}
+	return nil
 }
 
 func (x *RegisterResponse) GetBlockKeys() *BlockKeys {
@@ -1775,17 +1783,18 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x04seen\x18\x0f \x01(\v2\x13.howdah.worker.TermR\x04seen\x12\x1c\n" +
 	"\trejoining\x18\x10 \x01(\bR\trejoining\x12\x16\n" +
 	"\x06format\x18\x11 \x01(\rR\x06format\x12\x1b\n" +
-	"\tuptime_ms\x18\x12 \x01(\x03R\buptimeMs\"\xf7\x01\n" +
+	"\tuptime_ms\x18\x12 \x01(\x03R\buptimeMs\"\x8e\x02\n" +
 	"\x10RegisterResponse\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x17\n" +
-	"\apool_id\x18\x02 \x01(\tR\x06poolId\x127\n" +
+	"\apool_id\x18\x02 \x01(\tR\x06poolId\x12\x1b\n" +
+	"\tblock_key\x18\x03 \x01(\fR\bblockKey\x127\n" +
 	"\n" +
 	"block_keys\x18\x0e \x01(\v2\x18.howdah.worker.BlockKeysR\tblockKeys\x12!\n" +
 	"\fheartbeat_ms\x18\x04 \x01(\x03R\vheartbeatMs\x12\x1a\n" +
 	"\bdraining\x18\n" +
 	" \x01(\bR\bdraining\x12-\n" +
-	"\x06leader\x18\x0f \x01(\v2\x15.howdah.worker.LeaderR\x06leaderJ\x04\b\x03\x10\x04\"\xaa\x01\n" +
+	"\x06leader\x18\x0f \x01(\v2\x15.howdah.worker.LeaderR\x06leader\"\xaa\x01\n" +
 	"\x10HeartbeatRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12)\n" +
 	"\x05disks\x18\x02 \x03(\v2\x13.howdah.worker.DiskR\x05disks\x12\x1c\n" +
