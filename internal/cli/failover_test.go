@@ -236,3 +236,18 @@ func TestDamagedMasterSaysHowToMendIt(t *testing.T) {
 	sh.ok("haadmin", "-failover", followers[0].Name)
 	sh.verify(map[string][]byte{"/a": []byte("abc")})
 }
+
+func TestDecommissionOutlastsAFailoverUnderLoad(t *testing.T) {
+	sh := newCluster(t, "--masters", "3", "--workers", "4")
+	layout, err := cluster.Load(sh.home)
+	sh.must(err)
+	l, leaving := sh.startLoad("/load"), layout.Workers()[0]
+	sh.ok("decommission", leaving.Addresses["blocks"])
+	leader, _ := sh.masters()
+	sh.end(syscall.SIGKILL, leader)
+	sh.eventually("the worker is drained", func() bool { return strings.Contains(sh.ok("dfsadmin", "-report"), "Status : Decommissioned") })
+	sh.end(syscall.SIGKILL, sh.status().Nodes[len(layout.Masters())])
+	l.progress()
+	sh.verify(l.end())
+	sh.awaitHealthy()
+}
