@@ -69,12 +69,17 @@ func rootCommand() *cobra.Command {
 	}
 	group("A cluster on this machine", demoCommand(), upCommand(), downCommand(), statusCommand(), envCommand())
 	group("Files and jobs", fsCommand(), runCommand(), exampleCommand(), lzoIndexCommand(), logsCommand(),
-		adminCommand(admin.App, `List and kill applications, as "yarn application" does`))
+		adminCommand(admin.App, `List, explain, move and kill applications, as "yarn application" does`),
+		adminCommand(admin.Attempt, "List and fail an application's attempts"),
+		adminCommand(admin.Container, "List and signal an attempt's containers"),
+		adminCommand(admin.Queue, "Show the queues, and check their settings"))
 	root.AddCommand(hadoopVersionCommand())
 	group("Hadoop's jobs", streamingCommand(), jarCommand(), classpathCommand(), installJarsCommand(),
 		adminCommand(admin.Job, `List, show and kill jobs, as "mapred job" does`))
 	group("Operating",
 		adminCommand(admin.DFSAdmin, "Report on HDFS; set safe mode, quotas and snapshots"),
+		adminCommand(admin.Node, "List the workers that run containers"),
+		adminCommand(admin.RMAdmin, "Reload the queues; label, resize and retire workers"),
 		adminCommand(admin.HAAdmin, "Show and move leadership; back up, restore and upgrade the masters"),
 		fsckCommand(),
 		balancerCommand(), decommissionCommand(), maintenanceCommand(), recommissionCommand(),

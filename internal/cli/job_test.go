@@ -115,7 +115,7 @@ func TestAppAnswersAsApachesDoes(t *testing.T) {
 		"app -status application_1_0001": "Application with id 'application_1_0001' doesn't exist in RM or Timeline Server.\n",
 		"app -kill application_1_0001":   "Application with id 'application_1_0001' doesn't exist in RM.\n",
 		"app -list -appStates BUSY":      "The application state BUSY is invalid.\n",
-		"app -movetoqueue x":             "not built",
+		"app -launch x":                  "not built",
 	} {
 		if r := sh.fails(words(command), phrase); r.code != 255 {
 			t.Errorf("%s exited with %d", command, r.code)

@@ -13,7 +13,8 @@ import (
 var hadoopNames = map[string]map[string]string{
 	"hadoop": {"fs": "fs", "jar": "jar", "classpath": "classpath", "job": "job", "version": "hadoop-version"},
 	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "haadmin": "haadmin", "fsck": "fsck", "balancer": "balancer", "debug": "debug", "getconf": "getconf"},
-	"yarn":   {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app", "logs": "logs"},
+	"yarn": {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app", "applicationattempt": "attempt", "container": "container",
+		"node": "node", "cluster": "node", "queue": "queue", "rmadmin": "rmadmin", "logs": "logs"},
 	"mapred": {"job": "job", "streaming": "streaming", "classpath": "classpath"},
 }
 

@@ -6,6 +6,7 @@ package yarn
 import (
 	"fmt"
 	"net/url"
+	"strings"
 
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 )
@@ -78,6 +79,11 @@ const (
 	// NoLabel is how reports name the unlabelled workers.
 	NoLabel = "<DEFAULT_PARTITION>"
 )
+
+// Word is an enum's value as Hadoop prints it: without the prefix that it has on the wire.
+func Word(value fmt.Stringer, prefix string) string {
+	return strings.TrimPrefix(value.String(), prefix)
+}
 
 // ProxyPath is where the web proxy serves an application's own pages.
 func ProxyPath(id ApplicationID) string { return "/proxy/" + id.String() }

@@ -1,5 +1,5 @@
 // Package admin holds Hadoop's commands for operators: dfsadmin, haadmin, fsck, debug,
-// getconf and yarn's application.
+// getconf and those of yarn.
 //
 // Flags, results and exit codes are those of Apache's, because scripts parse
 // them. The commands use Hadoop's protocols, so they work on Apache Hadoop too.
@@ -25,7 +25,8 @@ import (
 // A Tool is a family of commands, of which the first argument picks one.
 type Tool struct {
 	name     string
-	failure  int // its exit code for every failure
+	failure  int  // its exit code for every failure
+	anyOrder bool // the command may stand after its options
 	commands []command
 }
 
@@ -74,6 +75,9 @@ func (t Tool) Run(ctx context.Context, settings *conf.Conf, args []string, stdou
 		t.printUsage(stdout, t.commands...)
 		return 0
 	}
+	if at := slices.IndexFunc(args, t.has); t.anyOrder && at > 0 {
+		args = slices.Concat(args[at:], args[:at])
+	}
 	c := &call{ctx: ctx, conf: settings, name: strings.TrimPrefix(args[0], "-"), args: args[1:], stdout: stdout, stderr: stderr}
 	i := slices.IndexFunc(t.commands, func(cmd command) bool { return strings.EqualFold(cmd.name, args[0]) })
 	if i < 0 {
@@ -99,6 +103,10 @@ func (t Tool) Run(ctx context.Context, settings *conf.Conf, args []string, stdou
 		t.printUsage(stderr, cmd)
 	}
 	return t.failure
+}
+
+func (t Tool) has(name string) bool {
+	return slices.ContainsFunc(t.commands, func(cmd command) bool { return cmd.name == name })
 }
 
 func (t Tool) printUsage(w io.Writer, commands ...command) {

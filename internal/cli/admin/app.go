@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,10 +17,15 @@ import (
 )
 
 // App is "yarn application".
-var App = Tool{name: "app", failure: 255, commands: []command{
+var App = Tool{name: "app", failure: 255, anyOrder: true, commands: []command{
 	{"-list", "[-appStates STATES] [-appTypes TYPES] [-appTags TAGS]", 0, many, withYARN(listApplications)},
 	{"-status", "ID", 1, 1, withYARN(applicationStatus)},
 	{"-kill", "ID...", 1, many, withYARN(killApplications)},
+	{"-movetoqueue", "ID -queue QUEUE", 3, 3, withYARN(moveToQueue)},
+	{"-changeQueue", "QUEUE -appId ID", 3, 3, withYARN(changeQueue)},
+	{"-updatePriority", "PRIORITY -appId ID", 3, 3, withYARN(updatePriority)},
+	{"-updateLifetime", "SECONDS -appId ID", 3, 3, withYARN(updateLifetime)},
+	{"why", "ID", 1, 1, withYARN(explain)},
 }}
 
 func withYARN(run func(*call, *client.Client) error) func(*call) error {
@@ -108,25 +114,34 @@ func applicationStatus(c *call, cluster *client.Client) error {
 	if err != nil {
 		return err
 	}
-	c.printf("Application Report : \n")
-	for _, field := range []field{
-		{"Application-Id", a.ID},
-		{"Application-Name", a.Name},
-		{"Application-Type", a.Type},
-		{"User", a.User},
-		{"Queue", a.Queue},
-		{"Start-Time", epochMillis(a.Started)},
-		{"Finish-Time", epochMillis(a.Finished)},
-		{"Progress", progress(a)},
-		{"State", a.State},
-		{"Final-State", a.Result},
-		{"Tracking-URL", a.TrackingURL},
-		{"RPC Port", a.Port},
-		{"AM Host", a.Host},
-		{"Diagnostics", a.Diagnostics},
-		{"Unmanaged Application", a.Unmanaged},
-	} {
-		c.printf("\t%s : %v\n", field.label, field.value)
+	r := a.Report
+	usage := r.GetAppResource_Usage()
+	const consumed = "%d MB-seconds, %d vcore-seconds"
+	c.printReport("Application Report : ",
+		field{"Application-Id", a.ID},
+		field{"Application-Name", a.Name},
+		field{"Application-Type", a.Type},
+		field{"User", a.User},
+		field{"Queue", a.Queue},
+		field{"Application Priority", a.Priority},
+		field{"Start-Time", r.GetStartTime()},
+		field{"Finish-Time", r.GetFinishTime()},
+		field{"Progress", progress(a)},
+		field{"State", a.State},
+		field{"Final-State", a.Result},
+		field{"Tracking-URL", a.TrackingURL},
+		field{"RPC Port", a.Port},
+		field{"AM Host", a.Host},
+		field{"Aggregate Resource Allocation", fmt.Sprintf(consumed, usage.GetMemorySeconds(), usage.GetVcoreSeconds())},
+		field{"Aggregate Resource Preempted", fmt.Sprintf(consumed, usage.GetPreemptedMemorySeconds(), usage.GetPreemptedVcoreSeconds())},
+		field{"Log Aggregation Status", yarn.Word(r.GetLogAggregationStatus(), "LOG_")},
+		field{"Diagnostics", a.Diagnostics},
+		field{"Unmanaged Application", a.Unmanaged},
+		field{"Application Node Label Expression", r.GetAppNodeLabelExpression()},
+		field{"AM container Node Label Expression", cmp.Or(r.GetAmNodeLabelExpression(), "null")})
+	for _, entry := range r.AppTimeouts {
+		timeout := entry.ApplicationTimeout
+		c.printf("\tTimeoutType : LIFETIME\tExpiryTime : %s\tRemainingTime : %dseconds\n", timeout.GetExpireTime(), timeout.GetRemainingTime())
 	}
 	c.printf("\n")
 	return nil

@@ -51,6 +51,9 @@ func New(config Config) *Client {
 // Close drops the connection. Masters that the client started go on.
 func (c *Client) Close() { c.conn.Close() }
 
+// Calls gives the whole client protocol, for what the Client has no method of its own.
+func (c *Client) Calls() yarnpb.ApplicationClientProtocolServiceClient { return c.rpc }
+
 // A Submission describes a new application.
 type Submission struct {
 	Name  string

@@ -44,6 +44,7 @@ type Application struct {
 	ID yarn.ApplicationID
 	Submission
 	User        string
+	Priority    int
 	Attempt     int
 	Unmanaged   bool
 	State       State
@@ -57,6 +58,7 @@ type Application struct {
 	Finished    time.Time // zero until it ends
 	Containers  int
 	Used        yarn.Resource
+	Report      *yarnpb.ApplicationReport // all that was said
 }
 
 // Ended reports whether the state is final.
@@ -66,9 +68,11 @@ func (a Application) Ended() bool {
 
 func applicationFrom(r *yarnpb.ApplicationReport) Application {
 	app := Application{
+		Report:      r,
 		ID:          yarn.ApplicationIDFrom(r.GetApplicationId()),
 		Submission:  Submission{r.GetName(), r.GetApplicationType(), r.GetQueue(), r.GetApplicationTags()},
 		User:        r.GetUser(),
+		Priority:    int(r.GetPriority().GetPriority()),
 		Attempt:     int(r.GetCurrentApplicationAttemptId().GetAttemptId()),
 		Unmanaged:   r.GetUnmanagedApplication(),
 		State:       r.GetYarnApplicationState(),
@@ -131,6 +135,8 @@ type Node struct {
 	HTTPAddress string
 	State       string // Hadoop's name for it, such as RUNNING or LOST
 	Health      string // what is wrong, if anything
+	Heard       time.Time
+	Labels      []string
 	Capacity    yarn.Resource
 	Used        yarn.Resource
 	Containers  int
@@ -138,13 +144,14 @@ type Node struct {
 
 // Nodes lists the workers that take containers, by address.
 func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
-	return c.nodes(ctx, yarnpb.NodeState_NS_RUNNING)
+	return c.NodesIn(ctx, yarnpb.NodeState_NS_RUNNING)
 }
 
 // AllNodes lists workers in any state, by address.
-func (c *Client) AllNodes(ctx context.Context) ([]Node, error) { return c.nodes(ctx) }
+func (c *Client) AllNodes(ctx context.Context) ([]Node, error) { return c.NodesIn(ctx) }
 
-func (c *Client) nodes(ctx context.Context, states ...yarnpb.NodeState) ([]Node, error) {
+// NodesIn lists the workers in some states, or in any if none is given, by address.
+func (c *Client) NodesIn(ctx context.Context, states ...yarnpb.NodeState) ([]Node, error) {
 	response, err := c.rpc.GetClusterNodes(ctx, &yarnpb.GetClusterNodesRequest{NodeStates: states})
 	var nodes []Node
 	for _, r := range response.GetNodeReports() {
@@ -154,6 +161,8 @@ func (c *Client) nodes(ctx context.Context, states ...yarnpb.NodeState) ([]Node,
 			HTTPAddress: r.GetHttpAddress(),
 			State:       strings.TrimPrefix(r.GetNodeState().String(), "NS_"),
 			Health:      r.GetHealthReport(),
+			Heard:       time.UnixMilli(r.GetLastHealthReportTime()),
+			Labels:      r.NodeLabels,
 			Capacity:    yarn.ResourceFrom(r.Capability),
 			Used:        yarn.ResourceFrom(r.Used),
 			Containers:  int(r.GetNumContainers()),

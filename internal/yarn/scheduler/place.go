@@ -25,7 +25,7 @@ func (p *partition) place() {
 	}
 	p.round++
 	for {
-		o := p.root.find(p.all.room())
+		o := p.root.find(boundless)
 		if o.node == nil {
 			return
 		}
@@ -43,35 +43,36 @@ func (p *partition) grant(o offer, instead *hold) {
 }
 
 // find returns an offer for the first in line, at or below a, that can be
-// served. Room bounds the size of any container that can be.
-func (a *account) find(room yarn.Resource) (o offer) {
+// served. Allowed is what the queues above it have left.
+func (a *account) find(allowed yarn.Resource) (o offer) {
 	if a.claim != nil {
-		return a.claim.find(room)
+		return a.claim.find(allowed)
 	}
-	room = room.Min(a.limit.Minus(a.used))
-	if !a.need.FitsIn(room) {
+	allowed, room := allowed.Min(a.limit.Minus(a.used)), a.partition.all.room()
+	mayFit := func(size yarn.Resource) bool { return size.FitsIn(allowed) && room.mayFit(size) }
+	if !mayFit(a.need) {
 		return o
 	}
 	round := a.partition.round
 	var best *account
 	for _, child := range a.children {
-		if child.need.FitsIn(room) && child.failedIn != round && (best == nil || child.before(best)) {
+		if mayFit(child.need) && child.failedIn != round && (best == nil || child.before(best)) {
 			best = child
 		}
 	}
 	if best == nil {
 		return o
 	}
-	if o = best.find(room); o.node != nil {
+	if o = best.find(allowed); o.node != nil {
 		return o
 	}
 	// Where one fails many may, so the rest are tried in one pass.
 	best.failedIn, best = round, nil
 	for _, child := range a.children {
-		if !child.need.FitsIn(room) || child.failedIn == round || best != nil && best.before(child) {
+		if !mayFit(child.need) || child.failedIn == round || best != nil && best.before(child) {
 			continue
 		}
-		if found := child.find(room); found.node != nil {
+		if found := child.find(allowed); found.node != nil {
 			best, o = child, found
 		} else {
 			child.failedIn = round
@@ -81,9 +82,9 @@ func (a *account) find(room yarn.Resource) (o offer) {
 }
 
 // find serves the claim's most urgent demand that can be served.
-func (c *claim) find(room yarn.Resource) offer {
+func (c *claim) find(allowed yarn.Resource) offer {
 	for _, d := range c.demands {
-		if d.total.count == 0 || !d.Size.FitsIn(room) {
+		if d.total.count == 0 || !d.Size.FitsIn(allowed) || !c.partition.all.room().mayFit(d.Size) {
 			continue
 		}
 		if o := c.offerFor(d); o.node != nil {

@@ -24,8 +24,36 @@ type pool struct {
 }
 
 type summary struct {
-	room yarn.Resource // the most free memory and the most free cores, perhaps of different nodes
-	load float64       // the least
+	room room
+	load float64 // the least
+}
+
+// A room says what fits on some node of a set. The most free memory and the most
+// free cores would not do: in a full cluster they are on different nodes.
+type room [len(coreSteps)]int32 // the most free MB beside at least so many free cores
+
+var coreSteps = [...]int64{1, 2, 3, 4, 5, 8, 16, 32}
+
+func roomOf(free yarn.Resource) (r room) {
+	for i := 0; i < len(r) && free.Cores >= coreSteps[i]; i++ {
+		r[i] = int32(min(max(free.MemoryMB, 0), math.MaxInt32))
+	}
+	return r
+}
+
+// stepOf is the index of the highest step that is no more than so many cores.
+var stepOf = func() (steps [33]uint8) {
+	for i, least := range coreSteps {
+		for cores := least; cores < int64(len(steps)); cores++ {
+			steps[cores] = uint8(i)
+		}
+	}
+	return steps
+}()
+
+// mayFit is false only if size fits on no node.
+func (r *room) mayFit(size yarn.Resource) bool {
+	return size.MemoryMB <= int64(r[stepOf[min(size.Cores, int64(len(stepOf)-1))]])
 }
 
 var vacant = summary{load: math.Inf(1)}
@@ -58,15 +86,18 @@ func (p *pool) remove(n *node) {
 }
 
 func (p *pool) refresh(n *node) {
-	p.set(n.slots[p.level], summary{n.Capacity.Minus(n.taken()), n.load()})
+	p.set(n.slots[p.level], summary{roomOf(n.Capacity.Minus(n.taken())), n.load()})
 }
 
 func (p *pool) set(slot int, leaf summary) {
 	i := len(p.tree)/2 + slot
 	p.tree[i] = leaf
 	for i /= 2; i > 0; i /= 2 {
-		left, right := p.tree[2*i], p.tree[2*i+1]
-		joint := summary{left.room.Max(right.room), min(left.load, right.load)}
+		left, right := &p.tree[2*i], &p.tree[2*i+1]
+		joint := summary{load: min(left.load, right.load)}
+		for step := range joint.room {
+			joint.room[step] = max(left.room[step], right.room[step])
+		}
 		if joint == p.tree[i] {
 			return
 		}
@@ -74,8 +105,7 @@ func (p *pool) set(slot int, leaf summary) {
 	}
 }
 
-// room is at least what is free on any one node.
-func (p *pool) room() yarn.Resource { return p.tree[1].room }
+func (p *pool) room() *room { return &p.tree[1].room }
 
 // lightest returns the least loaded node on which app may have size, if there
 // is one lighter than best, and best otherwise.
@@ -84,11 +114,11 @@ func (p *pool) lightest(size yarn.Resource, app *App, best *node) *node {
 }
 
 func (p *pool) search(i int, size yarn.Resource, app *App, best *node) *node {
-	if !size.FitsIn(p.tree[i].room) || best != nil && p.tree[i].load >= best.load() {
+	if !p.tree[i].room.mayFit(size) || best != nil && p.tree[i].load >= best.load() {
 		return best
 	}
 	if slot := i - len(p.tree)/2; slot >= 0 {
-		if n := p.nodes[slot]; app.mayUse(n) {
+		if n := p.nodes[slot]; app.mayUse(n) && n.taken().Plus(size).FitsIn(n.Capacity) {
 			return n
 		}
 		return best

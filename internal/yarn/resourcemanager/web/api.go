@@ -121,7 +121,7 @@ func (r request) metrics() (any, error) {
 		"totalNodes": len(nodes.NodeReports), "activeNodes": count[yarnpb.NodeState_NS_RUNNING],
 	}
 	for state := yarnpb.NodeState_NS_UNHEALTHY; state <= yarnpb.NodeState_NS_SHUTDOWN; state++ {
-		metrics[strings.ToLower(name(state, "NS_"))+"Nodes"] = count[state]
+		metrics[strings.ToLower(yarn.Word(state, "NS_"))+"Nodes"] = count[state]
 	}
 	return object{"clusterMetrics": metrics}, nil
 }
@@ -139,7 +139,7 @@ func (r request) scheduler() (any, error) {
 func describeQueue(q *yarnpb.QueueInfo) object {
 	s, unlabelled := q.QueueStatistics, q.QueueConfigurationsMap[0].QueueConfigurations
 	info := object{
-		"queueName": q.GetQueueName(), "queuePath": q.GetQueuePath(), "state": name(q.GetState(), "Q_"), "weight": q.GetWeight(),
+		"queueName": q.GetQueueName(), "queuePath": q.GetQueuePath(), "state": yarn.Word(q.GetState(), "Q_"), "weight": q.GetWeight(),
 		"capacity": 100 * q.GetCapacity(), "maxCapacity": 100 * q.GetMaximumCapacity(), "usedCapacity": 100 * q.GetCurrentCapacity(),
 		"absoluteCapacity": 100 * unlabelled.GetAbsoluteCapacity(), "absoluteMaxCapacity": 100 * unlabelled.GetAbsoluteMaxCapacity(),
 		"absoluteUsedCapacity": 100 * q.GetCurrentCapacity() * unlabelled.GetAbsoluteCapacity(),
@@ -223,7 +223,7 @@ func describeNode(n *yarnpb.NodeReport) object {
 	free := freeOn(n)
 	return object{
 		"id": yarn.NodeIDFrom(n.NodeId).String(), "nodeHostName": n.NodeId.GetHost(), "nodeHTTPAddress": n.GetHttpAddress(),
-		"rack": n.GetRackName(), "state": name(n.GetNodeState(), "NS_"), "nodeLabels": orNone(n.NodeLabels),
+		"rack": n.GetRackName(), "state": yarn.Word(n.GetNodeState(), "NS_"), "nodeLabels": orNone(n.NodeLabels),
 		"lastHealthUpdate": n.GetLastHealthReportTime(), "healthReport": n.GetHealthReport(), "numContainers": n.GetNumContainers(),
 		"usedMemoryMB": n.Used.GetMemory(), "usedVirtualCores": n.Used.GetVirtualCores(),
 		"availMemoryMB": free.MemoryMB, "availableVirtualCores": free.Cores,

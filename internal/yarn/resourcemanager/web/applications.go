@@ -72,7 +72,7 @@ func describeApplication(r *yarnpb.ApplicationReport) object {
 	id, usage := yarn.ApplicationIDFrom(r.ApplicationId), r.AppResource_Usage
 	app := object{
 		"id": id.String(), "clusterId": id.Cluster, "user": r.GetUser(), "name": r.GetName(), "queue": r.GetQueue(),
-		"state": r.GetYarnApplicationState().String(), "finalStatus": name(r.GetFinalApplicationStatus(), "APP_"),
+		"state": r.GetYarnApplicationState().String(), "finalStatus": yarn.Word(r.GetFinalApplicationStatus(), "APP_"),
 		"progress": 100 * r.GetProgress(), "diagnostics": r.GetDiagnostics(), "trackingUI": "UNASSIGNED",
 		"applicationType": r.GetApplicationType(), "applicationTags": strings.Join(r.ApplicationTags, ","), "priority": r.Priority.GetPriority(),
 		"startedTime": r.GetStartTime(), "launchTime": r.GetLaunchTime(), "finishedTime": r.GetFinishTime(),
@@ -82,7 +82,7 @@ func describeApplication(r *yarnpb.ApplicationReport) object {
 		"runningContainers": usage.GetNumUsedContainers(), "memorySeconds": usage.GetMemorySeconds(), "vcoreSeconds": usage.GetVcoreSeconds(),
 		"preemptedMemorySeconds": usage.GetPreemptedMemorySeconds(), "preemptedVcoreSeconds": usage.GetPreemptedVcoreSeconds(),
 		"queueUsagePercentage": usage.GetQueueUsagePercentage(), "clusterUsagePercentage": usage.GetClusterUsagePercentage(),
-		"logAggregationStatus": name(r.GetLogAggregationStatus(), "LOG_"), "unmanagedApplication": r.GetUnmanagedApplication(),
+		"logAggregationStatus": yarn.Word(r.GetLogAggregationStatus(), "LOG_"), "unmanagedApplication": r.GetUnmanagedApplication(),
 		"timeouts": object{"timeout": describeAll(r.AppTimeouts, func(t *yarnpb.AppTimeoutsMap) object {
 			return object{"type": "LIFETIME", "expiryTime": t.ApplicationTimeout.GetExpireTime(), "remainingTimeInSeconds": t.ApplicationTimeout.GetRemainingTime()}
 		})},
@@ -107,7 +107,7 @@ func (r request) attempts() (any, error) {
 	return object{"appAttempts": object{"appAttempt": describeAll(response.GetApplicationAttempts(), func(a *yarnpb.ApplicationAttemptReport) object {
 		id := yarn.AttemptIDFrom(a.ApplicationAttemptId)
 		attempt := object{
-			"id": id.Number, "appAttemptId": id.String(), "appAttemptState": name(a.GetYarnApplicationAttemptState(), "APP_ATTEMPT_"),
+			"id": id.Number, "appAttemptId": id.String(), "appAttemptState": yarn.Word(a.GetYarnApplicationAttemptState(), "APP_ATTEMPT_"),
 			"startTime": a.GetStartTime(), "finishedTime": a.GetFinishTime(), "diagnosticsInfo": a.GetDiagnostics(),
 			"containerId": "", "nodeId": "", "nodeHttpAddress": "", "logsLink": "",
 		}
@@ -136,7 +136,7 @@ func (r request) containers() (any, error) {
 	return object{"container": describeAll(response.GetContainers(), func(c *yarnpb.ContainerReport) object {
 		node := yarn.NodeIDFrom(c.NodeId).String()
 		return object{
-			"containerId": yarn.ContainerIDFrom(c.ContainerId).String(), "containerState": name(c.GetContainerState(), "C_"),
+			"containerId": yarn.ContainerIDFrom(c.ContainerId).String(), "containerState": yarn.Word(c.GetContainerState(), "C_"),
 			"allocatedMB": c.Resource.GetMemory(), "allocatedVCores": c.Resource.GetVirtualCores(), "priority": c.Priority.GetPriority(),
 			"assignedNodeId": node, "nodeId": node, "nodeHttpAddress": c.GetNodeHttpAddress(), "logUrl": c.GetLogUrl(),
 			"startedTime": c.GetCreationTime(), "finishedTime": c.GetFinishTime(),

@@ -8,7 +8,6 @@ package web
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -96,9 +95,4 @@ func writeError(w http.ResponseWriter, err error) {
 	writeJSON(w, status, object{"RemoteException": object{
 		"exception": class[strings.LastIndexByte(class, '.')+1:], "javaClassName": class, "message": e.Message,
 	}})
-}
-
-// name is an enum's value as Hadoop's REST API spells it.
-func name(value fmt.Stringer, prefix string) string {
-	return strings.TrimPrefix(value.String(), prefix)
 }
