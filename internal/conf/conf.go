@@ -165,7 +165,12 @@ func ParseSite(data []byte) (map[string]string, error) {
 	}
 	values := map[string]string{}
 	for _, p := range file.Properties {
-		values[strings.TrimSpace(p.Name)] = strings.TrimSpace(p.Value)
+		name, value := strings.TrimSpace(p.Name), strings.TrimSpace(p.Value)
+		// An access list that begins with a space names groups, and no users.
+		if strings.Contains(name, "acl") && !strings.Contains(name, ".enable") && strings.HasPrefix(p.Value, " ") {
+			value = " " + value
+		}
+		values[name] = value
 	}
 	return values, nil
 }

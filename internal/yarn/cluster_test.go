@@ -18,6 +18,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
@@ -98,6 +99,7 @@ type cluster struct {
 	conf    *conf.Conf
 	group   *consensus.Group
 	rm      *resourcemanager.ResourceManager
+	admin   yarnpb.ResourceManagerAdministrationProtocolServiceClient
 	workers []*worker
 }
 
@@ -137,7 +139,9 @@ func (c *cluster) startMaster(clients, masters net.Listener) {
 		Dir:      filepath.Join(c.dir, "master"),
 		Machines: map[consensus.MachineID]consensus.Machine{resourcemanager.MachineID: resourcemanager.Machine()},
 	}))
-	c.rm = must(resourcemanager.Start(resourcemanager.Config{Conf: c.conf, Group: c.group, Client: clients, Scheduler: masters}))
+	admin := must(auth.Listen("127.0.0.1:0"))
+	c.admin.Invoker = dial(c.t, admin.Addr().String(), yarn.AdminProtocol, nil)
+	c.rm = must(resourcemanager.Start(resourcemanager.Config{Conf: c.conf, ConfDir: c.dir, Group: c.group, Client: clients, Scheduler: masters, Admin: admin}))
 }
 
 func (c *cluster) stopMaster() {
@@ -254,7 +258,12 @@ func (c *cluster) drive() *driver { return drive(c.t, c.Client) }
 
 func drive(t testing.TB, through *client.Client) *driver {
 	t.Helper()
-	master, err := through.StartUnmanaged(t.Context(), client.Submission{Name: t.Name()})
+	return driveIn(t, through, "")
+}
+
+func driveIn(t testing.TB, through *client.Client, queue string) *driver {
+	t.Helper()
+	master, err := through.StartUnmanaged(t.Context(), client.Submission{Name: t.Name(), Queue: queue})
 	check(t, err)
 	t.Cleanup(master.Close)
 	return &driver{Master: master, t: t, completed: map[yarn.ContainerID]client.Completion{}}

@@ -137,7 +137,7 @@ func containerStatus(c *call, cluster *client.Client) error {
 	c.printReport("Container Report : ", field{"Container-Id", id}, field{"Start-Time", r.GetCreationTime()}, field{"Finish-Time", r.GetFinishTime()},
 		field{"State", yarn.Word(r.GetContainerState(), "C_")}, field{"Execution-Type", r.GetExecutionType()}, field{"LOG-URL", r.GetLogUrl()},
 		field{"Host", yarn.NodeIDFrom(r.NodeId)}, field{"NodeHttpAddress", cmp.Or(r.GetNodeHttpAddress(), yarn.NotAvailable)},
-		field{"ExposedPorts", yarn.NotAvailable}, field{"Diagnostics", r.GetDiagnosticsInfo()})
+		field{"ExposedPorts", ""}, field{"Diagnostics", r.GetDiagnosticsInfo()})
 	return nil
 }
 
