@@ -130,11 +130,15 @@ func (s session) await(pattern, script string, args ...string) string {
 // startJavaSession also compiles the jobs in java/mapreduce, as a user would, into jobs.jar.
 func startJavaSession(t *testing.T) session {
 	s := newSession(t, startHowdah(t))
-	sources, err := filepath.Abs("java/mapreduce")
-	check(t, err)
 	expectText(t, s.log(1, `hadoop jar "$1" wordcount /in /out`, tools(t).Examples), "howdah install-jars")
-	s.run(`howdah install-jars; javac -proc:none -cp "$(hadoop classpath)" -d classes "$1"/*.java; jar cf jobs.jar -C classes .`, sources)
+	s.compileJavaJobs()
 	return s
+}
+
+func (s session) compileJavaJobs() {
+	sources, err := filepath.Abs("java/mapreduce")
+	check(s.T, err)
+	s.run(`howdah install-jars; javac -proc:none -cp "$(hadoop classpath)" -d classes "$1"/*.java; jar cf jobs.jar -C classes .`, sources)
 }
 
 func TestJavaMapReduce(t *testing.T) {
