@@ -41,7 +41,7 @@ func (l *load) isOutside() bool { return max(l.excess, -l.excess) > l.margin }
 
 // Balance returns how many bytes must move to bring every worker within the
 // threshold, and the moves of one round. A worker takes part in one move at
-// most, so its bandwidth is not shared. Moves within a rack are preferred.
+// most, so its bandwidth is not shared. Moves within a rack come first: no rule forbids them.
 func (r *Roster) Balance(b Balancing, now time.Time) (bytesLeft int64, moves []*Move) {
 	workers := slices.DeleteFunc(r.All(), func(w *Worker) bool {
 		return !r.Present(w, now) || !w.InService() || w.Info.GetCapacity() == 0 || !b.Workers(w)
@@ -65,8 +65,8 @@ func (r *Roster) Balance(b Balancing, now time.Time) (bytesLeft int64, moves []*
 	slices.SortStableFunc(sources, func(a, b *load) int { return cmp.Compare(b.excess-b.margin, a.excess-a.margin) })
 	slices.SortStableFunc(targets, func(a, b *load) int { return cmp.Compare(a.excess+a.margin, b.excess+b.margin) })
 	// First the workers that are both outside the threshold, then those of which one is.
-	for _, outside := range []int{2, 1} {
-		for _, sameRack := range []bool{true, false} {
+	for _, sameRack := range []bool{true, false} {
+		for _, outside := range []int{2, 1} {
 			moves = append(moves, pair(sources, targets, func(from, to *load) bool {
 				both, either := from.isOutside() && to.isOutside(), from.isOutside() || to.isOutside()
 				return (both || either && outside == 1) && (!sameRack || from.Rack == to.Rack)

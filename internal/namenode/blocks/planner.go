@@ -168,6 +168,9 @@ func (t *turn) watchWorkers() {
 	}
 	if improved { // a block that had no source or no target may have one
 		t.rescan()
+		for _, e := range t.retries {
+			e.retryAt = t.now
+		}
 	}
 	for _, post := range changed {
 		post.scan, post.heldUp = scan{}, false

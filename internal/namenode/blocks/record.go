@@ -88,14 +88,9 @@ func (r *Roster) Recheck(v namespace.View, w *Worker, ids []uint64, now time.Tim
 
 // Changes returns what the answers mean for the record. Every question must have one.
 func (c *Recheck) Changes() []*pb.ReplicaChange {
-	answers, changes, worker := map[uint64]*workerpb.Replica{}, c.changes, c.worker.Number
-	for _, q := range c.Questions {
-		for _, r := range q.Answer.Replicas {
-			answers[r.Block] = r
-		}
-	}
+	heard, changes, worker := testimonyOf(c.Questions), c.changes, c.worker.Number
 	for _, b := range c.known {
-		held := answers[b.ID]
+		held := heard.of(c.worker, b)
 		add, mark := Change(pb.ReplicaChange_ADD, b, worker, c.worker.DiskNumber(held.GetDisk())), Change(pb.ReplicaChange_MARK_CORRUPT, b, worker, 0)
 		switch {
 		case IsWhole(held, b.Stamp, b.Length):

@@ -154,6 +154,7 @@ func (t *turn) scanEverything() {
 
 func (t *turn) scanWorker(post *post) {
 	s, read := &post.scan, 0
+	post.heldUp = post.heldUp && s.read > 0
 	for ; int(s.disk) <= len(post.Disks); s.disk, s.after = s.disk+1, 0 {
 		if !post.suspect(s.disk) {
 			continue
@@ -173,7 +174,6 @@ func (t *turn) scanWorker(post *post) {
 		// Each state that drains is followed by the one that it leads to.
 		t.amend(post, func(w *pb.Worker) { w.Service++ })
 	}
-	post.heldUp = false
 	t.endPass(s, drainingRescan)
 }
 

@@ -28,8 +28,8 @@ type step struct {
 	// The victim's replica is removed if all the survivors say that they hold the block.
 	victim    *Worker
 	survivors []*Worker
-	verify    bool // after reading it through
-	settled   bool // the step has changed the record
+	reader    *Worker // the one of them that first reads its replica through
+	settled   bool    // the step has changed the record
 }
 
 // tidy makes the step remove what a whole block has too much of.
@@ -38,12 +38,12 @@ func (s *step) tidy(c *condition) {
 	if victim, found := c.victim(); found {
 		s.victim, s.survivors = victim.Worker, c.soundWithout(victim.Worker)
 		// Damage that nobody has seen must not be all that stays.
-		s.verify = len(s.survivors) == 1 || len(c.corrupt) > 0
+		s.reader = s.survivors[c.ID%uint64(len(s.survivors))]
 	}
 }
 
 func (t *Task) add(s *step) {
-	if t.steps = append(t.steps, s); t.To != nil || s.verify {
+	if t.steps = append(t.steps, s); t.To != nil || s.reader != nil {
 		t.bytes += s.block.Length
 	}
 }
@@ -72,14 +72,18 @@ type Question struct {
 
 // Questions returns what to ask once the order has ended, well or not.
 func (t *Task) Questions(orderFailed bool) (questions []*Question) {
-	byWorker := map[uint32]*Question{}
+	type kind struct {
+		worker uint32
+		verify bool
+	}
+	byKind := map[kind]*Question{}
 	ask := func(w *Worker, block uint64, verify bool) {
-		q := byWorker[w.Number]
+		q := byKind[kind{w.Number, verify}]
 		if q == nil {
-			q = &Question{Worker: w, Request: &workerpb.InspectReplicasRequest{}}
-			byWorker[w.Number], questions = q, append(questions, q)
+			q = &Question{Worker: w, Request: &workerpb.InspectReplicasRequest{Verify: verify}}
+			byKind[kind{w.Number, verify}], questions = q, append(questions, q)
 		}
-		q.Request.Blocks, q.Request.Verify = append(q.Request.Blocks, block), q.Request.Verify || verify
+		q.Request.Blocks = append(q.Request.Blocks, block)
 	}
 	for _, s := range t.steps {
 		// Whatever the source says, the target's own word counts: it may have had the replica all along.
@@ -90,14 +94,19 @@ func (t *Task) Questions(orderFailed bool) (questions []*Question) {
 			ask(t.From, s.block.ID, false)
 		}
 		for _, w := range s.survivors {
-			ask(w, s.block.ID, s.verify)
+			ask(w, s.block.ID, w == s.reader)
 		}
 	}
 	return questions
 }
 
-// testimony is the replicas of the workers that have answered, by worker and block.
-type testimony map[uint32]map[uint64]*workerpb.Replica
+// testimony is the answers. It has nil for a replica that a worker has said it lacks.
+type testimony map[replicaOn]*workerpb.Replica
+
+type replicaOn struct {
+	worker uint32
+	block  uint64
+}
 
 func testimonyOf(questions []*Question) testimony {
 	heard := testimony{}
@@ -105,20 +114,27 @@ func testimonyOf(questions []*Question) testimony {
 		if q.Answer == nil {
 			continue
 		}
-		heard[q.Worker.Number] = make(map[uint64]*workerpb.Replica, len(q.Answer.Replicas))
+		for _, block := range q.Request.Blocks {
+			heard[replicaOn{q.Worker.Number, block}] = nil
+		}
 		for _, r := range q.Answer.Replicas {
-			heard[q.Worker.Number][r.Block] = r
+			heard[replicaOn{q.Worker.Number, r.Block}] = r
 		}
 	}
 	return heard
 }
 
+func (t testimony) of(w *Worker, b *namespace.Block) *workerpb.Replica {
+	return t[replicaOn{w.Number, b.ID}]
+}
+
 func (t testimony) holds(w *Worker, b *namespace.Block) bool {
-	return IsWhole(t[w.Number][b.ID], b.Stamp, b.Length)
+	return IsWhole(t.of(w, b), b.Stamp, b.Length)
 }
 
 func (t testimony) lacks(w *Worker, b *namespace.Block) bool {
-	return t[w.Number] != nil && !t.holds(w, b)
+	_, answered := t[replicaOn{w.Number, b.ID}]
+	return answered && !t.holds(w, b)
 }
 
 // IsWhole reports whether a replica is finalized and undamaged, with this stamp and length.
@@ -142,7 +158,7 @@ func (t *Task) Changes(answered []*Question) (changes []*pb.ReplicaChange) {
 			broken = append(broken, t.From)
 		}
 		if copied {
-			changes = append(changes, Change(pb.ReplicaChange_ADD, b, t.To.Number, t.To.DiskNumber(heard[t.To.Number][b.ID].Disk)))
+			changes = append(changes, Change(pb.ReplicaChange_ADD, b, t.To.Number, t.To.DiskNumber(heard.of(t.To, b).Disk)))
 		}
 		for _, w := range broken {
 			changes = append(changes, Change(pb.ReplicaChange_MARK_CORRUPT, b, w.Number, 0))

@@ -155,7 +155,7 @@ func (t *txn) addBlock(r *hdfspb.AddBlockRequest) error {
 
 // repeatsAddBlock reports whether the file already has the block that comes after previous.
 func (t *txn) repeatsAddBlock(file *Inode, last *Extent, previous *hdfspb.ExtendedBlock) bool {
-	if !file.Writing || last.Length > 0 {
+	if !file.Writing || last.Length > 0 || last.Block.ID == previous.GetBlockId() {
 		return false
 	}
 	return previous == nil || last.Offset > 0 && t.extentAt(file, last.Offset-1).Block.ID == previous.GetBlockId()
