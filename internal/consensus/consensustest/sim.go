@@ -35,6 +35,8 @@ type Node struct {
 	Name string
 	Disk *Disk
 	Side int // nodes hear only those on the same side
+	// A Paused node sees no time pass, does no work and hears nothing.
+	Paused bool
 
 	jobs []*job
 }
@@ -103,7 +105,7 @@ func (s *Sim) Crash(n *Node) {
 	n.Member, n.jobs, n.Disk = nil, nil, n.Disk.Restart()
 	if s.Random.IntN(2) == 0 { // only a process died, so its connections close
 		for _, other := range s.Nodes {
-			if other.Member != nil {
+			if other.Member != nil && !other.Paused {
 				other.Lost(id)
 			}
 		}
@@ -125,7 +127,7 @@ func (s *Sim) Heal() {
 	s.LossPercent = 0
 	for range 100 * consensus.ElectionTicks {
 		for _, n := range s.Nodes {
-			n.Side = 0
+			n.Side, n.Paused = 0, false
 			s.Start(n)
 		}
 		s.Tick()
@@ -141,7 +143,7 @@ func (s *Sim) Heal() {
 // Tick lets one tick pass.
 func (s *Sim) Tick() {
 	for _, n := range s.Nodes {
-		if n.Member == nil {
+		if n.Member == nil || n.Paused {
 			continue
 		}
 		n.Member.Tick()
@@ -184,7 +186,7 @@ func (s *Sim) unlucky() bool { return s.LossPercent > 0 && s.Random.IntN(100) < 
 
 // work takes one step of one of a node's jobs, and collects its messages.
 func (s *Sim) work(n *Node) (busy bool) {
-	if n.Member == nil {
+	if n.Member == nil || n.Paused {
 		return false
 	}
 	for next := n.NextJob(); next != nil; next = n.NextJob() {
@@ -229,7 +231,9 @@ func (s *Sim) Replace(n *Node) {
 }
 
 func (s *Sim) deliver(p packet) {
-	i := slices.IndexFunc(s.Nodes, func(n *Node) bool { return n.Member != nil && n.ID() == p.message.GetTo() && n.Side == p.from.Side })
+	i := slices.IndexFunc(s.Nodes, func(n *Node) bool {
+		return n.Member != nil && !n.Paused && n.ID() == p.message.GetTo() && n.Side == p.from.Side
+	})
 	arrives, message := i >= 0 && !s.unlucky(), p.message
 	if arrives && p.rows != nil {
 		message = proto.CloneOf(message)

@@ -50,7 +50,8 @@ type Planner struct {
 	noticed []uint64
 
 	needy, everything scan
-	nextScan          int // whose turn it is, among equals
+	sawMisplaced      bool // since everything was last hastened; no index would find such a block again
+	nextScan          int  // whose turn it is, among equals
 	toReconcile       []uint32
 }
 
@@ -163,8 +164,9 @@ func (t *turn) watchWorkers() {
 			t.everything.hasten()
 		}
 	}
-	if racksBefore < 2 && len(t.racks) >= 2 {
+	if racksBefore < 2 && len(t.racks) >= 2 || improved && t.sawMisplaced {
 		t.everything.hasten()
+		t.sawMisplaced = false
 	}
 	if improved { // a block that had no source or no target may have one
 		t.rescan()
@@ -265,6 +267,7 @@ func (t *turn) examine(b *namespace.Block) (*condition, risk) {
 			t.posts[w.Number-1].heldUp = true
 		}
 	}
+	t.sawMisplaced = t.sawMisplaced || c.wantsOtherRack() && c.counted >= c.need
 	_, hasVictim := c.victim()
 	switch {
 	case len(c.sources) == 0:

@@ -65,7 +65,7 @@ func (t *txn) forgetTombstones(r *pb.ForgetTombstones) {
 			t.Tombstones--
 			t.tx.Delete(key(tombstoneRow, uint64(r.Worker), block))
 		}
-		if b := t.Block(block); b != nil && b.NeedsRepair() { // the worker may now take a new replica
+		if t.Block(block) != nil { // the worker may now take a new replica, and be the only one of its rack
 			t.result.Repair = append(t.result.Repair, block)
 		}
 	}
