@@ -24,7 +24,11 @@ func idleMemory(l *lab) error {
 }
 
 // compareClusters fills a line with one figure of Howdah and of a peer, and adds it to the table.
-func (l *lab) compareClusters(line comparison, peer *setup, measure func(*setup, *harness.Cluster) (float64, error)) (err error) {
+func (l *lab) compareClusters(line comparison, peer *setup, measure func(*setup, *harness.Cluster) (float64, error)) error {
+	return l.compareSetups(line, howdahCluster, peer, measure)
+}
+
+func (l *lab) compareSetups(line comparison, ours, peer *setup, measure func(*setup, *harness.Cluster) (float64, error)) (err error) {
 	figure := func(s *setup) (float64, error) {
 		if !l.has(s.system) {
 			return 0, nil
@@ -35,7 +39,7 @@ func (l *lab) compareClusters(line comparison, peer *setup, measure func(*setup,
 		}
 		return measure(s, cluster)
 	}
-	if line.ours, err = figure(howdahCluster); err != nil {
+	if line.ours, err = figure(ours); err != nil {
 		return err
 	}
 	if line.theirs, err = figure(peer); err != nil {

@@ -32,6 +32,7 @@ var allSystems = []string{howdah, apache, spark, duckDB, javaClient, goClient}
 type setup struct {
 	name, system string
 	apache       harness.ApacheOptions
+	flags        []string // for "howdah up"
 }
 
 var (
@@ -104,7 +105,7 @@ func (l *lab) cluster(s *setup) (cluster *harness.Cluster, err error) {
 	log.Print("starting ", s.name)
 	syscall.Sync() // or the first fsync would pay for the build's writes
 	if s.system == howdah {
-		cluster, err = l.howdah.Start(l.ctx)
+		cluster, err = l.howdah.Start(l.ctx, s.flags...)
 	} else {
 		cluster, err = harness.StartApache(l.ctx, l.java, s.apache)
 	}

@@ -48,7 +48,10 @@ var rows = []row{
 	{"large-file", "storage", largeFile},
 	{"ls", "storage", listCommand},
 	{"failover", "storage", failover},
+	{"repair-small", "repair", repairSmall},
+	{"repair-large", "repair", repairLarge},
 	{"many-files", "scale", manyFiles},
+	{"rack-repair", "scale", rackRepair},
 }
 
 func main() {

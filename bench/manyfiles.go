@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/howdah-dev/howdah/compat/harness"
-	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 )
@@ -100,11 +98,8 @@ type crowd struct {
 }
 
 func newCrowd(ctx context.Context, cluster *harness.Cluster) (*crowd, error) {
-	connect := func(protocol string) *ipc.Client {
-		return ipc.NewClient(ipc.ClientConfig{Addresses: []string{strings.TrimPrefix(cluster.URI, "hdfs://")}, Protocol: protocol, Patience: time.Minute})
-	}
 	c := &crowd{ctx: ctx}
-	c.namenode.Invoker, c.master.Invoker = connect(hdfspb.ClientProtocol), connect(workerpb.MasterProtocol)
+	c.namenode.Invoker, c.master.Invoker = connectTo(cluster, hdfspb.ClientProtocol), connectTo(cluster, workerpb.MasterProtocol)
 	for i := range harness.Workers {
 		name, none := fmt.Sprint("simulated-", i), new(uint32(0))
 		disks := []*workerpb.Disk{{Id: name, CapacityBytes: 1 << 50, FreeBytes: 1 << 50}}
@@ -146,14 +141,18 @@ func (c *crowd) growTo(files int) error {
 	return err
 }
 
+func createRequest(name, client *string) *hdfspb.CreateRequest {
+	return &hdfspb.CreateRequest{
+		Src: name, ClientName: client, Masked: &hdfspb.FsPermission{Perm: new(uint32(0o644))}, CreateFlag: new(uint32(hdfspb.CreateFlag_CREATE)),
+		CreateParent: new(true), Replication: new(uint32(harness.Workers)), BlockSize: new(uint64(128 << 20)),
+	}
+}
+
 func (c *crowd) write(first, count int) error {
 	client, closes := new("crowd"), make([]*hdfspb.CompleteRequest, count)
 	err := inParallel(count, func(i int) error {
 		name := new(c.name(first + i))
-		created, err := c.namenode.Create(c.ctx, &hdfspb.CreateRequest{
-			Src: name, ClientName: client, Masked: &hdfspb.FsPermission{Perm: new(uint32(0o644))}, CreateFlag: new(uint32(hdfspb.CreateFlag_CREATE)),
-			CreateParent: new(true), Replication: new(uint32(harness.Workers)), BlockSize: new(uint64(128 << 20)),
-		})
+		created, err := c.namenode.Create(c.ctx, createRequest(name, client))
 		if err != nil {
 			return err
 		}

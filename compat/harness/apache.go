@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 type ApacheOptions struct {
 	// YARN adds a ResourceManager and its NodeManagers, set up for MapReduce.
 	YARN bool
+	// Workers, if not zero, takes the place of the usual number.
+	Workers int
 	// Settings go into the site file of daemons and clients.
 	Settings map[string]string
 }
@@ -43,7 +46,7 @@ func StartApache(ctx context.Context, java *Java, options ApacheOptions) (*Clust
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	a := apache{&Cluster{Dir: dir, ConfDir: filepath.Join(dir, "conf"), guard: guard}, java}
+	a := apache{&Cluster{Dir: dir, ConfDir: filepath.Join(dir, "conf"), guard: guard}, java, cmp.Or(options.Workers, Workers)}
 	if err := a.start(ctx, options); err != nil {
 		return nil, errors.Join(fmt.Errorf("start Apache Hadoop: %w", err), a.Stop())
 	}
@@ -52,7 +55,8 @@ func StartApache(ctx context.Context, java *Java, options ApacheOptions) (*Clust
 
 type apache struct {
 	*Cluster
-	java *Java
+	java    *Java
+	workers int
 }
 
 func (a apache) start(ctx context.Context, options ApacheOptions) error {
@@ -87,7 +91,7 @@ func (a apache) start(ctx context.Context, options ApacheOptions) error {
 // launch starts a master and its workers, all at once.
 func (a apache) launch(master, masterClass, worker, workerClass string) error {
 	err := a.launchOne(master, masterClass)
-	for n := 1; n <= Workers && err == nil; n++ {
+	for n := 1; n <= a.workers && err == nil; n++ {
 		err = a.launchOne(fmt.Sprint(worker, n), workerClass)
 	}
 	return err
@@ -117,7 +121,7 @@ func (a apache) awaitWorkers(ctx context.Context, address, bean, metric string) 
 	url := fmt.Sprintf("http://%s/jmx?get=Hadoop:service=%s::%s", address, bean, metric)
 	for {
 		count, err := readMetric(ctx, url, metric)
-		if count >= Workers {
+		if int(count) >= a.workers {
 			return nil
 		}
 		if err := a.crashed(); err != nil {
@@ -125,7 +129,7 @@ func (a apache) awaitWorkers(ctx context.Context, address, bean, metric string) 
 		}
 		select {
 		case <-ctx.Done():
-			return errors.Join(fmt.Errorf("%v of %d workers joined: %w", count, Workers, ctx.Err()), err)
+			return errors.Join(fmt.Errorf("%v of %d workers joined: %w", count, a.workers, ctx.Err()), err)
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

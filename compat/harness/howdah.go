@@ -60,6 +60,12 @@ func (h Howdah) Start(ctx context.Context, flags ...string) (*Cluster, error) {
 	return cluster, nil
 }
 
+// Restart starts what is down of a cluster that has the usual number of workers.
+func (h Howdah) Restart(ctx context.Context, cluster *Cluster) error {
+	cluster.PIDs = nil
+	return h.up(ctx, cluster, nil)
+}
+
 func (h Howdah) up(ctx context.Context, cluster *Cluster, flags []string) error {
 	up := append([]string{"up", "--detach", "--free-ports", "--workers", fmt.Sprint(Workers)}, flags...)
 	began := time.Now()

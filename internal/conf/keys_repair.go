@@ -11,6 +11,7 @@ var (
 	UrgentRepairStreams = integer("dfs.namenode.replication.max-streams-hard-limit", "4", "The same, for blocks that have one replica left.")
 	RepairBandwidth     = size("dfs.datanode.data.transfer.bandwidthPerSec", "0", "Bytes a second that a worker sends for repair. 0 is no limit.")
 	BalancerBandwidth   = size("dfs.datanode.balance.bandwidthPerSec", "100m", "Bytes a second that a worker sends for the balancer.")
+	ToleratedDisks      = integer("dfs.datanode.failed.volumes.tolerated", "0", "With how many broken disks a worker still starts; -1 is all but one. A running worker goes on until its last has failed.")
 	MaintenanceReplicas = integer("dfs.namenode.maintenance.replication.min", "1", "Replicas that a block must have on other workers before one goes into maintenance.")
 
 	HostsFile         = text("dfs.hosts", "", "A file on each master that lists the workers that may join. If it is empty, all may.")

@@ -102,6 +102,7 @@ func Start(config Config) (*DataNode, error) {
 		FS:                 config.FS,
 		Dirs:               config.Dirs,
 		Log:                config.Log,
+		ToleratedDisks:     conf.ToleratedDisks.Get(config.Conf),
 		ReservedBytes:      conf.DiskReserved.Get(config.Conf),
 		DropBehind:         conf.DropCacheBehindWrites.Get(config.Conf),
 		ScanPeriod:         conf.ScanPeriod.Get(config.Conf),

@@ -19,6 +19,8 @@ import (
 
 const (
 	reconcilePage = 4096
+	// A comparison rests this many times as long as it has read the record, and so leaves the master to clients.
+	reconcileRest = 2
 	recheckPage   = 256
 )
 
@@ -52,10 +54,12 @@ func (n *NameNode) reconcileQueued() (err error) {
 }
 
 func (n *NameNode) reconcileDisk(w *blocks.Worker, disk string) error {
-	for after := uint64(0); after != math.MaxUint64; n.pause(time.Millisecond) {
+	var reading time.Duration
+	for after := uint64(0); after != math.MaxUint64; n.pause(reconcileRest * reading) {
 		request := &workerpb.ListReplicasRequest{Disk: disk, After: after, Through: math.MaxUint64, Limit: 2 * reconcilePage}
 		expected := map[uint64]namespace.Held{}
 		err := n.inspect(func(v namespace.View) {
+			defer func(began time.Time) { reading = time.Since(began) }(time.Now())
 			for held := range v.HeldOn(w.Number, w.DiskNumber(disk), after) {
 				expected[held.Block] = held
 				if request.Digest += workerpb.Digest(held.Block, held.Stamp, held.Length); len(expected) == reconcilePage {

@@ -21,10 +21,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -66,6 +69,8 @@ type Config struct {
 	FS   vfs.FS
 	Dirs []string // one a disk
 	Log  *slog.Logger
+	// ToleratedDisks may fail to open, and are left out. Below zero, all but one may.
+	ToleratedDisks int
 	// ReservedBytes is kept free on each disk, for others.
 	ReservedBytes int64
 	// DropBehind keeps large replicas out of the system's cache as they are written.
@@ -128,26 +133,49 @@ func (s *Store) openDisks() error {
 		return errors.New("a worker needs at least one data folder")
 	}
 	for _, dir := range s.config.Dirs {
-		d := &disk{config: &s.config, fs: s.config.FS, dir: dir, failed: make(chan struct{})}
-		s.disks = append(s.disks, d)
-		if err := d.claim(); err != nil {
-			return fmt.Errorf("data folder %s: %w", dir, err)
-		}
+		s.disks = append(s.disks, &disk{config: &s.config, fs: s.config.FS, dir: dir, failed: make(chan struct{})})
+	}
+	errs := make([]error, len(s.disks))
+	for i, d := range s.disks {
+		errs[i] = d.claim()
+	}
+	if err := s.leaveOutFailed(errs); err != nil {
+		return err
 	}
 	if err := agreeOnIdentity(s.disks); err != nil {
 		return err
 	}
-	errs := make([]error, len(s.disks))
+	errs = make([]error, len(s.disks))
 	var opening sync.WaitGroup
 	for i, d := range s.disks {
-		opening.Go(func() {
-			if err := d.open(); err != nil {
-				errs[i] = fmt.Errorf("data folder %s: %w", d.dir, err)
-			}
-		})
+		opening.Go(func() { errs[i] = d.open() })
 	}
 	opening.Wait()
-	return errors.Join(errs...)
+	return s.leaveOutFailed(errs)
+}
+
+// leaveOutFailed takes each disk's error. Only the faults of a disk are
+// tolerated, not those of a set-up, such as a folder in use or of a newer format.
+func (s *Store) leaveOutFailed(errs []error) error {
+	most := len(s.config.Dirs) - 1
+	if s.config.ToleratedDisks >= 0 {
+		most = min(most, s.config.ToleratedDisks)
+	}
+	for i, err := range slices.Backward(errs) {
+		d := s.disks[i]
+		broken := slices.ContainsFunc([]error{ErrDiskFailed, syscall.EIO, syscall.EROFS, syscall.ENOTDIR, fs.ErrPermission}, func(kind error) bool { return errors.Is(err, kind) })
+		switch {
+		case err == nil:
+		case !broken:
+			return fmt.Errorf("data folder %s: %w", d.dir, err)
+		case len(s.config.Dirs)-len(s.disks) == most:
+			return fmt.Errorf("data folder %s: %w; mend it, leave it out, or raise dfs.datanode.failed.volumes.tolerated", d.dir, err)
+		default:
+			_, _ = d.fail(err), d.close() // the first logs it, and the second can add nothing
+			s.disks = slices.Delete(s.disks, i, i+1)
+		}
+	}
+	return nil
 }
 
 // Close closes the disks. Every Writer and Reader must be closed, and no call in progress.

@@ -58,6 +58,11 @@ func (t *turn) ready(s *scan) bool {
 	return !s.due.After(t.now) && !slices.ContainsFunc(t.queued[:s.risk+1], func(n int) bool { return n >= maxQueuedPerRisk })
 }
 
+// mayCheckRacks keeps the longest scan out of the way of a large repair.
+func (p *Planner) mayCheckRacks() bool {
+	return len(p.racks) > 1 && p.queued[oneLeft]+p.queued[twoLeft]+p.queued[short] < maxQueuedPerRisk/2
+}
+
 // scanSome gives pages in turn to the scans that look for the highest risk.
 func (t *turn) scanSome() {
 	for pages := 0; t.Examined < 2*blocksPerTurn && pages < 64; pages++ {
@@ -82,7 +87,7 @@ func (t *turn) scanSome() {
 		case best != nil:
 			t.nextScan = 0
 			t.scanNeedy()
-		case len(t.racks) > 1 && t.ready(&t.everything):
+		case t.mayCheckRacks() && t.ready(&t.everything):
 			t.scanEverything()
 		default:
 			return
@@ -99,7 +104,7 @@ func (t *turn) wakeForScans() {
 			t.wakeAt(t.now)
 		}
 	}
-	if wake(&t.needy); len(t.racks) > 1 {
+	if wake(&t.needy); t.mayCheckRacks() {
 		wake(&t.everything)
 	}
 	for _, post := range t.posts {
