@@ -19,6 +19,7 @@ import (
 	"github.com/howdah-dev/howdah/compat/harness"
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/cluster"
+	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/kv"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
@@ -148,7 +149,7 @@ func (f *fleet) join(cluster *harness.Cluster) error {
 		connection := connectTo(cluster, workerpb.MasterProtocol)
 		context.AfterFunc(ctx, func() { connection.Close() })
 		master := workerpb.MasterClient{Invoker: connection}
-		if _, err := master.Register(ctx, &workerpb.RegisterRequest{Id: w.record.Id, Rack: w.record.Rack, Disks: disks}); err != nil {
+		if _, err := master.Register(ctx, &workerpb.RegisterRequest{Format: consensus.Format, Id: w.record.Id, Rack: w.record.Rack, Disks: disks}); err != nil {
 			return err
 		}
 		go func() {

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/howdah-dev/howdah/compat/harness"
+	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 )
@@ -104,7 +105,7 @@ func newCrowd(ctx context.Context, cluster *harness.Cluster) (*crowd, error) {
 		name, none := fmt.Sprint("simulated-", i), new(uint32(0))
 		disks := []*workerpb.Disk{{Id: name, CapacityBytes: 1 << 50, FreeBytes: 1 << 50}}
 		id := &hdfspb.DatanodeID{IpAddr: new("127.0.0.1"), HostName: &name, DatanodeUuid: &name, XferPort: new(uint32(i)), InfoPort: none, IpcPort: none}
-		if _, err := c.master.Register(ctx, &workerpb.RegisterRequest{Id: id, Rack: fmt.Sprint("/rack-", i%2), Disks: disks}); err != nil {
+		if _, err := c.master.Register(ctx, &workerpb.RegisterRequest{Format: consensus.Format, Id: id, Rack: fmt.Sprint("/rack-", i%2), Disks: disks}); err != nil {
 			return nil, err
 		}
 		go func() {

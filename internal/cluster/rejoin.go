@@ -40,7 +40,7 @@ func (l *Layout) AwaitRejoin(ctx context.Context, workers []*Node) error {
 		if err != nil {
 			return err
 		}
-		nodeManagers, err := resourceManager.Nodes(ctx)
+		nodeManagers, err := resourceManager.JoinedNodes(ctx)
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,8 @@ func (s *Server) startDataNode() (*datanode.DataNode, error) {
 		return nil, err
 	}
 	for _, dir := range dirs {
-		if err := s.makeStore(dir); err != nil {
+		// The store meets the same fault, and counts the disks that it may do without.
+		if err := s.makeStore(dir); err != nil && conf.ToleratedDisks.Get(s.Conf) == 0 {
 			return nil, err
 		}
 	}

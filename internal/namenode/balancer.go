@@ -17,7 +17,9 @@ import (
 const (
 	// balanceRound is how long a round goes on starting tasks.
 	balanceRound = 30 * time.Second
-	movesAtOnce  = 256
+	// hangUpTime is how long it may take to notice that the last balancer has gone.
+	hangUpTime  = 2 * time.Second
+	movesAtOnce = 256
 )
 
 // balancer admits one balancer at a time, for as long as it stays connected.
@@ -32,8 +34,12 @@ type balancer struct {
 func (b *balancer) admit(ctx context.Context, name string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.name != name && b.connected != nil && b.connected.Err() == nil {
-		return ipc.Errorf(workerpb.BalancerRunningException, "Another Balancer is running")
+	if b.name != name && b.connected != nil {
+		select {
+		case <-b.connected.Done():
+		case <-time.After(hangUpTime):
+			return ipc.Errorf(workerpb.BalancerRunningException, "Another Balancer is running")
+		}
 	}
 	b.name, b.connected = name, ctx
 	return nil

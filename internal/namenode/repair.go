@@ -116,7 +116,9 @@ func (n *NameNode) startRepairs() (work blocks.Work, err error) {
 func (n *NameNode) runTask(ctx context.Context, task *blocks.Task) (replicas, bytes int64) {
 	var orderErr error
 	if order := task.Order(); order != nil {
-		_, orderErr = n.workers.client(task.From).CopyReplicas(ctx, order)
+		whileNeeded, cancel := n.whileLive(ctx, task.To.Number)
+		_, orderErr = n.workers.client(task.From).CopyReplicas(whileNeeded, order)
+		cancel()
 	}
 	questions := task.Questions(orderErr != nil)
 	askErr := n.put(n.ctx, questions)
@@ -138,6 +140,22 @@ func (n *NameNode) runTask(ctx context.Context, task *blocks.Task) (replicas, by
 	r.planner.Done(task, logErr == nil, time.Now())
 	n.toRepair.due.raise()
 	return replicas, bytes
+}
+
+// whileLive ends when a worker goes silent, long before another that is sending to it would give up.
+func (n *NameNode) whileLive(ctx context.Context, worker uint32) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		for left := n.roster.StaleAfter; left > 0; left = n.roster.StaleAfter - time.Since(n.roster.Get(worker).Heard) {
+			select {
+			case <-time.After(left):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, cancel
 }
 
 // put asks the questions, and returns one of the failures, if there are any.

@@ -110,7 +110,10 @@ func TestWorkerCarriesOnWithoutAFailedDisk(t *testing.T) {
 	}})
 	files := s.putMany("/before", 6, 300_000)
 	broken.Store(true)
-	s.eventually("its other disk has every block", func() bool { return len(s.blockFiles("1")) == len(files) && s.stats().GetUnderReplicated() == 0 })
+	s.eventually("its other disk has every block", func() bool {
+		held, _ := filepath.Glob(s.folder("1", "data/*/blocks/*/*.meta"))
+		return len(held) == len(files) && s.stats().GetUnderReplicated() == 0
+	})
 	s.Stop("worker-1")
 	s.Up()
 	s.Stop("worker-2", "worker-3")

@@ -184,7 +184,8 @@ func (t *turn) scanWorker(post *post) {
 
 func (t *turn) isWritingTo(post *post) bool {
 	for b := range t.view.Unfinished() {
-		if t.roster.holdsUpWhileOpen(b, post.Worker, t.policy) {
+		t.Examined++
+		if post.scan.read++; t.roster.holdsUpWhileOpen(b, post.Worker, t.policy) {
 			return true
 		}
 	}
