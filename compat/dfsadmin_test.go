@@ -42,6 +42,7 @@ var adminScript = []struct {
 	{"dfsadmin -disallowSnapshot /dir", 0, "succeeded"},
 	{"dfsadmin -allowSnapshot /missing", 255, ""},
 	{"dfsadmin -listOpenFiles", 0, "Open File Path"},
+	{"dfsadmin -setBalancerBandwidth 10m", 0, "Balancer bandwidth is set to 10485760"},
 	{"debug recoverLease -path /file", 0, "SUCCEEDED"},
 	{"debug recoverLease -path /missing", 1, ""},
 	{"getconf -confKey dfs.blocksize", 0, "134217728"},
