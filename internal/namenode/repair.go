@@ -20,8 +20,9 @@ import (
 
 const (
 	// While clients are calling, the planner rests this long for each block that
-	// it has read, which holds repair to a fraction of one core.
+	// it has read and each task that it has started, which holds repair to a fraction of one core.
 	yieldPerBlock = 40 * time.Microsecond
+	yieldPerTask  = 500 * time.Microsecond
 	// Clients count as calling if they make more than one call for so many blocks.
 	blocksPerClientCall = 100
 
@@ -91,7 +92,7 @@ func (n *NameNode) keepRepairing() {
 		}
 		rest := time.Since(began) / 2 // lets events gather, the more so the larger the cluster
 		if n.repairs.clientCalls.Swap(0)*blocksPerClientCall > int64(work.Examined) {
-			rest = max(time.Duration(work.Examined)*yieldPerBlock, taskRest)
+			rest = max(time.Duration(work.Examined)*yieldPerBlock+time.Duration(len(work.Tasks))*yieldPerTask, taskRest)
 		}
 		n.pause(rest)
 		timer.Reset(time.Until(work.Next))
