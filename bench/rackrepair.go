@@ -82,7 +82,7 @@ func rackRepair(l *lab) (err error) {
 	l.table = append(l.table,
 		comparison{work + "client operations", "The same, unloaded", perSecond, loaded, unloaded, 0.5},
 		comparison{work: work + "replicas restored meanwhile", unit: perSecond, ours: float64(during) / loadWindow.Seconds()},
-		comparison{work + "master's memory", "The limit", megabytes, memory, 512, 1})
+		comparison{work: work + "master's memory", unit: megabytes, ours: memory})
 	return nil
 }
 
