@@ -103,7 +103,7 @@ func (s *Service[T]) Do(ctx context.Context, use func(T) error) error {
 		return err
 	}
 	defer t.calls.RUnlock()
-	return t.verdict(use(t.service))
+	return t.verdict(ctx, use(t.service))
 }
 
 // Methods serves a protocol from the service of the moment, as Do does. List is
@@ -123,7 +123,7 @@ func (s *Service[T]) Methods(list func(T) []proto.Method) []proto.Method {
 				table, _ = t.tables.LoadOrStore(&list, list(t.service))
 			}
 			response, err := table.([]proto.Method)[i].Call(ctx, request)
-			return response, t.verdict(err)
+			return response, t.verdict(ctx, err)
 		}
 	}
 	return methods
@@ -155,14 +155,15 @@ func (s *Service[T]) enter(ctx context.Context) (*tenure[T], error) {
 		case <-s.done:
 			return nil, errStandby
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return nil, errStandby
 		}
 	}
 }
 
-// verdict blames a failure on the term's end if it has ended: the next leader may do better.
-func (t *tenure[T]) verdict(err error) error {
-	if err != nil && t.term.Err() != nil {
+// verdict blames a failure on the term's end if it has ended: the next leader may do
+// better. So too if the call's context has ended, as it does when the server stops.
+func (t *tenure[T]) verdict(ctx context.Context, err error) error {
+	if err != nil && (t.term.Err() != nil || ctx.Err() != nil) {
 		return errStandby
 	}
 	return err
