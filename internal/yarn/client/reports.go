@@ -149,7 +149,7 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 
 // JoinedNodes lists the workers that have joined the master and are not lost, whether or not they take containers.
 func (c *Client) JoinedNodes(ctx context.Context) ([]Node, error) {
-	return c.nodes(ctx, yarnpb.NodeState_NS_RUNNING, yarnpb.NodeState_NS_UNHEALTHY, yarnpb.NodeState_NS_DECOMMISSIONING, yarnpb.NodeState_NS_DECOMMISSIONED)
+	return c.NodesIn(ctx, yarnpb.NodeState_NS_RUNNING, yarnpb.NodeState_NS_UNHEALTHY, yarnpb.NodeState_NS_DECOMMISSIONING, yarnpb.NodeState_NS_DECOMMISSIONED)
 }
 
 // AllNodes lists workers in any state, by address.
