@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/bits"
 	"os"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protodelim"
 
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
+	"github.com/howdah-dev/howdah/internal/writable"
 )
 
 // FileVariable names the environment variable that points at a token file.
@@ -138,23 +138,7 @@ func (c *Credentials) Marshal() []byte {
 	return out
 }
 
-// Hadoop writes a count below 128 as itself, and a larger one as the byte
-// wideCount-n followed by n big-endian bytes.
-const wideCount = 0x90
-
-func appendCount(out []byte, count int) []byte { return appendNumber(out, int64(count)) }
-
-func appendNumber(out []byte, count int64) []byte {
-	if count < 128 {
-		return append(out, byte(count))
-	}
-	width := (bits.Len64(uint64(count)) + 7) / 8
-	out = append(out, byte(wideCount-width))
-	for i := width - 1; i >= 0; i-- {
-		out = append(out, byte(count>>(8*i)))
-	}
-	return out
-}
+func appendCount(out []byte, count int) []byte { return writable.AppendVLong(out, int64(count)) }
 
 // Parse reads one token in the form that Java writes.
 func Parse(data []byte) (Token, error) {
@@ -173,7 +157,7 @@ func (t Token) URLString() string {
 
 func appendFields(out []byte, fields ...[]byte) []byte {
 	for _, field := range fields {
-		out = append(appendCount(out, len(field)), field...)
+		out = writable.AppendText(out, field)
 	}
 	return out
 }
@@ -204,19 +188,12 @@ func (r *writableReader) count() int {
 	return int(count)
 }
 
-func (r *writableReader) number() (count int64) {
-	first := r.take(1)
-	switch {
-	case r.failed:
-	case first[0] < 128:
-		count = int64(first[0])
-	case first[0] < wideCount && first[0] >= wideCount-8:
-		for _, b := range r.take(wideCount - int(first[0])) {
-			count = count<<8 | int64(b)
-		}
-		r.failed = r.failed || count < 0
-	default:
-		r.failed = true
+// number refuses a negative one, which no field may be.
+func (r *writableReader) number() int64 {
+	n, size := writable.VLong(r.data)
+	if r.failed = r.failed || size == 0 || n < 0; r.failed {
+		return 0
 	}
-	return count
+	r.data = r.data[size:]
+	return n
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
+	"github.com/howdah-dev/howdah/internal/writable"
 )
 
 // The kinds of delegation token, by which a Java client picks one for a service.
@@ -48,7 +49,7 @@ func (d Delegation) Identifier(kind string) []byte {
 	identifier := appendFields([]byte{0}, []byte(d.Owner), []byte(d.Renewer), []byte(d.RealUser))
 	const keyID = 0 // each token has a password of its own
 	for _, number := range []int64{d.IssuedMs, d.LimitMs, int64(d.Sequence), keyID} {
-		identifier = appendNumber(identifier, number)
+		identifier = writable.AppendVLong(identifier, number)
 	}
 	return identifier
 }

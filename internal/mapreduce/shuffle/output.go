@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"math/bits"
 	"net/http"
 	"os"
 	"path"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/mapreduce"
+	"github.com/howdah-dev/howdah/internal/writable"
 )
 
 // A map leaves output/ATTEMPT/file.out, with each reducer's share in turn, and
@@ -89,9 +89,9 @@ func (j job) openShare(root *os.Root, attempt mapreduce.AttemptID, reduce int64)
 		file.Close()
 		return share{}, err
 	}
-	header := append(appendNumber(nil, int64(len(id))), id...)
+	header := writable.AppendText(nil, id)
 	for _, n := range []int64{e.storedBytes, e.rawBytes, reduce} {
-		header = appendNumber(header, n)
+		header = writable.AppendVLong(header, n)
 	}
 	return share{header, file, e.storedBytes}, nil
 }
@@ -168,13 +168,4 @@ func send(w http.ResponseWriter, shares []share) error {
 		}
 	}
 	return nil
-}
-
-// appendNumber writes n, which is not negative, as Hadoop's variable-length integer.
-func appendNumber(out []byte, n int64) []byte {
-	if n < 128 {
-		return append(out, byte(n))
-	}
-	width := (bits.Len64(uint64(n)) + 7) / 8
-	return append(append(out, byte(0x90-width)), binary.BigEndian.AppendUint64(nil, uint64(n))[8-width:]...)
 }
