@@ -67,29 +67,12 @@ func resolve(store *storage.Store, name string) (*hdfs.Client, string, error) {
 	return files, resolved.Name, nil
 }
 
-// makeShared makes a folder and those above it, whatever the umask. It changes none that exists.
 func makeShared(ctx context.Context, store *storage.Store, dir string, mode fs.FileMode) error {
 	files, dir, err := resolve(store, dir)
 	if err != nil {
 		return err
 	}
-	var makeDir func(dir string, mode fs.FileMode) error
-	makeDir = func(dir string, mode fs.FileMode) error {
-		if _, err := files.Stat(ctx, dir); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if dir == "/tmp" {
-			mode = fs.ModeSticky | 0o777
-		}
-		if err := makeDir(path.Dir(dir), 0o755); err != nil {
-			return err
-		}
-		if err := files.MkdirAll(ctx, dir, mode.Perm()); err != nil {
-			return err
-		}
-		return files.Chmod(ctx, dir, mode)
-	}
-	return makeDir(dir, mode)
+	return storage.MakeShared(ctx, files, dir, mode)
 }
 
 func (s Set) writeArchive(ctx context.Context, files *hdfs.Client, name, dir, quickStart string) error {

@@ -75,28 +75,16 @@ func (a *Archive) Admit(ctx context.Context, user string) error {
 	if info, err := a.files.Stat(ctx, dir); err == nil && info.Owner == user {
 		return nil
 	}
-	if err := a.makeWayTo(ctx, a.root.Name); err != nil {
+	if err := storage.MakeShared(ctx, a.files, a.root.Name, 0o755); err != nil {
 		return err
 	}
 	if err := a.files.MkdirAll(ctx, dir, 0o700); err != nil {
 		return err
 	}
+	if err := a.files.Chmod(ctx, dir, 0o700); err != nil { // someone else may have made it
+		return err
+	}
 	return a.files.Chown(ctx, dir, user, "")
-}
-
-// makeWayTo makes missing folders that all may pass, whatever the umask.
-func (a *Archive) makeWayTo(ctx context.Context, dir string) error {
-	if _, err := a.files.Stat(ctx, dir); !errors.Is(err, fs.ErrNotExist) || dir == "/" {
-		return err
-	}
-	mode := fs.FileMode(0o755)
-	if dir == "/tmp" { // others will expect to write there
-		mode = 0o777 | fs.ModeSticky
-	}
-	if err := errors.Join(a.makeWayTo(ctx, path.Dir(dir)), a.files.MkdirAll(ctx, dir, mode)); err != nil {
-		return err
-	}
-	return a.files.Chmod(ctx, dir, mode)
 }
 
 // Write stores one worker's logs of an application, all at once, in place of any earlier ones.
