@@ -19,6 +19,8 @@ const (
 
 	maxSchemaBytes = 256 << 10
 	maxEventBytes  = 8 << 20
+	// maxEvents bounds a record's memory, since an event of a few bytes may take a kilobyte there. A task has about five.
+	maxEvents = 1_000_000
 )
 
 // An event is something that happened to a job. Its type says which details it has.
@@ -100,7 +102,11 @@ func events(file []byte) iter.Seq2[*event, error] {
 			yield(nil, fmt.Errorf("its schema: %w", err))
 			return
 		}
-		for len(rest) > 0 {
+		for count := 0; len(rest) > 0; count++ {
+			if count == maxEvents {
+				yield(nil, fmt.Errorf("it has more than %d events, which is all that job history reads", maxEvents))
+				return
+			}
 			e := new(event)
 			used, err := decode(schema, rest[:min(len(rest), maxEventBytes)], e)
 			if err == nil && used == 0 {

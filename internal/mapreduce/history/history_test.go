@@ -65,6 +65,14 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 	}
 }
 
+func TestAFileOfTooManyEventsIsRefused(t *testing.T) {
+	schema := `{"type":"record","name":"E","fields":[{"name":"type","type":"string"}]}`
+	_, err := replay(mapreduce.JobID{}, []byte(binaryEncoding+"\n"+schema+"\n"+strings.Repeat("\x00", maxEvents+1)))
+	if err == nil || !strings.Contains(err.Error(), "more than 1000000 events") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzReplay(f *testing.F) {
 	f.Add(lostOutput)
 	f.Fuzz(func(t *testing.T, file []byte) {
