@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
@@ -79,6 +80,9 @@ func upload(ctx context.Context, settings *conf.Conf, jars []string, notice io.W
 	}
 	if storage.HDFS(fsys) == nil {
 		return "", fmt.Errorf("%s is not on HDFS", conf.DefaultFS.Name)
+	}
+	if err := tidyUploads(ctx, settings, storage.HDFS(fsys), dir.Name, time.Now()); err != nil {
+		fmt.Fprintf(notice, "howdah: cannot tidy up older copies of Spark's jars: %v\n", err)
 	}
 	uri := (&url.URL{Scheme: dir.Scheme, Host: dir.Authority, Path: dir.Name}).String()
 	// Counting them also notices a copy from which someone has removed jars.

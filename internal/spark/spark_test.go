@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/cluster/clustertest"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/yarn/client"
 )
 
 func check(t *testing.T, err error) {
@@ -73,6 +75,37 @@ func TestJarsAreUploadedOnceAndNeverStale(t *testing.T) {
 	write(t, home+"/jars/core.jar", "version 2") // of the same size and time
 	check(t, os.Chtimes(home+"/jars/core.jar", before.ModTime(), before.ModTime()))
 	uploaded("version 2")
+}
+
+func TestUploadsGoWhenNoApplicationCanNeedThem(t *testing.T) {
+	ctx, settings := t.Context(), clustertest.Start(t, clustertest.Options{Workers: 1, Racks: 1}).Conf
+	store := storage.New(storage.Config{Conf: settings})
+	defer store.Close()
+	fsys, uploads, err := store.Resolve("/uploads")
+	check(t, err)
+	files, now := storage.HDFS(fsys), time.Now()
+	for name, age := range map[string]time.Duration{"current": 3 * uploadLife, "recent": time.Minute, "stale": 2 * uploadLife} {
+		check(t, files.MkdirAll(ctx, "/uploads/"+name, 0o755))
+		check(t, files.Chtimes(ctx, "/uploads/"+name, time.Time{}, now.Add(-age)))
+	}
+	expect := func(inUse string, after time.Duration, want ...string) {
+		t.Helper()
+		check(t, tidyUploads(ctx, settings, files, "/uploads/"+inUse, now.Add(after)))
+		dirs, err := fsys.List(ctx, uploads.Name)
+		check(t, err)
+		if !slices.EqualFunc(dirs, want, func(dir storage.Info, name string) bool { return dir.Path.Base() == name }) {
+			t.Fatalf("after %v there are %v, want %v", after, dirs, want)
+		}
+	}
+	cluster := client.New(client.Config{Conf: settings})
+	defer cluster.Close()
+	master, err := cluster.StartUnmanaged(ctx, client.Submission{})
+	check(t, err)
+	defer master.Close()
+	expect("current", 0, "current", "recent")
+	expect("newer", 2*uploadLife, "current", "recent") // the application that still runs may be using either
+	check(t, master.Finish(ctx, client.ResultSucceeded, ""))
+	expect("current", 2*uploadLife, "current")
 }
 
 func TestWhichSubmitsAreTouched(t *testing.T) {

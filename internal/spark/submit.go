@@ -47,7 +47,7 @@ var (
 	awkwardVariable = regexp.MustCompile("^SPARK(?s:.*)[\"`$\\\\{}<]")
 )
 
-// wishes is what can be seen of the user's settings, one to a line. To misread them costs only time.
+// wishes is what can be seen of the user's settings, one to a line.
 func (s *Submit) wishes() string {
 	defaults, _ := os.ReadFile(filepath.Join(os.Getenv("SPARK_CONF_DIR"), "spark-defaults.conf")) // there need be none
 	return strings.Join(append([]string{os.Getenv("MASTER"), string(defaults)}, s.Args...), "\n")
