@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
 )
@@ -101,6 +102,28 @@ func TestMasterRestartKeepsWork(t *testing.T) {
 	if later := c.drive().ID(); later.Compare(d.ID()) <= 0 {
 		t.Errorf("%v was issued after %v", later, d.ID())
 	}
+}
+
+func TestAForgottenIDIsNotUsedAgain(t *testing.T) {
+	c := startCluster(t, 0, conf.CompletedApplications.Name, "1")
+	rpc, ctx := clientProtocol(t, c.conf), t.Context()
+	var ids []*yarnpb.ApplicationId
+	for range 2 {
+		ids = append(ids, must(rpc.GetNewApplication(ctx, &yarnpb.GetNewApplicationRequest{})).ApplicationId)
+	}
+	c.restartMaster(func() {})
+	rpc = clientProtocol(t, c.conf)
+	submit := func(id *yarnpb.ApplicationId) error {
+		_, err := rpc.SubmitApplication(ctx, &yarnpb.SubmitApplicationRequest{
+			ApplicationSubmissionContext: &yarnpb.ApplicationSubmissionContext{ApplicationId: id, UnmanagedAm: new(true)},
+		})
+		return err
+	}
+	for _, id := range ids {
+		check(t, submit(id))
+		check(t, c.Kill(ctx, yarn.ApplicationIDFrom(id), ""))
+	}
+	wantError(t, submit(ids[0]), yarn.Exception, "ask for a new id")
 }
 
 func TestWorkerThatDiedWhileTheMasterWasAway(t *testing.T) {

@@ -16,10 +16,22 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/cli/yarnlogs"
 	"github.com/howdah-dev/howdah/internal/cluster/clustertest"
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
 	"github.com/howdah-dev/howdah/internal/yarn/logs"
 )
+
+func TestContainerThatLogsTooMuchIsKilled(t *testing.T) {
+	c := startCluster(t, 1, conf.ContainerLogBytes.Name, "1m", conf.LogCheckInterval.Name, "5ms")
+	d := c.drive()
+	c.file("large", strings.Repeat("x", 2<<20), 0o644)
+	d.succeed(c.shell(`cd $LOG_DIRS; ln -s $OUT/large file; ln -s $OUT folder; mkfifo pipe; sleep 0.2`))
+	for _, script := range []string{`cat $OUT/large`, `cd $LOG_DIRS; mkdir -p a/b; cp $OUT/large a/b`, `cd $LOG_DIRS; touch {1..300}`} {
+		d.expect(d.start(c.shell(script+"; sleep 600")), yarn.ExitOverLogs, "logs grew past 1048576 bytes")
+	}
+}
 
 func TestLogsFromStartToExpiry(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()

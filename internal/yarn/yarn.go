@@ -57,6 +57,7 @@ const (
 	ExitStoppedByMaster   = -105
 	ExitStoppedByCluster  = -106
 	ExitApplicationEnded  = -107
+	ExitOverLogs          = -109
 	ExitNeverStarted      = -1000
 )
 

@@ -262,6 +262,7 @@ type JoinResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NodeKey       []byte                 `protobuf:"bytes,1,opt,name=node_key,json=nodeKey" json:"node_key,omitempty"` // the current one of keys, for workers that know no others
 	Keys          *Keys                  `protobuf:"bytes,2,opt,name=keys" json:"keys,omitempty"`
+	ClusterUser   *string                `protobuf:"bytes,3,opt,name=cluster_user,json=clusterUser" json:"cluster_user,omitempty"` // the OS user of the masters, which may not be the worker's
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -308,6 +309,13 @@ func (x *JoinResponse) GetKeys() *Keys {
 		return x.Keys
 	}
 	return nil
+}
+
+func (x *JoinResponse) GetClusterUser() string {
+	if x != nil && x.ClusterUser != nil {
+		return *x.ClusterUser
+	}
+	return ""
 }
 
 // The keys of the NM tokens that are valid.
@@ -860,10 +868,11 @@ const file_nodepb_node_proto_rawDesc = "" +
 	"\fapplications\x18\t \x03(\v2\x1a.howdah.yarn.ApplicationIdR\fapplications\x12#\n" +
 	"\rhealth_report\x18\x14 \x01(\tR\fhealthReport\x12*\n" +
 	"\x06grants\x18\n" +
-	" \x03(\v2\x12.howdah.node.GrantR\x06grants\"P\n" +
+	" \x03(\v2\x12.howdah.node.GrantR\x06grants\"s\n" +
 	"\fJoinResponse\x12\x19\n" +
 	"\bnode_key\x18\x01 \x01(\fR\anodeKey\x12%\n" +
-	"\x04keys\x18\x02 \x01(\v2\x11.howdah.node.KeysR\x04keys\"q\n" +
+	"\x04keys\x18\x02 \x01(\v2\x11.howdah.node.KeysR\x04keys\x12!\n" +
+	"\fcluster_user\x18\x03 \x01(\tR\vclusterUser\"q\n" +
 	"\x04Keys\x120\n" +
 	"\x05by_id\x18\x01 \x03(\v2\x1b.howdah.node.Keys.ByIdEntryR\x04byId\x1a7\n" +
 	"\tByIdEntry\x12\x10\n" +

@@ -49,6 +49,9 @@ func findAccount(name string) (*account, error) {
 		}
 		ids = append(ids, uint32(id))
 	}
+	if ids[0] == 0 { // it could read the worker's certificate, and so act as anyone
+		return nil, fmt.Errorf("%s is the superuser of this worker, and only the cluster's user may run containers as that; submit as another user", name)
+	}
 	return &account{name, int(ids[0]), &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}}, nil
 }
 

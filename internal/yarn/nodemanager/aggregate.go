@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/yarn"
@@ -73,7 +72,7 @@ func (nm *NodeManager) reportLogs(app yarn.ApplicationID, err error) {
 func (nm *NodeManager) archive(app yarn.ApplicationID) error {
 	nm.archiving <- struct{}{} // after Close, each holder fails at once
 	defer func() { <-nm.archiving }()
-	asOwner, err := logs.OpenArchive(nm.config.Conf, auth.Self())
+	asOwner, err := logs.OpenArchive(nm.config.Conf, nm.superuser())
 	if err != nil {
 		return err
 	}

@@ -30,10 +30,12 @@ type container struct {
 
 // An application is one that has files on this worker.
 type application struct {
-	dir         string // empty if all that it has here is logs from before a restart
-	recordOwner sync.Once
-	active      int // containers that still use dir
-	over        bool
+	dir    string // empty if all that it has here is logs from before a restart
+	active int    // containers that still use dir
+	over   bool
+
+	claiming sync.Mutex // guards claimed, and not nm.mu, since it is held across I/O
+	claimed  bool       // its folder of logs is there, and is its user's
 }
 
 // An ending is how a container ended, or why it is to be stopped.
@@ -76,7 +78,6 @@ func (nm *NodeManager) start(request *yarnpb.StartContainerRequest, caller *yarn
 	if app == nil {
 		app = &application{}
 		nm.applications[id.Attempt.Application] = app
-		nm.logs.keep(id.Attempt.Application.String())
 	}
 	if err := nm.startServices(l); err != nil {
 		return id, err
@@ -88,6 +89,7 @@ func (nm *NodeManager) start(request *yarnpb.StartContainerRequest, caller *yarn
 		ContainerId: id.Proto(), State: yarnpb.ContainerState_C_RUNNING.Enum(), Diagnostics: new(""), Capability: grant.Size,
 	}}
 	nm.containers[id] = c
+	nm.goroutines.Go(func() { nm.limitLogs(ctx, l, stop) })
 	nm.goroutines.Go(func() {
 		defer stop(nil)
 		end := nm.run(ctx, l)

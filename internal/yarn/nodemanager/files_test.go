@@ -106,7 +106,7 @@ func TestCacheFetchLastsWhileAnyoneWaits(t *testing.T) {
 func TestLogsExpire(t *testing.T) {
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
-		for name, age := range map[string]time.Duration{"old": 2 * time.Hour, "recent": 30 * time.Minute, "resumed": time.Minute} {
+		for name, age := range map[string]time.Duration{"old": 2 * time.Hour, "recent": 30 * time.Minute, "resumed": 5 * time.Hour} {
 			path := filepath.Join(dir, name)
 			if err := errors.Join(os.Mkdir(path, private), os.Chtimes(path, time.Time{}, time.Now().Add(-age))); err != nil {
 				t.Fatal(err)
@@ -118,6 +118,7 @@ func TestLogsExpire(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer r.close()
+		disk.expect(t, nil, nil)
 		r.keep("resumed")
 		r.release("new")
 		disk.expect(t, nil, []string{"old"})

@@ -3,6 +3,7 @@ package nodemanager
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -164,14 +165,7 @@ func javaHome() (dir string, found bool) {
 // it into place. A worker that runs as root must not write inside a folder of a
 // user's, who could swap any part of the path for a link.
 func (nm *NodeManager) makeFolders(l *launch, script []byte, files []*cached) error {
-	if err := makePassages(l.userDir, filepath.Dir(l.appDir), filepath.Dir(l.logDir)); err != nil {
-		return err
-	}
-	var err error
-	l.app.recordOwner.Do(func() {
-		err = writeJSON(filepath.Join(filepath.Dir(l.logDir), ownerFile), logOwner{logOwnerVersion, l.user})
-	})
-	if err != nil {
+	if err := errors.Join(makePassages(l.userDir, filepath.Dir(l.appDir)), nm.claimLogs(l)); err != nil {
 		return err
 	}
 	for _, dir := range []string{l.appDir, l.logDir} {
@@ -180,7 +174,7 @@ func (nm *NodeManager) makeFolders(l *launch, script []byte, files []*cached) er
 		}
 	}
 	staged := filepath.Join(nm.folders.staging, l.id.String())
-	err = fill(staged, l, script, files)
+	err := fill(staged, l, script, files)
 	if err == nil {
 		err = l.account.takeTree(staged)
 	}

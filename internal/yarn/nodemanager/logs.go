@@ -11,6 +11,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/logs"
 )
@@ -47,6 +48,37 @@ func (nm *NodeManager) logUser(app yarn.ApplicationID) string {
 		return ""
 	}
 	return owner.User
+}
+
+// claimLogs makes an application's folder of logs, and records whose it is. One
+// that is there already never changes hands: a master that has forgotten an
+// application may admit another under its id.
+func (nm *NodeManager) claimLogs(l *launch) error {
+	l.app.claiming.Lock()
+	defer l.app.claiming.Unlock()
+	if l.app.claimed {
+		return nil
+	}
+	id := l.id.Attempt.Application
+	dir := nm.logDir(id)
+	nm.logs.keep(id.String())
+	if err := os.Mkdir(dir, passage); errors.Is(err, fs.ErrExist) {
+		if user := nm.logUser(id); user != "" && user != l.user {
+			return fmt.Errorf("another user's application has had the id %v; submit again, with a new id", id)
+		}
+	} else if err != nil {
+		return err
+	} else if err := errors.Join(makePassages(dir), writeJSON(filepath.Join(dir, ownerFile), logOwner{logOwnerVersion, l.user})); err != nil {
+		nm.remove(dir) // so that the next container tries afresh
+		return err
+	}
+	l.app.claimed = true
+	return nil
+}
+
+// mayReadLogs admits an application's user and the cluster's, who need not be this worker's OS user.
+func (nm *NodeManager) mayReadLogs(caller auth.Caller, app yarn.ApplicationID) bool {
+	return caller.Owner || caller.User != "" && (caller.User == nm.superuser() || caller.User == nm.logUser(app))
 }
 
 // openLog opens one of a container's logs. The container could have put

@@ -67,6 +67,7 @@ type NodeManager struct {
 
 	mu           sync.Mutex
 	nodeKeys     map[int32][]byte // by id; set before joined is closed
+	clusterUser  string           // likewise
 	containerKey token.Key        // of the current session
 	containers   map[yarn.ContainerID]*container
 	applications map[yarn.ApplicationID]*application
@@ -114,6 +115,7 @@ func Start(config Config) (*NodeManager, error) {
 		nm.log.Info("measuring containers' memory at intervals, with no CPU shares", "because", err)
 	}
 	nm.resumeArchiving()
+	nm.goroutines.Go(nm.logs.expire) // only now, or it would take logs that are yet to reach HDFS
 	nm.trouble = nm.checkDisk()
 	nm.goroutines.Go(nm.watchDisk)
 	nm.server = ipc.NewServer(ipc.ServerConfig{Gate: config.Gate, Tokens: nm.lookUpToken, TokensOnly: true, Log: nm.log})
@@ -137,6 +139,13 @@ func (nm *NodeManager) Close() error {
 	nm.supervisors.Close()
 	nm.logs.close()
 	return err
+}
+
+// superuser returns the name of the cluster's user, or "" until a master has said it.
+func (nm *NodeManager) superuser() string {
+	nm.mu.Lock()
+	defer nm.mu.Unlock()
+	return nm.clusterUser
 }
 
 func (nm *NodeManager) remove(path string) {

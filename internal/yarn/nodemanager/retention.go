@@ -1,6 +1,7 @@
 package nodemanager
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +27,8 @@ type endedLogs struct {
 	at          time.Time
 }
 
-// retain takes charge of dir. The logs already there count as ended when their folder last changed.
+// retain takes charge of dir. The logs already there count as ended when their
+// folder last changed, but none is removed before the first expire or release.
 func retain(dir string, maxAge time.Duration, most int, remove func(string)) (*retention, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -39,13 +41,12 @@ func retain(dir string, maxAge time.Duration, most int, remove func(string)) (*r
 		}
 	}
 	slices.SortFunc(r.ended, func(a, b endedLogs) int { return a.at.Compare(b.at) })
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.timer = time.AfterFunc(0, r.expire)
+	r.timer = time.AfterFunc(math.MaxInt64, r.expire)
 	return r, nil
 }
 
-// keep spares the logs of an application that was here before a restart and is here again.
+// keep spares the logs of an application that was here before a restart and is
+// here again. It waits for any removal that is under way.
 func (r *retention) keep(application string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,12 +1,14 @@
 package nodemanager
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
@@ -57,6 +59,7 @@ func (nm *NodeManager) join(master nodepb.TrackerClient) (session string, err er
 	}
 	nm.mu.Lock()
 	defer nm.mu.Unlock()
+	nm.clusterUser = cmp.Or(response.GetClusterUser(), auth.Self()) // an older master does not say
 	if nm.nodeKeys == nil {
 		close(nm.joined)
 	}

@@ -39,7 +39,7 @@ func (nm *NodeManager) Mount(mux *http.ServeMux) {
 // admit answers a caller that may not read an application's logs.
 func (nm *NodeManager) admit(w http.ResponseWriter, r *http.Request, app yarn.ApplicationID) bool {
 	caller := auth.HTTPCaller(r)
-	if !caller.Admin() && (caller.User == "" || caller.User != nm.logUser(app)) {
+	if !nm.mayReadLogs(caller, app) {
 		http.Error(w, fmt.Sprintf("%s may not read the logs of %v", caller.User, app), http.StatusForbidden)
 		return false
 	}

@@ -187,6 +187,9 @@ func (rm *manager) publishEnd(app *application) {
 	}
 	rm.history = append(rm.history, app.id)
 	for len(rm.history) > max(conf.CompletedApplications.Get(rm.conf), 1) {
+		if rm.history[0].Compare(rm.forgotten) > 0 {
+			rm.forgotten = rm.history[0]
+		}
 		delete(rm.applications, rm.history[0])
 		rm.journal.add(change{forget: rm.history[0].Proto()})
 		rm.history = rm.history[1:]

@@ -86,7 +86,8 @@ func (rm *manager) mayUse(id yarn.ApplicationID, osUser string) bool {
 		holder, issued := rm.issued[id.Serial]
 		return issued && holder == osUser
 	}
-	return rm.epoch > 0 && id.Cluster > 0 && id.Cluster < rm.cluster.GetTimestamp() && id.Serial > 0
+	// The tokens of a forgotten application would be good for another with its id.
+	return rm.epoch > 0 && id.Cluster > 0 && id.Cluster < rm.cluster.GetTimestamp() && id.Serial > 0 && id.Compare(rm.forgotten) > 0
 }
 
 // vet checks what can be checked without the lock, and returns the row for what is kept of a submission.

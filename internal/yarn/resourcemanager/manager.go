@@ -39,6 +39,7 @@ type manager struct {
 	issued       map[int32]string // serial numbers not yet submitted, and the OS user who has each
 	applications map[yarn.ApplicationID]*application
 	history      []yarn.ApplicationID // those that have ended, oldest first
+	forgotten    yarn.ApplicationID   // the newest to have left the history in this term
 	nodes        map[yarn.NodeID]*node
 	sessions     map[string]*node
 	lost         map[yarn.NodeID]lostNode

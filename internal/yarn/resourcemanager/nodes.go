@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
@@ -87,7 +88,7 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 	if !strings.HasPrefix(n.Rack, "/") || n.ID.Host == "" || strings.ContainsAny(n.ID.Host, "/*") {
 		return nil, fmt.Errorf("a worker cannot have the host %q and the rack %q", n.ID.Host, n.Rack)
 	}
-	response := &nodepb.JoinResponse{}
+	response := &nodepb.JoinResponse{ClusterUser: new(auth.Self())}
 	return response, rm.call(func() error {
 		// A retry's list of containers is out of date, and its key may have signed lost ones.
 		if rm.sessions[n.session] != nil || rm.lost[n.ID].session == n.session {
