@@ -93,6 +93,7 @@ func streamingWordCount(l *lab) error {
 		return []string{
 			"-files", filepath.Join(scripts, "count_map.py") + "," + filepath.Join(scripts, "count_reduce.py"),
 			"-mapper", python + " count_map.py", "-reducer", python + " count_reduce.py", "-numReduceTasks", "2",
+			"-cmdenv", "PYTHONUNBUFFERED=", // if the machine set it, each word would cost a system call
 			"-input", in, "-output", out,
 		}
 	}
