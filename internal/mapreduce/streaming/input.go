@@ -3,31 +3,16 @@ package streaming
 import (
 	"bufio"
 	"bytes"
-	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-
+	"github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/job"
 )
 
-// decompressors go by a file's name, as Hadoop does. Nil is a codec of Hadoop's that is not built in.
-var decompressors = map[string]func(io.Reader) (io.Reader, error){
-	".gz":      func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
-	".deflate": func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) },
-	".bz2":     func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil },
-	".snappy":  nil, ".lz4": nil, ".lzo": nil, ".zst": nil,
-}
-
-func isCompressed(name string) bool {
-	_, compressed := decompressors[path.Ext(name)]
-	return compressed
-}
+func isCompressed(name string) bool { return compress.ForFile(name) != nil }
 
 const byteOrderMark = "\xef\xbb\xbf"
 
@@ -44,13 +29,8 @@ func readLines(split job.Split, emit func(line string) error) (err error) {
 	}
 	defer file.Close()
 	var text io.Reader = &splitReader{file, split.Start > 0, split.End - 1 - offset, false}
-	if decompress, compressed := decompressors[path.Ext(split.Path)]; compressed {
-		if decompress == nil {
-			return job.Permanent(fmt.Errorf("%s: streaming reads only the compression of .gz, .bz2 and .deflate files", split.Path))
-		}
-		if text, err = decompress(bufio.NewReaderSize(file, chunkBytes)); err != nil {
-			return fmt.Errorf("%s: %w", split.Path, err)
-		}
+	if codec := compress.ForFile(split.Path); codec != nil {
+		text = codec.NewReader(file)
 	}
 	marked := split.Start == 0
 	lines := lineSplitter{emit: func(line string) {

@@ -6,9 +6,7 @@ import (
 	"iter"
 	"strconv"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-
+	"github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/job"
 )
 
@@ -102,13 +100,8 @@ type partWriter struct {
 
 func (o Output) open(_ *job.Task, file io.Writer) (job.RecordWriter[pair], error) {
 	w := &partWriter{separator: o.Separator}
-	switch o.Extension {
-	case ".gz":
-		w.compressor = gzip.NewWriter(file)
-	case ".deflate":
-		w.compressor = zlib.NewWriter(file)
-	}
-	if w.compressor != nil {
+	if codec := compress.ForFile(o.Extension); codec != nil {
+		w.compressor = codec.NewWriter(file)
 		file = w.compressor
 	}
 	w.Writer = bufio.NewWriterSize(file, 4*chunkBytes)

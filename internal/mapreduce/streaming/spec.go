@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/job"
 )
 
@@ -216,13 +217,14 @@ func (s *settings) input(class string) (in Input) {
 }
 
 func (s *settings) output(o *options) Output {
-	const compress = "mapreduce.output.fileoutputformat.compress"
+	const compressed = "mapreduce.output.fileoutputformat.compress"
 	s.class("-outputformat", o.values["outputformat"], "TextOutputFormat")
 	out := Output{Separator: s.text("mapreduce.output.textoutputformat.separator", "\t"), Lazy: o.values["lazyOutput"] != ""}
-	if s.flag(compress, false) {
-		codec := s.class(compress+".codec", s.text(compress+".codec", ""), "DefaultCodec", "DeflateCodec", "GzipCodec")
-		if out.Extension = ".deflate"; codec == "GzipCodec" {
-			out.Extension = ".gz"
+	if s.flag(compressed, false) {
+		if codec, err := compress.Named(s.text(compressed+".codec", "org.apache.hadoop.io.compress.DefaultCodec")); err != nil {
+			s.complain("%s.codec: %w", compressed, err)
+		} else {
+			out.Extension = codec.Extension
 		}
 	}
 	return out

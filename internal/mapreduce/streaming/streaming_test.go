@@ -112,6 +112,19 @@ func TestCommandsThatAreNoFailure(t *testing.T) {
 	}
 }
 
+func TestCompressedOutputIsReadAsInput(t *testing.T) {
+	const setting = "-Dmapreduce.output.fileoutputformat.compress"
+	for codec, extension := range map[string]string{"Default": ".deflate", "Gzip": ".gz", "BZip2": ".bz2", "Snappy": ".snappy"} {
+		packed, err := run(t, "b\t2\na\t1\n", "-mapper", "cat", setting+"=true", setting+".codec=org.apache.hadoop.io.compress."+codec+"Codec")
+		check(t, err)
+		file := filepath.Join(t.TempDir(), "part"+extension)
+		check(t, os.WriteFile(file, []byte(packed), 0o644))
+		if got, err := run(t, "", "-mapper", "cat", "-input", file); got != "a\t1\nb\t2\n" || got == packed || err != nil {
+			t.Errorf("%s: got %q, %v", codec, got, err)
+		}
+	}
+}
+
 func TestACombinerRunsAsOftenAsMemoryNeeds(t *testing.T) {
 	var runs, values int
 	c := combiner{groups: map[string]*[]string{}, run: func(feed func(stage) error) error {
