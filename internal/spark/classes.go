@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/mapreduce/jars"
 )
 
 // Much of the life of a short Spark job goes on reading and checking some 20,000
@@ -41,11 +42,7 @@ var javaVersion = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d+)`)
 
 // findJava finds the program that Spark will, or gives "" if it is too old.
 func findJava() string {
-	java := "java"
-	if home := os.Getenv("JAVA_HOME"); home != "" {
-		java = filepath.Join(home, "bin", java)
-	}
-	java, _ = exec.LookPath(java) // any failure ends in no version
+	java, _ := jars.FindJava() // any failure ends in no version
 	java, _ = filepath.EvalSymlinks(java)
 	release, _ := os.ReadFile(filepath.Join(java, "../../release"))
 	if found := javaVersion.FindSubmatch(release); found != nil {
