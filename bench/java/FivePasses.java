@@ -1,5 +1,8 @@
+import java.io.IOException;
+import java.io.InputStream;
 import java.io.PrintWriter;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.LongWritable;
@@ -7,7 +10,7 @@ import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.Mapper;
 import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
-import org.apache.hadoop.mapreduce.lib.output.NullOutputFormat;
+import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 
 /** FivePasses IN OUT: counts the orders of at least five amounts, in a map-only job each. */
 public final class FivePasses {
@@ -29,8 +32,8 @@ public final class FivePasses {
     }
 
     @Override
-    protected void cleanup(Context context) {
-      context.getCounter("passes", "orders").increment(orders);
+    protected void cleanup(Context context) throws IOException, InterruptedException {
+      context.write(new Text(Long.toString(orders)), null);
     }
   }
 
@@ -41,14 +44,19 @@ public final class FivePasses {
         Job job = Job.getInstance();
         job.setJarByClass(FivePasses.class);
         job.getConfiguration().setLong("least", least);
-        // With no history server, only the ApplicationMaster has the counters.
-        job.getConfiguration().setInt("mapreduce.client.progressmonitor.pollinterval", 200);
         job.setMapperClass(Count.class);
         job.setNumReduceTasks(0);
-        job.setOutputFormatClass(NullOutputFormat.class);
+        Path counts = new Path(args[1], "_" + least);
+        FileOutputFormat.setOutputPath(job, counts);
         FileInputFormat.addInputPath(job, new Path(args[0]));
         Jobs.run(job);
-        out.print(least + "\t" + job.getCounters().findCounter("passes", "orders").getValue() + "\n");
+        long orders = 0;
+        for (FileStatus part : files.globStatus(new Path(counts, "part-*"))) {
+          try (InputStream in = files.open(part.getPath())) {
+            orders += Long.parseLong(new String(in.readAllBytes()).trim());
+          }
+        }
+        out.print(least + "\t" + orders + "\n");
       }
     }
   }
