@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/howdah-dev/howdah/internal/engine/driver"
+	"github.com/howdah-dev/howdah/internal/storage"
 	"github.com/howdah-dev/howdah/job"
 )
 
@@ -278,5 +280,19 @@ func TestSpillsAreCompressedIfAsked(t *testing.T) {
 	}
 	if bytes := slices.Collect(maps.Values(spilled)); spilled["true"] == 0 || 2*spilled["true"] > spilled["false"] {
 		t.Errorf("%d bytes were spilled, %d of them with compression", bytes, spilled["true"])
+	}
+}
+
+func TestSecondDriverCountsACacheOnce(t *testing.T) {
+	numbers, out := cached(noted(4, t.TempDir(), "")), t.TempDir()+"/out"
+	for _, attempt := range []string{"first", "second"} {
+		job.UseSession(t, driver.Config{Application: "the same", Files: storage.New(storage.Config{}), Launcher: driver.InProcess(nil)})
+		before := ran.Value()
+		equal(t, attempt+": the error", numbers.Save(t.Context(), out), nil)
+		equal(t, attempt+": the count", must(numbers.Count(t.Context())), 4)
+		equal(t, attempt+": the counter", ran.Value()-before, 4)
+		numbers.Uncache()
+		equal(t, attempt+": the count once it is freed", must(numbers.Count(t.Context())), 4)
+		equal(t, attempt+": the counter once it is freed", ran.Value()-before, 8)
 	}
 }

@@ -3,6 +3,8 @@ package driver
 import (
 	"context"
 	"slices"
+
+	"github.com/howdah-dev/howdah/internal/engine/executor"
 )
 
 const (
@@ -78,6 +80,10 @@ func (r *run) take(s *stage, m *member) *task {
 	for i, t := range s.pending[:min(len(s.pending), lookAhead)] {
 		// The first records may well be enough, so few tasks run ahead of them.
 		if done := len(s.tasks) - s.undone; s.takesFirst() && t.index > 4*done {
+			continue
+		}
+		// Records that wait for a slow task before them take the driver's memory too.
+		if t.guessing && executor.NewCollectLimit(r.Conf).Check(r.collectedBytes+s.heldBytes) != nil {
 			continue
 		}
 		if t.failedOn != "" && t.failedOn == m.hello.Host && r.pool.hasOtherHost(t.failedOn) {

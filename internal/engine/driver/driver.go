@@ -55,13 +55,14 @@ type Driver struct {
 	actions, attempts, stages int
 	tasksDoneByExecutor       map[int]int
 	caches                    map[*plan.Node]*stage
-	live                      []*stage // the action's, the caches' and those that the caches are made from
+	live                      []*stage            // the action's, the caches' and those that the caches are made from
+	countedCaches             map[*plan.Node]bool // those whose counters came with a receipt
 	idle                      *time.Timer
 }
 
 // New returns a driver, which must be closed.
 func New(config Config) *Driver {
-	d := &Driver{Config: config, tasksDoneByExecutor: map[int]int{}, caches: map[*plan.Node]*stage{}}
+	d := &Driver{Config: config, tasksDoneByExecutor: map[int]int{}, caches: map[*plan.Node]*stage{}, countedCaches: map[*plan.Node]bool{}}
 	if d.Warnings == nil {
 		d.Warnings = io.Discard
 	}
@@ -119,6 +120,7 @@ func (d *Driver) Run(ctx context.Context, action Action) (Result, error) {
 	if action.Sink.WritesFiles() {
 		if r.output, err = commit.Begin(ctx, d.Files, action.Output); err != nil {
 			if result, done := r.doneBefore(ctx, action.Output); done {
+				d.noteCounted(action.Node)
 				return result, nil
 			}
 			return Result{}, err
@@ -147,6 +149,7 @@ func (d *Driver) Job() string {
 func (d *Driver) Uncache(node *plan.Node) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	delete(d.countedCaches, node)
 	if d.caches[node] != nil {
 		delete(d.caches, node)
 		d.keepOnlyCaches()

@@ -63,6 +63,7 @@ func (r *run) report(m *member, report wire.Report) error {
 	a.result, a.task.held = report.Result, a
 	// Accepting one task may settle where the next begins, and so on down the file.
 	s := a.task.stage
+	s.heldBytes += int64(len(a.result.Collected))
 	for i := a.task.index; i < len(s.tasks); i++ {
 		t := s.tasks[i]
 		if t.held == nil || t.guessing || s.takesFirst() && i > 0 && !s.tasks[i-1].done {
@@ -79,6 +80,7 @@ func (r *run) report(m *member, report wire.Report) error {
 func (r *run) judge(t *task) error {
 	a := t.held
 	t.held = nil
+	t.stage.heldBytes -= int64(len(a.result.Collected))
 	failure := a.result.Failure
 	switch {
 	case a.guessed && (failure != nil || a.result.First != t.splits[0].Start):

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/plan"
 	"github.com/howdah-dev/howdah/internal/engine/shuffle"
 	"github.com/howdah-dev/howdah/internal/engine/wire"
@@ -134,5 +135,34 @@ func TestSmallFilesAreGatheredOnTheirMachines(t *testing.T) {
 	}
 	if len(hostsByName) > 0 || local < len(files)*95/100 {
 		t.Errorf("%d files are in no task, and %d of %d are on their task's machine", len(hostsByName), local, len(files))
+	}
+}
+
+func TestGuessesStopAtTheCollectLimit(t *testing.T) {
+	c, err := conf.New(map[string]string{conf.JobCollectMax.Name: "250"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, s, m := newRun(New(Config{Conf: c}), nil), &stage{sink: wire.ToDriver}, &member{running: map[int]*attempt{}}
+	var tasks []*task
+	for i := range 10 {
+		tasks = append(tasks, &task{lane: &lane{root: new(plan.Node)}, guessing: i > 0, splits: make([]wire.Split, 1)})
+	}
+	s.setTasks(tasks)
+	finish := func(done *task) error {
+		m.running[done.index] = &attempt{id: done.index, task: done, member: m, guessed: done.guessing}
+		return r.report(m, wire.Report{Result: &wire.Result{Attempt: done.index, Collected: make([]byte, 100)}})
+	}
+	slow := r.take(s, m)
+	for next := r.take(s, m); next != nil; next = r.take(s, m) {
+		if err := finish(next); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if s.heldBytes != 300 {
+		t.Errorf("%d bytes wait for the first task, want 300", s.heldBytes)
+	}
+	if finish(slow) == nil {
+		t.Error("more than the limit was collected")
 	}
 }

@@ -51,3 +51,17 @@ func (r *run) doneBefore(ctx context.Context, output string) (Result, bool) {
 	ours := err == nil && found.Version == receiptVersion && found.Application == r.Application && found.Action == r.describeAction(r.lineage)
 	return Result{Records: found.Records, Counters: found.Counters}, ours
 }
+
+// noteCounted marks the caches that an action which was passed over would have filled.
+// Its receipt has their counters, so a later action fills them without counting.
+func (d *Driver) noteCounted(node *plan.Node) {
+	node.Walk(func(n *plan.Node) bool {
+		if d.caches[n] != nil || d.countedCaches[n] {
+			return false
+		}
+		if n.Cached {
+			d.countedCaches[n] = true
+		}
+		return true
+	})
+}

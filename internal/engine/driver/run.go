@@ -164,6 +164,9 @@ func (r *run) end() {
 func (r *run) result() (result Result, parts []commit.Part) {
 	result.Counters = map[string]int64{}
 	upstream(func(s *stage) bool {
+		if r.countedCaches[s.target] && s.sink == wire.ToCache {
+			return false
+		}
 		for _, t := range s.tasks {
 			if t.accepted != nil && !t.counted && !r.Uncounted {
 				t.counted = true

@@ -22,12 +22,13 @@ type stage struct {
 	inputs   []*stage  // those that must be complete before it runs, so far as is known
 	sample   *stage    // among them, if the shuffle is by range
 
-	planned  bool
-	tasks    []*task
-	pending  []*task // waiting for a slot
-	undone   int
-	taken    int64 // records in the tasks that are done
-	ageTicks int   // for how long in this action it has had tasks waiting
+	planned   bool
+	tasks     []*task
+	pending   []*task // waiting for a slot
+	undone    int
+	taken     int64 // records in the tasks that are done
+	heldBytes int64 // collected by the attempts that are held
+	ageTicks  int   // for how long in this action it has had tasks waiting
 	// The ticks and bytes of the attempts accepted in this action show what is normal.
 	timed, timedTicks, timedBytes int64
 }
@@ -118,7 +119,7 @@ func (s *stage) takesFirst() bool { return s.sink == wire.ToDriver && s.limit > 
 
 // reset stops the stage's attempts, and queues every task but the done ones that keep selects.
 func (s *stage) reset(keep func(*task) bool) {
-	s.pending, s.taken = nil, 0
+	s.pending, s.taken, s.heldBytes = nil, 0, 0
 	for _, t := range s.tasks {
 		t.cancel()
 		t.held, t.done = nil, t.done && keep(t)
