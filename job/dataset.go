@@ -1,6 +1,8 @@
 package job
 
 import (
+	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -41,6 +43,8 @@ func newDataset[T any](n plan.Node, op *operator[T]) Dataset[T] {
 	n.Type, n.Operator = reflect.TypeFor[T](), op
 	if slices.Contains(n.Inputs, nil) {
 		n.Err = plan.ErrNoDataset
+	} else if i := slices.IndexFunc(n.Inputs, hasLayout); i >= 0 && !op.hasLayout() {
+		n.Err = cmp.Or(n.Err, fmt.Errorf("it follows %s, which Save would then ignore; call Format and Route last", n.Inputs[i]))
 	}
 	return Dataset[T]{plan.NewNode(n)}
 }

@@ -73,7 +73,10 @@ func (d Dataset[T]) Filter(keep func(T) bool) Dataset[T] {
 	return kept
 }
 
-var errPartitionTwice = errors.New("MapPartitions ranged over its records twice; they are streamed, so keep those that are needed again")
+var (
+	errPartitionTwice = errors.New("MapPartitions ranged over its records twice; they are streamed, so keep those that are needed again")
+	errPartitionOpen  = errors.New("MapPartitions returned while it was still reading its records; call the stop function of iter.Pull")
+)
 
 // MapPartitions returns whatever f emits for each partition, even an empty one. Its
 // records are streamed, and can be ranged over once. Those that f does not take are
@@ -82,7 +85,7 @@ var errPartitionTwice = errors.New("MapPartitions ranged over its records twice;
 // It is Hadoop's mapper with set-up and clean-up, and with no shuffle after it, a map-only job.
 func MapPartitions[T, U any](d Dataset[T], f func(t *Task, records iter.Seq[T], emit func(U)) error) Dataset[U] {
 	return newDataset(d.after("MapPartitions", plan.CallerSite()), &operator[U]{push: func(t *executor.Task, emit func(U)) error {
-		ranged, alive := false, pulseOf(t)
+		ranged, ended, alive := false, false, pulseOf(t)
 		err := f(&Task{t}, func(yield func(T) bool) {
 			if ranged {
 				t.Check(executor.Final(errPartitionTwice))
@@ -93,9 +96,13 @@ func MapPartitions[T, U any](d Dataset[T], f func(t *Task, records iter.Seq[T], 
 				alive.beat()
 				wanted = wanted && yield(record)
 			}))
+			ended = true
 		}, emit)
-		if err != nil || ranged {
+		if err != nil || ended {
 			return err
+		}
+		if ranged {
+			return executor.Final(errPartitionOpen)
 		}
 		// The input's counters, and where its last record ends, are needed all the same.
 		return d.push(t, func(T) {})

@@ -204,6 +204,13 @@ var mistaken = job.Define(func(mistake string) job.Dataset[int] {
 		"name":      numbers.Format(job.OutputFormat[int]{Prefix: "../", Open: func(*job.Task, io.Writer) (job.RecordWriter[int], error) { return nil, nil }}),
 		"zero":      job.Union(numbers, job.Dataset[int]{}),
 		"explosion": doubled,
+		"formatted": numbers.Format(job.Text[int](job.Compress(job.Gzip))).Coalesce(1),
+		"routed":    job.Union(numbers, numbers.Route(func(int) string { return "folder" })),
+		"pulled": job.MapPartitions(numbers, func(_ *job.Task, records iter.Seq[int], _ func(int)) error {
+			next, _ := iter.Pull(records)
+			next()
+			return nil
+		}),
 	}[mistake]
 })
 
@@ -220,6 +227,9 @@ func TestMistakenPlansAreRefused(t *testing.T) {
 		"name":      {"Format at ", "slash"},
 		"zero":      {"Union at ", "zero value"},
 		"explosion": {"more than 10000 datasets"},
+		"formatted": {"Coalesce at ", "follows Format at "},
+		"routed":    {"Union at ", "follows Route at "},
+		"pulled":    {"stop function of iter.Pull"},
 	} {
 		wantError(t, count(mistaken(mistake))(t.Context()), want...)
 	}

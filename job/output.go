@@ -108,6 +108,10 @@ type fileLayout[T any] struct {
 	route  func(T) string
 }
 
+func (o *operator[T]) hasLayout() bool { return o.files.format.Open != nil || o.files.route != nil }
+
+func hasLayout(n *plan.Node) bool { return n.Operator.(interface{ hasLayout() bool }).hasLayout() }
+
 // Format returns the same records, which [Dataset.Save] writes in a format other
 // than TSV. Only [Dataset.Route] and [Dataset.Setup] may come between the two.
 func (d Dataset[T]) Format(out OutputFormat[T]) Dataset[T] {
