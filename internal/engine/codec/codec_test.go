@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"net/netip"
 	"reflect"
 	"strings"
 	"testing"
@@ -68,6 +69,26 @@ func TestRefusalsNameTheField(t *testing.T) {
 	}
 	if _, err := ForKey[outer](); err == nil || !strings.Contains(err.Error(), "outer.List, of type") {
 		t.Errorf("a key with a slice gave %v", err)
+	}
+	type visit struct{ From netip.Addr }
+	if _, err := ForValue[visit](); err == nil || !strings.Contains(err.Error(), "visit.From") {
+		t.Errorf("a value with a unique.Handle gave %v", err)
+	}
+}
+
+// It is made before any test, and so before anything has used time.Local.
+var localZone = must(ForValue[*time.Location]()).Append(nil, time.Local)
+
+func TestZonesAndNamedTimesSurvive(t *testing.T) {
+	if zone := must(must(ForValue[*time.Location]()).Decode(localZone)); zone.String() != time.Local.String() {
+		t.Errorf("the zone %q became %q", time.Local, zone)
+	}
+	type day time.Time
+	noon := time.Date(2027, 1, 2, 12, 0, 0, 0, time.FixedZone("", 3600))
+	for _, c := range []*Codec[day]{must(ForKey[day]()), must(ForValue[day]())} {
+		if got := time.Time(must(c.Decode(c.Append(nil, day(noon))))); !got.Equal(noon) {
+			t.Errorf("%v became %v", noon, got)
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ var orderedIntegers = integerEncoding{appendOrderedInt, readOrderedInt, appendOr
 // compileKey compiles the order-preserving encoding. Nothing follows the last
 // part of a key, so a string there needs no terminator.
 func compileKey(t reflect.Type, path string, last bool) (*coder, error) {
-	if t == timeType {
+	if isTime(t) {
 		return leaf(appendOrderedTime, readOrderedTime), nil
 	}
 	if t.Kind() == reflect.Struct && t.NumField() == 1 && t.Field(0).Tag.Get("key") == "descending" {

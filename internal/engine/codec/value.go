@@ -12,9 +12,13 @@ import (
 )
 
 var (
-	timeType = reflect.TypeFor[time.Time]()
-	varints  = integerEncoding{binary.AppendVarint, (*reader).varint, binary.AppendUvarint, (*reader).uvarint}
+	timeType     = reflect.TypeFor[time.Time]()
+	locationType = reflect.TypeFor[time.Location]()
+	varints      = integerEncoding{binary.AppendVarint, (*reader).varint, binary.AppendUvarint, (*reader).uvarint}
 )
+
+// isTime reports whether t is time.Time, under any name.
+func isTime(t reflect.Type) bool { return t.ConvertibleTo(timeType) }
 
 // A valueCompiler holds the coders under construction, so that a type may refer to itself.
 type valueCompiler map[reflect.Type]*coder
@@ -34,8 +38,13 @@ func (c valueCompiler) compile(t reflect.Type, path string) (*coder, error) {
 }
 
 func (c valueCompiler) build(t reflect.Type, path string) (*coder, error) {
-	if t == timeType {
+	switch {
+	case isTime(t):
 		return leaf(appendTime, readTime), nil
+	case t == locationType:
+		return c.location(path)
+	case t.PkgPath() == "unique": // a copy of a handle equals no other, so a netip.Addr would change its family
+		return nil, refuse(path, t, "means nothing in another process; use a string or an array of bytes")
 	}
 	if coder := integer(t.Kind(), varints); coder != nil {
 		return coder, nil
@@ -54,7 +63,7 @@ func (c valueCompiler) build(t reflect.Type, path string) (*coder, error) {
 			return leaf(func(buf []byte, _ struct{}) []byte { return append(buf, 0) },
 				func(r *reader) struct{} { r.take(1); return struct{}{} }), nil
 		}
-		return compileParts(t, path, func(t reflect.Type, path string, _ bool) (*coder, error) { return c.compile(t, path) })
+		return c.parts(t, path)
 	case reflect.Pointer:
 		element, err := c.compile(t.Elem(), path)
 		return reference(t, pointerTo(t, element)), err
@@ -73,6 +82,22 @@ func (c valueCompiler) build(t reflect.Type, path string) (*coder, error) {
 		return reference(t, mapOf(t, key, value)), err
 	}
 	return nil, refuse(path, t, "cannot be sent between processes; use numbers, strings, times, and structs, slices, maps and pointers of them")
+}
+
+func (c valueCompiler) parts(t reflect.Type, path string) (*coder, error) {
+	return compileParts(t, path, func(t reflect.Type, path string, _ bool) (*coder, error) { return c.compile(t, path) })
+}
+
+// location has time.Local loaded before it is copied. Until its first use it is empty, which reads as UTC.
+func (c valueCompiler) location(path string) (*coder, error) {
+	fields, err := c.parts(locationType, path)
+	if err != nil {
+		return nil, err
+	}
+	return &coder{decode: fields.decode, encode: func(buf []byte, p unsafe.Pointer, depth int) []byte {
+		_ = (*time.Location)(p).String()
+		return fields.encode(buf, p, depth)
+	}}, nil
 }
 
 // reference wraps the coder of a pointer, slice or map: it tells nil from empty and bounds nesting.
