@@ -11,12 +11,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/howdah-dev/howdah/internal/engine/commit"
 	"github.com/howdah-dev/howdah/internal/engine/executor"
@@ -116,8 +119,13 @@ func gone(secret wire.Secret, address string) bool {
 	conn, err := secret.Dial(context.Background(), address)
 	if err == nil {
 		conn.Close()
-		return false
 	}
-	failure, isNetwork := errors.AsType[net.Error](err)
-	return !isNetwork || !failure.Timeout()
+	return showsDeath(err)
+}
+
+// showsDeath reports whether the driver's machine has answered that it is not there.
+// No route to it, or no answer, may as well be a fault of the network.
+func showsDeath(err error) bool {
+	answers := []error{syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE, io.EOF, io.ErrUnexpectedEOF, wire.ErrStranger}
+	return slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) })
 }
