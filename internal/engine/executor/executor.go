@@ -58,7 +58,7 @@ type Config struct {
 	Host     string      // where it runs, for locality
 	SpillDir string      // empty for the system's temporary directory
 	Secret   wire.Secret // nil for a job's only executor, which need not listen
-	// ListenHost is the loopback address on which it serves shuffle data.
+	// ListenHost is the address on which it serves shuffle data.
 	ListenHost string
 	// Welcomed, if set, is called before the first task.
 	Welcomed func(wire.Welcome)

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/engine/wire"
 	"github.com/howdah-dev/howdah/internal/format"
+	"github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
@@ -23,11 +25,13 @@ func Final(err error) error {
 	return finalError{err}
 }
 
+var faultsOfTheData = []error{format.ErrUnreadable, format.ErrUnwritable, compress.ErrCorrupt, storage.ErrChanged}
+
 func (t *Task) describe(err error) *wire.Failure {
 	_, final := errors.AsType[finalError](err)
 	_, malformed := errors.AsType[*format.RecordError](err)
 	failure := &wire.Failure{Message: err.Error(), Final: final}
-	if malformed || errors.Is(err, format.ErrUnreadable) || errors.Is(err, format.ErrUnwritable) || errors.Is(err, storage.ErrChanged) {
+	if malformed || slices.ContainsFunc(faultsOfTheData, func(fault error) bool { return errors.Is(err, fault) }) {
 		failure.Final = true
 	}
 	if lost, ok := errors.AsType[*fetchError](err); ok {

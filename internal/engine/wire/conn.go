@@ -4,7 +4,7 @@
 // Both ends are the same binary, so messages are plain structs in the codec
 // package's encoding, each after its length. A TCP connection carries nothing
 // until both ends have proved that they know the job's secret, which is itself
-// never sent. Listeners accept loopback connections only.
+// never sent. One that may cross a network is encrypted.
 //
 // On a Conn, one goroutine may receive while any number send.
 package wire

@@ -122,6 +122,10 @@ func TestCompressedOutputIsReadAsInput(t *testing.T) {
 		if got, err := run(t, "", "-mapper", "cat", "-input", file); got != "a\t1\nb\t2\n" || got == packed || err != nil {
 			t.Errorf("%s: got %q, %v", codec, got, err)
 		}
+		check(t, os.WriteFile(file, []byte(packed[:len(packed)-3]), 0o644))
+		if _, err := run(t, "", "-mapper", "cat", "-input", file); err == nil || strings.Contains(err.Error(), " times: ") {
+			t.Errorf("%s, cut short: got %v; want the first failure to be the last", codec, err)
+		}
 	}
 }
 
