@@ -246,12 +246,13 @@ spark.read.csv("orders.csv", header=True).groupBy("item").count().write.csv("cou
 }
 
 // Ann's reducer waits, so that her containers, logs and map output are all there for Bob to try.
+// Under another name, the streaming jar runs as a Java job.
 func TestUsersAreKeptApart(t *testing.T) {
 	eachLogin(t, func(ann, bob visitor) {
 		g, gate := ann.guarded, filepath.Join(ann.Dir, "go-on")
 		output(g.T, howdah(g.T).Command(g.Context(), g.TempDir(), "install-jars")) // the hosts cannot fetch them
 		g.operate("install-jars")
-		job := ann.shell(`echo private | howdah fs -put - in; howdah jar "$1" -input in -output out -mapper 'sh -c "echo private >&2; cat"' \
+		job := ann.shell(`echo private | howdah fs -put - in; cp "$1" job.jar; howdah jar job.jar -input in -output out -mapper 'sh -c "echo private >&2; cat"' \
 			-reducer "sh -c 'cat; touch waiting; until test -e $2; do sleep 0.2; done'"`, tools(g.T).Streaming, gate)
 		var log strings.Builder
 		job.Stdout, job.Stderr = &log, &log

@@ -23,9 +23,11 @@ const AuthorityFile = "ca.pem"
 // NewHTTPClient returns a client for the web ports of the cluster that c names,
 // and for no others: it shows every server this process's credentials. Give it
 // http:// addresses; it uses TLS if the cluster has a certificate.
-func NewHTTPClient(c *conf.Conf) *http.Client {
+//
+// Borrow, if it is not nil, gets a token for a user whose ticket a server cannot take.
+func NewHTTPClient(c *conf.Conf, borrow func(context.Context) (*token.Token, error)) *http.Client {
 	l := Login{Conf: c}
-	t := &webTransport{Login: l, Transport: http.Transport{DisableKeepAlives: true}}
+	t := &webTransport{Login: l, borrow: borrow, Transport: http.Transport{DisableKeepAlives: true}}
 	t.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 		return l.Dial(ctx, &net.Dialer{}, address, ANode)
 	}
@@ -39,6 +41,7 @@ func NewHTTPClient(c *conf.Conf) *http.Client {
 type webTransport struct {
 	http.Transport
 	Login
+	borrow func(context.Context) (*token.Token, error)
 }
 
 func (t *webTransport) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -61,22 +64,32 @@ func (t *webTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		r.Header.Set("Authorization", "Bearer "+held.URLString())
 	}
 	response, err := t.Transport.RoundTrip(r)
-	if err != nil || held != nil || r.Body != nil || response.StatusCode != http.StatusUnauthorized || response.Header.Get("WWW-Authenticate") != negotiate {
+	if err != nil || held != nil || r.Body != nil || response.StatusCode != http.StatusUnauthorized || !t.Conf.UsesKerberos() {
 		return response, err
 	}
 	response.Body.Close()
-	user, err := kerberos.Current()
+	proof, err := spnego(r.URL.Hostname())
+	if (err != nil || response.Header.Get("WWW-Authenticate") != negotiate) && t.borrow != nil {
+		if held, err = t.borrow(r.Context()); err == nil {
+			proof = "Bearer " + held.URLString()
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	host := r.URL.Hostname()
+	r.Header.Set("Authorization", proof)
+	return t.Transport.RoundTrip(r)
+}
+
+// spnego returns the Authorization header for one request to a host.
+func spnego(host string) (string, error) {
+	user, err := kerberos.Current()
+	if err != nil {
+		return "", err
+	}
 	if _, err := netip.ParseAddr(host); err == nil {
 		host = strings.TrimSuffix(append(hostNames(host), host)[0], ".")
 	}
 	ticket, err := user.Negotiate(host)
-	if err != nil {
-		return nil, err
-	}
-	r.Header.Set("Authorization", negotiate+" "+base64.StdEncoding.EncodeToString(ticket))
-	return t.Transport.RoundTrip(r)
+	return negotiate + " " + base64.StdEncoding.EncodeToString(ticket), err
 }

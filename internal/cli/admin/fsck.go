@@ -16,6 +16,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/cli/toolkit"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
@@ -132,7 +133,7 @@ func (c *call) askMaster(authority, page string) (io.ReadCloser, error) {
 			break
 		}
 		var response *http.Response
-		response, err = auth.NewHTTPClient(settings).Transport.RoundTrip(request)
+		response, err = ipc.NewHTTPClient(settings).Transport.RoundTrip(request)
 		if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
 			continue
 		} else if err != nil {

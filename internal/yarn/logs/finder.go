@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
 
@@ -38,7 +38,7 @@ func NewFinder(settings *conf.Conf) (*Finder, error) {
 	if err != nil && !errors.Is(err, ErrNoArchive) {
 		return nil, err
 	}
-	return &Finder{auth.NewHTTPClient(settings), archive}, nil
+	return &Finder{ipc.NewHTTPClient(settings), archive}, nil
 }
 
 // Close releases its connections.
