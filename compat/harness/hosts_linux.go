@@ -121,13 +121,17 @@ func (n *Network) Host(name string) *Host {
 // Command changes a command that has not started so that it runs on the host.
 func (h *Host) Command(command *exec.Cmd) *exec.Cmd {
 	dir, _ := filepath.Abs(command.Dir) // nsenter says so if it is missing
-	args := slices.DeleteFunc(command.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "-Djdk.net.hosts.file=") })
-	command.Args = append([]string{"nsenter", "--target", strconv.Itoa(h.init.Process.Pid), "--net", "--mount", "--uts", "--pid", "--wdns=" + dir, command.Path}, args...)
+	command.Args = append([]string{"nsenter", "--target", strconv.Itoa(h.init.Process.Pid), "--net", "--mount", "--uts", "--pid", "--wdns=" + dir, command.Path}, OnHosts(command.Args[1:])...)
 	command.Path, _ = exec.LookPath("nsenter") // Hosts has found it
 	if command.Cancel != nil {
 		command.Cancel = func() error { return signalEntered(command.Process, syscall.SIGKILL) }
 	}
 	return command
+}
+
+// OnHosts takes out of a JVM's arguments what would keep it from resolving the hosts' names.
+func OnHosts(args []string) []string {
+	return slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-Djdk.net.hosts.file=") })
 }
 
 // signalEntered signals the program that an nsenter has started.

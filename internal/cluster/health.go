@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+
+	"github.com/howdah-dev/howdah/internal/auth"
 )
 
 // health is a node's answer at /health. With ?wait it is held until the node is ready.
@@ -28,7 +30,11 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 	if !answer.Ready {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
-	_ = json.NewEncoder(w).Encode(answer) // fails only if the caller has gone
+	var body any = answer
+	if auth.HTTPCaller(r).User == "" { // a stranger, such as a load balancer
+		body = map[string]bool{"ready": answer.Ready}
+	}
+	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone
 }
 
 // askHealth asks the process that holds a node's folder how it is.

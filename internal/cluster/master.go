@@ -96,6 +96,7 @@ func (s *Server) startMaster() error {
 	s.onClose(resourceManager.Close)
 	s.watch("ResourceManager", resourceManager)
 	s.startJobHistory()
+	s.serveMetrics(s.measureLog, measureRPC(rpc), measureNameNode(nameNode), s.measureResourceManager(resourceManager))
 	s.readyAfter(group.Joined())
 	return nil
 }

@@ -62,7 +62,7 @@ func ReadSecret(path string) (trust.Secret, error) {
 
 // CheckShared refuses a setting that cannot be the same on every node.
 func CheckShared(key string) error {
-	if key == conf.MasterName.Name || slices.ContainsFunc(slices.Concat(Master.ports(), Worker.ports()), func(p port) bool { return p.setting.Name == key }) {
+	if key == conf.MasterName.Name || slices.Contains(slices.Concat(Master.PortSettings(), Worker.PortSettings()), key) {
 		return fmt.Errorf("%s is each node's own; give it to the node with -D", key)
 	}
 	return nil

@@ -62,6 +62,14 @@ func (r Role) ports() []port {
 	}
 }
 
+// PortSettings returns the keys that say where a node of this role listens.
+func (r Role) PortSettings() (keys []string) {
+	for _, port := range r.ports() {
+		keys = append(keys, port.setting.Name)
+	}
+	return keys
+}
+
 func (r Role) dirMode() fs.FileMode {
 	if r == Master {
 		return private

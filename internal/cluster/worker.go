@@ -36,6 +36,7 @@ func (s *Server) startWorker() (err error) {
 	}
 	s.onClose(nodeManager.Close)
 	nodeManager.Mount(s.web)
+	s.serveMetrics(measureWorker(dataNode, nodeManager))
 	s.readyAfter(dataNode.Joined(), nodeManager.Joined())
 	return nil
 }

@@ -100,6 +100,7 @@ type Server struct {
 
 	work                     chan func() // to handlers that are idle
 	connections, calls, idle atomic.Int32
+	answered, failed         atomic.Int64
 	logins                   lobby
 	callBytes, wrappedBytes  *semaphore.Weighted
 }
@@ -176,6 +177,14 @@ func (s *Server) Close() error {
 	s.mu.Unlock()
 	s.running.Wait()
 	return nil
+}
+
+// Stats are counts for monitoring.
+type Stats struct{ Connections, InProgress, Answered, Failed int64 }
+
+// Stats returns the counts so far.
+func (s *Server) Stats() Stats {
+	return Stats{int64(s.connections.Load()), int64(s.calls.Load()), s.answered.Load(), s.failed.Load()}
 }
 
 // dispatch runs a handler on a goroutine that has run one before, if it can:

@@ -171,6 +171,9 @@ func (c *serverConn) route(protocolName, name string) (proto.Method, commonpb.Rp
 
 func (c *serverConn) answer(ctx context.Context, method proto.Method, request proto.Message, reply *commonpb.RpcResponseHeader) {
 	response, err := c.run(ctx, method, request)
+	if c.answered.Add(1); err != nil {
+		c.failed.Add(1)
+	}
 	busy := len(c.slots) > 1
 	if err == nil {
 		err = c.out.send(busy, reply, response)
