@@ -6,6 +6,7 @@
 package metrics
 
 import (
+	"fmt"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -56,8 +57,18 @@ func (s Scrape) report(kind prometheus.ValueType, name, help string, value float
 
 type collector Source
 
-func (collector) Describe(chan<- *prometheus.Desc)       {} // which lets a source choose what it reports
-func (c collector) Collect(out chan<- prometheus.Metric) { c(Scrape{out}) }
+func (collector) Describe(chan<- *prometheus.Desc) {} // which lets a source choose what it reports
+
+// Collect keeps a source's bug from ending the server: the library calls it on a goroutine of its own.
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err := fmt.Errorf("a source panicked: %v", cause)
+			out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+		}
+	}()
+	c(Scrape{out})
+}
 
 // Handler serves the sources' numbers, and those of the process and of Go's runtime.
 func Handler(sources ...Source) http.Handler {

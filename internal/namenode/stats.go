@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
@@ -23,7 +24,7 @@ func (n *NameNode) Stats(ctx context.Context) (stats Stats, err error) {
 	for _, w := range n.reported(hdfspb.DatanodeReportType_ALL) {
 		stats.Workers[names[n.roster.Health(w, time.Now())]]++
 	}
-	if stats.GetFsStatsResponse, err = n.GetFsStats(ctx, nil); err != nil {
+	if stats.GetFsStatsResponse, err = n.GetFsStats(ipc.WithCall(ctx, &ipc.Call{User: n.self.Name}), nil); err != nil {
 		return stats, err
 	}
 	err = n.inspect(func(v namespace.View) {
