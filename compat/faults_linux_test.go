@@ -26,6 +26,8 @@ var (
 	faultLogs = flag.String("faults.logs", "", "a folder in which to keep its logs")
 )
 
+const faultDiskBytes = 1 << 30
+
 // The cluster notices in seconds what takes it minutes by default.
 var faultSettings = []string{
 	"dfs.heartbeat.interval=500ms",
@@ -52,7 +54,7 @@ func TestFaults(t *testing.T) {
 		seed = rand.Uint64()
 	}
 	t.Logf("-faults.seed %d", seed)
-	fleet := deployHowdah(t, harness.Plan{Masters: 3, Workers: 6, Racks: 2, DiskBytes: 1 << 30, Settings: faultSettings})
+	fleet := deployHowdah(t, harness.Plan{Masters: 3, Workers: 6, Racks: 2, DiskBytes: faultDiskBytes, Settings: faultSettings})
 	t.Cleanup(func() { keepLogs(t, fleet) })
 	finish := startLoad(t, fleet, seed)
 

@@ -3,7 +3,6 @@
 package compat
 
 import (
-	"errors"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -75,6 +74,7 @@ type nemesis struct {
 	dealtAll bool
 	leader   *harness.Node // when the round began
 	mayEnd   map[*harness.Node]bool
+	filled   []*harness.Node
 	flipped  bool // in this round
 }
 
@@ -119,11 +119,14 @@ func (n *nemesis) heal() {
 	n.checkAlive()
 	n.t.Logf("%s heal", time.Now().Format("15:04:05.000"))
 	check(n.t, n.fleet.Heal(n.t.Context()))
+	for _, node := range n.filled {
+		check(n.t, node.FreeDisk(n.t.Context(), node.Dir, faultDiskBytes))
+	}
+	n.filled = nil
 	for _, node := range n.fleet.Nodes() {
 		node.Signal(syscall.SIGCONT)
-		check(n.t, os.RemoveAll(filler(node)))
-		if n.mayEnd[node] { // one that has run out of room may be on its way out
-			node.Stop(syscall.SIGKILL)
+		if n.mayEnd[node] {
+			node.Stop(syscall.SIGKILL) // one that has run out of room may be on its way out
 			check(n.t, node.Start(""))
 		}
 	}
@@ -171,26 +174,11 @@ func (n *nemesis) kill(nodes ...*harness.Node) {
 	}
 }
 
-func filler(node *harness.Node) string { return node.Path(filepath.Join(node.Dir, "filler")) }
-
-// fill takes every free byte of the nodes' disks.
+// fill leaves no free byte on the nodes' disks.
 func (n *nemesis) fill(nodes ...*harness.Node) {
 	for _, node := range nodes {
-		file, err := os.Create(filler(node))
-		check(n.t, err)
-		for size, step := int64(0), int64(1<<30); step >= 4<<10; {
-			var disk syscall.Statfs_t
-			check(n.t, syscall.Fstatfs(int(file.Fd()), &disk))
-			step = min(step, int64(disk.Bavail)*disk.Bsize)
-			if err := syscall.Fallocate(int(file.Fd()), 0, size, max(step, 1)); err == nil {
-				size += step
-			} else if errors.Is(err, syscall.ENOSPC) {
-				step /= 2
-			} else if !errors.Is(err, syscall.EINTR) {
-				n.t.Fatal(err)
-			}
-		}
-		check(n.t, file.Close())
+		check(n.t, node.FillDisk(n.t.Context(), node.Dir))
+		n.filled = append(n.filled, node)
 	}
 }
 

@@ -31,25 +31,42 @@ type client interface {
 type goClient struct {
 	hdfs *hdfs.Client
 	out  *hdfs.Writer
+	life context.Context // of its writers
+	die  context.CancelFunc
 }
 
 var background = context.Background()
 
 func newGoClient() client {
-	c, err := hdfs.New(hdfs.Config{})
+	c := &goClient{}
+	c.start()
+	return c
+}
+
+func (c *goClient) start() {
+	var err error
+	c.hdfs, err = hdfs.New(hdfs.Config{})
 	must(err)
-	return &goClient{hdfs: c}
+	c.life, c.die = context.WithCancel(background)
+}
+
+// abandon closes the client first, since Abort would delete a new file if it could.
+func (c *goClient) abandon() {
+	c.die()
+	_ = c.hdfs.Close() // nothing is promised
+	c.out.Abort()
+	c.start()
 }
 
 func (*goClient) language() string { return "Go" }
 
 func (c *goClient) create(path string, blockSize int64) (err error) {
-	c.out, err = c.hdfs.Create(background, path, hdfs.CreateOptions{BlockSize: blockSize})
+	c.out, err = c.hdfs.Create(c.life, path, hdfs.CreateOptions{BlockSize: blockSize})
 	return err
 }
 
 func (c *goClient) append(path string) (err error) {
-	c.out, err = c.hdfs.Append(background, path, hdfs.AppendOptions{})
+	c.out, err = c.hdfs.Append(c.life, path, hdfs.AppendOptions{})
 	return err
 }
 
@@ -60,7 +77,6 @@ func (c *goClient) write(data []byte) error {
 
 func (c *goClient) sync() error  { return c.out.Sync() }
 func (c *goClient) close() error { return c.out.Close() }
-func (c *goClient) abandon()     { c.out.Abort() }
 
 func (c *goClient) recoverLease(path string) (bool, error) {
 	return c.hdfs.RecoverLease(background, path)

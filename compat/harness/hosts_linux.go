@@ -184,6 +184,39 @@ func (h *Host) AddDisk(ctx context.Context, dir string, sizeBytes int64) error {
 	return err
 }
 
+// FillDisk leaves no room on a disk from AddDisk. It shrinks the disk first, so that this costs no memory.
+func (h *Host) FillDisk(ctx context.Context, dir string) error {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(h.Path(dir), &disk); err != nil {
+		return err
+	}
+	const slackBytes = 8 << 20 // for what is written meanwhile
+	used := int64(disk.Blocks-disk.Bfree) * disk.Bsize
+	_ = h.resizeDisk(ctx, dir, used+slackBytes) // if it has outgrown that, the filler does it all
+	filler, err := os.Create(h.Path(filepath.Join(dir, "filler")))
+	if err != nil {
+		return err
+	}
+	defer filler.Close()
+	for zeros := make([]byte, 1<<20); err == nil; {
+		_, err = filler.Write(zeros)
+	}
+	if errors.Is(err, unix.ENOSPC) {
+		return nil
+	}
+	return err
+}
+
+// FreeDisk undoes FillDisk.
+func (h *Host) FreeDisk(ctx context.Context, dir string, sizeBytes int64) error {
+	return errors.Join(os.Remove(h.Path(filepath.Join(dir, "filler"))), h.resizeDisk(ctx, dir, sizeBytes))
+}
+
+func (h *Host) resizeDisk(ctx context.Context, dir string, sizeBytes int64) error {
+	_, err := Output(h.Command(exec.CommandContext(ctx, "mount", "-o", fmt.Sprint("remount,size=", sizeBytes), dir)))
+	return err
+}
+
 // Dial connects from the host to an IP address and port. It suits [http.Transport].
 func (h *Host) Dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	namespace, err := os.Open(h.proc("ns/net"))
