@@ -93,7 +93,7 @@ func startLoad(t *testing.T, fleet *harness.Fleet, seed uint64) (finish func() l
 	output(t, exec.CommandContext(ctx, "go", "build", "-o", program, "./faultload"))
 	output(t, fleet.Operator(ctx, "token", "create", tokenFile))
 	puppet := harness.OnHosts(java(t).Command(ctx, fleet.ConfDir, "Puppet").Args)
-	puppet = slices.Insert(puppet, 1, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m")
+	puppet = slices.Insert(puppet, 1, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx256m")
 	load := exec.CommandContext(ctx, program, append([]string{fmt.Sprint(seed), string(howdah(t))}, puppet...)...)
 	load.Env = append(os.Environ(), "HADOOP_CONF_DIR="+fleet.ConfDir, "HADOOP_TOKEN_FILE_LOCATION="+tokenFile)
 	log, err := os.Create(filepath.Join(fleet.Dir, "load.log"))

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// All callers fight over a few names in one folder, and move to another
-	// folder now and then, which keeps each history small enough to check.
+	// All callers fight over a few names in one folder. They move to another
+	// now and then, and after each unknown outcome, since every one of those
+	// doubles what the checker may have to try.
 	folderNames = 4
 	folderLife  = 15 * time.Second
 	namePause   = 60 * time.Millisecond
@@ -70,6 +71,7 @@ type history struct {
 	report *report
 	began  time.Time
 	files  atomic.Int64
+	doubts atomic.Int64
 
 	mu      sync.Mutex
 	folders map[string][]porcupine.Operation
@@ -84,8 +86,9 @@ func (h *history) work(running context.Context, c client, random *rand.Rand) {
 	for pause(running, random, namePause) {
 		from := random.IntN(folderNames)
 		next := call{kind: kinds[random.IntN(len(kinds))], from: from, to: (from + 1 + random.IntN(folderNames-1)) % folderNames}
-		if err := h.do(c, fmt.Sprint("/names/", int(time.Since(h.began)/folderLife)), next); err != nil {
-			pause(running, random, time.Second) // each unknown outcome doubles what the checker may have to try
+		if err := h.do(c, fmt.Sprint("/names/", int64(time.Since(h.began)/folderLife)+h.doubts.Load()), next); err != nil {
+			h.doubts.Add(1)
+			pause(running, random, time.Second)
 		}
 	}
 }
