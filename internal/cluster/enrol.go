@@ -189,7 +189,7 @@ func (e *enrolment) announce(ctx context.Context) error {
 	return nil
 }
 
-// configure opens the node's ports, and lays its own settings between the cluster's and the masters' addresses.
+// configure lays the node's own settings between the cluster's and the masters' addresses.
 func (e *enrolment) configure(config *Config, own *conf.Conf) (err error) {
 	c := e.Credential()
 	config.Identity, config.Name, config.Rack = e.Identity, c.Self.Name, cmp.Or(e.self.Rack, c.Self.Rack)
@@ -213,19 +213,20 @@ func (e *enrolment) configure(config *Config, own *conf.Conf) (err error) {
 		return err
 	}
 	// Containers are clients, so they get the files that follow the masters.
-	if err := errors.Join(os.Setenv("HADOOP_CONF_DIR", ConfDir(e.dir)), os.Unsetenv(secretVariable)); err != nil {
-		return err
-	}
-	config.Listeners = Listeners{}
+	return errors.Join(os.Setenv("HADOOP_CONF_DIR", ConfDir(e.dir)), os.Unsetenv(secretVariable))
+}
+
+func (e *enrolment) listen() (Listeners, error) {
+	listeners := Listeners{}
 	for name, address := range e.self.Addresses {
 		listener, err := auth.Listen(address)
 		if err != nil {
-			config.Listeners.Close()
-			return err
+			listeners.Close()
+			return nil, err
 		}
-		config.Listeners[name] = listener
+		listeners[name] = listener
 	}
-	return nil
+	return listeners, nil
 }
 
 // follow keeps the node's certificate and client settings current, and fails the node if it is shut out.

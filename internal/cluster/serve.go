@@ -74,9 +74,13 @@ func (p Process) Serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	config.Log = newLog(output, config.Conf)
+	// Only now are all settings known. The identity logs through the same pointer, and is idle until the ports open.
+	*config.Log = *newLog(output, config.Conf)
 	if enrolled != nil {
-		config.Log = config.Log.With("self", config.Name)
+		*config.Log = *config.Log.With("self", config.Name)
+		if config.Listeners, err = enrolled.listen(); err != nil {
+			return err
+		}
 	}
 	server, err := Start(config)
 	if err != nil {
