@@ -114,7 +114,9 @@ func TestThreeFrameworksShareACluster(t *testing.T) {
 		s.put("/numbers", "a 5\na 1\n")
 		s.run("touch go")
 		s.log(0, javaJob+"/numbers /extremes")
-		s.expectParts("extremes", "a\t2 1 5\n")
+		if got := s.run("hdfs dfs -cat /extremes/part-r-00000"); got != "a\t2 1 5\n" {
+			t.Errorf("the Java job wrote %q", got)
+		}
 		finishSpark(revenues("before", 0) + revenues("after", 0))
 	}, "--masters", "3", "-D", conf.NodeCores.Name+"=2")
 }
