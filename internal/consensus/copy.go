@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 	"time"
 
@@ -160,18 +161,16 @@ func Verify(r io.Reader) (index uint64, rows int, err error) {
 // Stage stores another member's copy, and puts where it ends into the snapshot
 // of the message that announced it. It may run beside any call but itself.
 func (m *Member) Stage(announcement *raftpb.Message, r io.Reader) error {
-	at, err := m.folder.stage(r)
+	at, err := m.folder.stage(r, announcement.GetTerm())
 	if err != nil {
 		return err
-	}
-	if at.GetTerm() > announcement.GetTerm() {
-		return errors.Join(ErrUnavailable, m.folder.FS.RemoveAll(m.folder.stagedPath(at.GetIndex())))
 	}
 	announcement.Snapshot = &raftpb.Snapshot{Metadata: at}
 	return nil
 }
 
-func (f *folder) stage(r io.Reader) (at *raftpb.SnapshotMetadata, err error) {
+// stage refuses a copy from after a term.
+func (f *folder) stage(r io.Reader, term uint64) (at *raftpb.SnapshotMetadata, err error) {
 	dir := f.path(arrivingName)
 	if err := f.FS.RemoveAll(dir); err != nil {
 		return nil, err
@@ -193,6 +192,9 @@ func (f *folder) stage(r io.Reader) (at *raftpb.SnapshotMetadata, err error) {
 	if err = errors.Join(err, store.Close()); err != nil {
 		return nil, err
 	}
+	if at.GetTerm() > term {
+		return nil, ErrUnavailable
+	}
 	if _, err := f.FS.Stat(f.stagedPath(at.GetIndex())); !errors.Is(err, fs.ErrNotExist) {
 		return at, err // the same has arrived before
 	}
@@ -208,7 +210,7 @@ func Restore(config Config, backup io.Reader, now time.Time) error {
 				return contents, fmt.Errorf("%s holds metadata, which a restore never overwrites; move that folder away first", f.Dir)
 			}
 		}
-		if contents.start, err = f.stage(backup); err != nil {
+		if contents.start, err = f.stage(backup, math.MaxUint64); err != nil {
 			return contents, err
 		}
 		store, err := f.OpenStore(f.FS, f.stagedPath(contents.start.GetIndex()))

@@ -147,6 +147,27 @@ func TestFailedFsyncStopsTheGroup(t *testing.T) {
 	}
 }
 
+func TestLateAnnouncementLeavesACopyThatIsBeingInstalled(t *testing.T) {
+	leader, disk := open(t, vfs.NewMem()), vfs.NewMem()
+	m, err := OpenMember(Config{FS: disk, Dir: "/new"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Close()
+	var rows bytes.Buffer
+	term := leader.Status().Term
+	timely := &raftpb.Message{Term: &term}
+	if err := errors.Join(leader.member.Export(&rows), m.Stage(timely, bytes.NewReader(rows.Bytes()))); err != nil {
+		t.Fatal(err)
+	}
+	if err := m.Stage(&raftpb.Message{Term: new(term - 1)}, &rows); !errors.Is(err, ErrUnavailable) {
+		t.Errorf("a copy from after its announcement's term: %v", err)
+	}
+	if _, err := disk.Stat(m.folder.stagedPath(timely.Snapshot.Metadata.GetIndex())); err != nil {
+		t.Error(err)
+	}
+}
+
 func sampleLog(t testing.TB) []byte {
 	fs := vfs.NewMem()
 	l, err := replaceLog(fs, "log", 7, logContents{start: &raftpb.SnapshotMetadata{}})

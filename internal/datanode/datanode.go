@@ -94,9 +94,9 @@ func Start(config Config) (*DataNode, error) {
 
 		repairPace:   newPace(conf.RepairBandwidth.Get(config.Conf)),
 		balancerPace: newPace(conf.BalancerBandwidth.Get(config.Conf)),
-		deletions:    deletions{ticket: rand.Uint64()},
 		done:         make(chan struct{}),
 	}
+	n.deletions.ticket.Store(rand.Uint64())
 	var err error
 	n.store, err = store.Open(store.Config{
 		FS:                 config.FS,

@@ -126,9 +126,11 @@ func (n *DataNode) sayGoodbye() {
 // disks describes the disks, with an error if every one has failed.
 func (n *DataNode) disks() (disks []*workerpb.Disk, err error) {
 	var failures []error
+	ticket := n.deletions.ticket.Load()
 	for _, u := range n.store.Usage() {
 		disks = append(disks, &workerpb.Disk{
 			Id: u.Disk, CapacityBytes: u.CapacityBytes, UsedBytes: u.UsedBytes, FreeBytes: u.FreeBytes, Replicas: u.Replicas, Failed: u.Err != nil,
+			Ticket: ticket,
 		})
 		if u.Err != nil {
 			failures = append(failures, u.Err)

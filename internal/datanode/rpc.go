@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/howdah-dev/howdah/internal/datanode/store"
 	"github.com/howdah-dev/howdah/internal/ipc"
@@ -59,23 +60,23 @@ func (s workerService) InspectReplicas(ctx context.Context, request *workerpb.In
 // deletions are made one request at a time, each for a ticket: see worker.proto.
 type deletions struct {
 	mu     sync.Mutex
-	ticket uint64
+	ticket atomic.Uint64 // moves on when a request has ended
 }
 
 func (s workerService) DeleteReplicas(_ context.Context, request *workerpb.DeleteReplicasRequest) (*workerpb.DeleteReplicasResponse, error) {
 	s.deletions.mu.Lock()
 	defer s.deletions.mu.Unlock()
-	if request.Ticket != s.deletions.ticket {
-		return &workerpb.DeleteReplicasResponse{Refused: true, Ticket: s.deletions.ticket}, nil
+	if ticket := s.deletions.ticket.Load(); request.Ticket != ticket {
+		return &workerpb.DeleteReplicasResponse{Refused: true, Ticket: ticket}, nil
 	}
-	s.deletions.ticket++
-	return &workerpb.DeleteReplicasResponse{Ticket: s.deletions.ticket}, s.store.Delete(func(yield func(block, stamp uint64) bool) {
+	err := s.store.Delete(func(yield func(block, stamp uint64) bool) {
 		for _, t := range request.Tombstones {
 			if !yield(t.Block, t.Stamp) {
 				return
 			}
 		}
 	})
+	return &workerpb.DeleteReplicasResponse{Ticket: s.deletions.ticket.Add(1)}, err
 }
 
 func (s workerService) BeginRecovery(_ context.Context, request *workerpb.BeginRecoveryRequest) (*workerpb.BeginRecoveryResponse, error) {

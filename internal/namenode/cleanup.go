@@ -22,7 +22,7 @@ const (
 	deletedPerPage = 1000
 	// A truncation has this long to use the block that it reserved.
 	reservationTime = time.Hour
-	// A report of free space may be this much older than its arrival.
+	// Reports that arrive this soon after space was given back do not count, which paces early purges.
 	reportLag = time.Second
 )
 
@@ -94,7 +94,7 @@ func (n *NameNode) sweepForSpace() (s *pb.Sweep, err error) {
 
 // isFreeing reports whether a worker may have more room soon than it last said.
 func (n *NameNode) isFreeing(v namespace.View, w *blocks.Worker) bool {
-	return len(v.ToDelete(w.Number, 0, 1)) > 0 || w.Heard.Add(-reportLag).UnixNano() < n.workers.freedAt.Load()
+	return len(v.ToDelete(w.Number, 0, 1)) > 0 || n.burials.outdate(w) || w.Heard.Add(-reportLag).UnixNano() < n.workers.freedAt.Load()
 }
 
 // mayMakeRoom reports whether a block that fits nowhere is worth a wait. One

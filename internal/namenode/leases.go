@@ -151,6 +151,20 @@ func doubtOf(c blocks.Copy, held *workerpb.Replica, acknowledged int64) error {
 	return nil
 }
 
+// mayEnd fails if a block may have acknowledged bytes beyond length.
+//
+// Bytes are given up only when every worker has said that it lacks them, and
+// never those of a block that was once finished. If none were reported, as with
+// Java's hsync, one worker's word will do: what it never had, the pipeline never
+// acknowledged. But one that has lost a disk cannot know what it had.
+func (as answers) mayEnd(e *namespace.Extent, length int64) error {
+	heard := slices.ContainsFunc(as, func(a answer) bool { return a.err == nil && (a.replica != nil || a.LostDisks() == 0) })
+	if doubt := as.err(); length < e.Block.Length || doubt != nil && (length < e.Length || !heard) {
+		return errors.Join(fmt.Errorf("no worker that answers can show that blk_%d, with %d bytes reported, ends at %d", e.Block.ID, e.Length, length), doubt)
+	}
+	return nil
+}
+
 // recoverBlock stops the block's writer and brings its replicas to one length.
 func (n *NameNode) recoverBlock(e *namespace.Extent) (length int64, replicas []*pb.Replica, err error) {
 	b := e.Block
@@ -176,15 +190,8 @@ func (n *NameNode) recoverBlock(e *namespace.Extent) (length int64, replicas []*
 	if len(usable) > 0 {
 		length = blocks.SettleLength(usable, e.Length)
 	}
-	// Bytes are given up only when every worker has said that it lacks them, and
-	// never those of a block that was once finished. If none were reported, one
-	// worker's word will do: what it never had, the pipeline never acknowledged.
-	heard := slices.ContainsFunc(found, func(a answer) bool { return a.err == nil })
-	if doubt := found.err(); length < b.Length || doubt != nil && (length < e.Length || !heard) {
-		return 0, nil, errors.Join(fmt.Errorf("no worker that answers has the %d bytes of blk_%d", e.Length, b.ID), doubt)
-	}
-	if length == 0 {
-		return 0, nil, nil
+	if err := found.mayEnd(e, length); err != nil || length == 0 {
+		return 0, nil, err
 	}
 	ctx, cancel = context.WithTimeout(n.ctx, recoveryTimeout)
 	defer cancel()

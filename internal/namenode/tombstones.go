@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -22,6 +23,22 @@ type burials struct {
 	turns   *semaphore.Weighted
 	running sync.Map // by worker's number
 	tickets sync.Map // likewise; see DeleteReplicasRequest
+}
+
+// ticket returns the one that a worker last gave, or 0.
+func (b *burials) ticket(worker uint32) uint64 {
+	known, _ := b.tickets.Load(worker)
+	ticket, _ := known.(uint64)
+	return ticket
+}
+
+// outdate reports whether a worker has deleted replicas since it measured its disks.
+func (b *burials) outdate(w *blocks.Worker) bool {
+	if len(w.Report) == 0 {
+		return false
+	}
+	since := b.ticket(w.Number) - w.Report[0].Ticket
+	return since > 0 && since <= math.MaxUint32 // further apart, they are of two runs of the worker
 }
 
 // deleteReplicas has each worker that is present sent its tombstones. A slow one holds up no other.
@@ -53,8 +70,7 @@ func (n *NameNode) deleteOn(worker uint32) error {
 	}
 	defer n.burials.turns.Release(1)
 	for after := uint64(0); n.safe.allowsCleanUp(); {
-		known, _ := n.burials.tickets.Load(worker)
-		ticket, _ := known.(uint64)
+		ticket := n.burials.ticket(worker)
 		var burial *blocks.Burial
 		if err := n.inspect(func(v namespace.View) { burial = n.roster.Burial(v, worker, after, time.Now()) }); err != nil || burial == nil {
 			return err

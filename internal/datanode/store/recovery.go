@@ -43,14 +43,18 @@ func (s *Store) Refinalize(r Resumption) (Replica, error) {
 }
 
 // BeginRecovery stops the replica's writer, durably refuses any later one with
-// a stamp up to the one given, and describes the replica.
+// a stamp up to the one given, and describes the replica. While a disk is out
+// of service it never says [ErrNotFound], on which synced bytes may be given up.
 func (s *Store) BeginRecovery(block, stamp uint64) (Replica, error) {
 	return s.change(block, func(sl *slot) error {
 		if have := sl.stamp(); have > stamp || sl.entry != nil && sl.entry.fence > stamp {
 			return sl.conflict("it has seen a newer stamp than %d", stamp)
 		}
-		if err := sl.stopWriter("its lease is being recovered"); err != nil || sl.entry == nil {
+		if err := sl.stopWriter("its lease is being recovered"); err != nil {
 			return err
+		}
+		if sl.entry == nil {
+			return s.checkEveryDisk()
 		}
 		return sl.amend(func(e *entry) { e.fence = stamp })
 	})

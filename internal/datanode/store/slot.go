@@ -78,12 +78,24 @@ func (sl *slot) load() error {
 		if err != nil && d.err() == nil {
 			return err
 		}
-		if e != nil && (sl.entry == nil || cmp.Or(cmp.Compare(e.Stamp, sl.entry.Stamp), cmp.Compare(e.State, sl.entry.State)) > 0) {
+		if e != nil && (sl.entry == nil || e.outranks(sl.entry)) {
 			sl.disk, sl.entry = d, e
 		}
 	}
 	sl.loaded = true
 	return nil
+}
+
+// outranks chooses between two disks' replicas of one block. Of two with one
+// stamp, the longer has had an append that took no new stamp.
+func (e *entry) outranks(other *entry) bool {
+	if order := cmp.Or(cmp.Compare(e.Stamp, other.Stamp), cmp.Compare(e.Length, other.Length)); order != 0 {
+		return order > 0
+	}
+	if e.Damaged != other.Damaged {
+		return other.Damaged
+	}
+	return e.State > other.State
 }
 
 // unlock gives up the slot.

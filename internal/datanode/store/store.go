@@ -178,6 +178,14 @@ func (s *Store) leaveOutFailed(errs []error) error {
 	return nil
 }
 
+// checkEveryDisk fails if a disk has failed, in this run or as it was opened.
+func (s *Store) checkEveryDisk() error {
+	if len(s.disks) < len(s.config.Dirs) || slices.ContainsFunc(s.disks, func(d *disk) bool { return d.err() != nil }) {
+		return fmt.Errorf("%w, and may hold the replica; mend it, or take it out of dfs.datanode.data.dir", ErrDiskFailed)
+	}
+	return nil
+}
+
 // Close closes the disks. Every Writer and Reader must be closed, and no call in progress.
 func (s *Store) Close() error {
 	s.stop()

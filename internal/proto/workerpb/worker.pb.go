@@ -87,6 +87,7 @@ type Disk struct {
 	FreeBytes     int64                  `protobuf:"varint,4,opt,name=free_bytes,json=freeBytes,proto3" json:"free_bytes,omitempty"` // that replicas may still take
 	Replicas      int64                  `protobuf:"varint,5,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	Failed        bool                   `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
+	Ticket        uint64                 `protobuf:"varint,7,opt,name=ticket,proto3" json:"ticket,omitempty"` // see DeleteReplicasRequest; the figures show the deletions of all earlier ones
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -161,6 +162,13 @@ func (x *Disk) GetFailed() bool {
 		return x.Failed
 	}
 	return false
+}
+
+func (x *Disk) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
 }
 
 type Replica struct {
@@ -1753,7 +1761,7 @@ var File_workerpb_worker_proto protoreflect.FileDescriptor
 
 const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15workerpb/worker.proto\x12\rhowdah.worker\x1a\x11hdfspb/hdfs.proto\x1a\x15workerpb/access.proto\x1a\x15hdfspb/transfer.proto\"\xaf\x01\n" +
+	"\x15workerpb/worker.proto\x12\rhowdah.worker\x1a\x11hdfspb/hdfs.proto\x1a\x15workerpb/access.proto\x1a\x15hdfspb/transfer.proto\"\xc7\x01\n" +
 	"\x04Disk\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x0ecapacity_bytes\x18\x02 \x01(\x03R\rcapacityBytes\x12\x1d\n" +
@@ -1762,7 +1770,8 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
 	"free_bytes\x18\x04 \x01(\x03R\tfreeBytes\x12\x1a\n" +
 	"\breplicas\x18\x05 \x01(\x03R\breplicas\x12\x16\n" +
-	"\x06failed\x18\x06 \x01(\bR\x06failed\"\xd8\x01\n" +
+	"\x06failed\x18\x06 \x01(\bR\x06failed\x12\x16\n" +
+	"\x06ticket\x18\a \x01(\x04R\x06ticket\"\xd8\x01\n" +
 	"\aReplica\x12\x14\n" +
 	"\x05block\x18\x01 \x01(\x04R\x05block\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x16\n" +
