@@ -77,6 +77,9 @@ func (f watchedFile) sync() error {
 	for depth := 2; ; depth++ {
 		pc, file, line, _ := runtime.Caller(depth)
 		function := runtime.FuncForPC(pc).Name()
+		if strings.HasSuffix(function, "/durable.SyncDir") {
+			continue
+		}
 		if !strings.Contains(function, "/datanode/store.") {
 			return f.File.Sync()
 		}
