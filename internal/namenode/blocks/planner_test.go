@@ -209,6 +209,26 @@ func TestDecommissionNeverEndsWithoutABlock(t *testing.T) {
 	`)
 }
 
+// The notice of a finished block may be late, or lost with its caller.
+func TestDecommissionWaitsForABlockThatIsFinishedBehindItsScan(t *testing.T) {
+	s := newStage(t, 1)
+	s.do("start", []string{"a", "a"})
+	s.write("/other", 1, 1, 1, "w2")() // so that the next is on the disk that is scanned first
+	finish := s.write("/late", 1, 1, 1, "w1")
+	s.write("/many", 1, 8000, 1, "w1", "w2")()
+	s.doTo("decommission", 1)
+	s.failOver()
+	planner := s.planner
+	planner.Plan(s.view(), s.now)
+	s.planner = blocks.NewPlanner(s.roster, policy, s.random.IntN) // takes the notice
+	finish()
+	for range 20 {
+		if work := planner.Plan(s.view(), s.now); len(work.Amendments) > 0 {
+			t.Fatalf("with the only replica of a block, the worker is %v", work.Amendments[0].New.Service)
+		}
+	}
+}
+
 func TestMaintenanceCopiesOnlyWhatItMust(t *testing.T) {
 	run(t, `
 		start a a b b

@@ -159,7 +159,9 @@ func (t *turn) scanEverything() {
 
 func (t *turn) scanWorker(post *post) {
 	s, read := &post.scan, 0
-	post.heldUp = post.heldUp && s.read > 0
+	if s.read == 0 { // a block that is open now may be finished where the pass has been
+		post.heldUp = post.draining() && t.isWritingTo(post)
+	}
 	for ; int(s.disk) <= len(post.Disks); s.disk, s.after = s.disk+1, 0 {
 		if !post.suspect(s.disk) {
 			continue
