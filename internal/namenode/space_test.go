@@ -15,12 +15,16 @@ import (
 )
 
 // A smallDisk has room for 16 blocks of a megabyte, beside the store's headroom.
+// The journal is not counted: it takes up to 256 KiB of each block, as the packets happen to arrive.
 type smallDisk struct{ vfs.FS }
 
 func (smallDisk) GetDiskUsage(dir string) (vfs.DiskUsage, error) {
 	const size, headroom = 16<<20 + 512<<10, 128 << 20
 	var used uint64
 	err := filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, _ error) error {
+		if entry.Name() == "journal" {
+			return fs.SkipDir
+		}
 		if info, err := entry.Info(); err == nil && !info.IsDir() {
 			used += uint64(info.Size())
 		}
