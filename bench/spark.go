@@ -50,9 +50,9 @@ func sparkSubmit(l *lab) error {
 		in := "/" + l.newName()
 		_, err = harness.Output(l.shell(s, cluster, "-put", "file://"+input, in))
 		run := l.countingCPU(s, inJVMs, inServers, func(confDir, in, _ string) error {
-			command := exec.CommandContext(l.ctx, "bash", "-ec", prelude+`exec spark-submit --master yarn --num-executors 3 `+
+			command := exec.CommandContext(l.ctx, "bash", "-ec", prelude+`unset SPARK_HOME; exec spark-submit --master yarn --num-executors 3 `+
 				`--executor-memory 512m --executor-cores 1 --driver-memory 512m "$1" "$2"`, string(l.howdah), program, in)
-			command.Dir, command.Env = l.dir, append(os.Environ(), "PATH="+python.Bin()+":"+os.Getenv("PATH"), "SPARK_HOME=",
+			command.Dir, command.Env = l.dir, append(os.Environ(), "PATH="+python.Bin()+":"+os.Getenv("PATH"),
 				"HADOOP_CONF_DIR="+confDir, "HOWDAH_HOME="+cluster.Dir, "XDG_CACHE_HOME="+cache)
 			got, err := harness.Output(command)
 			if err == nil && got != "rdd"+want+"\ndataframe"+want+"\n" {

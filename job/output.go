@@ -197,7 +197,7 @@ func (o *operator[T]) Save(t *executor.Task, asTSV bool) (records int64, err err
 		return part.Write(record)
 	}
 	if tsv, ok := part.RecordWriter.(tsvWriter[T]); ok {
-		write = tsv.TSV.Write
+		write = tsv.TSV.Write //nolint:staticcheck // through the wrapper it would cost a call for each record
 	}
 	err = o.push(t, func(record T) {
 		if err := write(record); err != nil {

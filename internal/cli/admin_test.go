@@ -73,7 +73,7 @@ func TestSettingsCommands(t *testing.T) {
 		"dfs.namenode.rpc-address.prod.a": "127.0.0.1:1",
 		"dfs.namenode.rpc-address.prod.b": "127.0.0.2:1",
 		"dfs.namenode.handler.count":      "100",
-		"dfs.data.transfer.protection":    "privacy",
+		"dfs.encryption.key.provider.uri": "kms://keys",
 		"dfs.made.up.password":            "hunter2",
 	}), 0o600))
 	sh.env = append(sh.env, "HADOOP_CONF_DIR="+sh.path(""))
@@ -92,11 +92,11 @@ func TestSettingsCommands(t *testing.T) {
 
 	r := sh.fails(words("conf check"))
 	sh.contains(strings.Join(words(r.stdout), " "), "honoured fs.defaultFS", "not needed dfs.namenode.handler.count",
-		"unsupported dfs.made.up.password", "unsafe dfs.data.transfer.protection")
+		"unsupported dfs.made.up.password", "unsafe dfs.encryption.key.provider.uri")
 	if strings.Contains(r.stdout+r.stderr, "hunter2") {
 		t.Error("conf check printed a value")
 	}
-	sh.fails([]string{"master", "--dir", sh.path("master"), "-D", "dfs.namenode.rpc-address=127.0.0.1:0",
+	sh.fails([]string{"master", "--dir", sh.path("master"), "-D", "dfs.ha.namenode.id=a", "-D", "dfs.namenode.rpc-address=127.0.0.1:0",
 		"-D", "dfs.namenode.http-address=127.0.0.1:0", "-D", "yarn.resourcemanager.address=127.0.0.1:0",
-		"-D", "yarn.resourcemanager.scheduler.address=127.0.0.1:0"}, "promises protected block traffic")
+		"-D", "yarn.resourcemanager.scheduler.address=127.0.0.1:0"}, "promises encryption at rest")
 }

@@ -70,7 +70,7 @@ func TestAnotherUserCannotClaimTheOwnersName(t *testing.T) {
 	if r := sh.asNobody("example", "wordcount", "/open/text", "/open/counts"); r.code != 0 {
 		t.Fatalf("a job of its own: %+v", r)
 	}
-	if listing := sh.ok("app", "-list", "-appStates", "ALL") + sh.ok("fs", "-ls", "/open/counts"); strings.Contains(listing, "root") {
+	if listing := sh.ok("app", "-list", "-appStates", "ALL") + sh.ok("fs", "-ls", "/open/counts"); strings.Contains(strings.ReplaceAll(listing, "root.default", "its queue"), "root") {
 		t.Errorf("its job ran under the owner's name:\n%s", listing)
 	}
 	if r := sh.asNobody("example", "wordcount", "/secret", "/open/stolen"); r.code == 0 || !strings.Contains(r.stderr, "Permission denied") {

@@ -67,10 +67,10 @@ func (w *bulkWriter) wait() error {
 }
 
 func (w *bulkWriter) startChunk() error {
-	if err := w.wait(); err != nil {
+	if err := <-w.written; err != nil {
+		w.written <- err
 		return err
 	}
-	<-w.written
 	chunk := w.filling
 	w.filling, w.spare = w.spare[:0], chunk
 	go func() {

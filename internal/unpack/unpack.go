@@ -135,7 +135,7 @@ func (a Archive) untar(ctx context.Context, out *folder) (err error) {
 	stream = io.LimitReader(stream, int64(out.maxBytes)+MaxEntries*4<<10)
 	for in := tar.NewReader(stream); ctx.Err() == nil; {
 		header, err := in.Next()
-		if err == io.EOF { // gzip's checksum comes after the last entry
+		if errors.Is(err, io.EOF) { // gzip's checksum comes after the last entry
 			_, err = io.Copy(io.Discard, stream)
 			return err
 		}

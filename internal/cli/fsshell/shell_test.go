@@ -100,7 +100,7 @@ func TestTextReadsEveryGzipMemberAndCatKeepsEveryByte(t *testing.T) {
 	s := newSession(t, map[string]string{"z": zipped.String(), "marked": "\ufeffk\n", "bad.gz": "plain text, not gzip"})
 	s.prints("-text z", "one\ntwo\n")
 	s.prints("-cat marked", "\ufeffk\n")
-	s.fails("-text bad.gz", 1, "bad.gz': gzip: invalid header")
+	s.fails("-text bad.gz", 1, "bad.gz': the gzip data is damaged or cut short (gzip: invalid header)")
 }
 
 func TestNoCommandLosesItsOwnSource(t *testing.T) {

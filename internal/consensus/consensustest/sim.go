@@ -146,7 +146,7 @@ func (s *Sim) Tick() {
 		if n.Member == nil || n.Paused {
 			continue
 		}
-		n.Member.Tick()
+		n.Tick()
 		if leader := s.Leader(); leader != nil && n.Group() == nil && leader.Side == n.Side {
 			leader.Join(n.Status().Self, func(error) {})
 		}

@@ -144,7 +144,7 @@ func (e *executor) serveShuffle(conn *wire.Conn) {
 		return
 	}
 	out := sender{conn: conn, packed: fetch.Packed}
-	defer out.flush() //nolint:errcheck // the reader finds its input cut short, at the output that is to blame
+	defer out.flush() // if this fails, the reader finds its input cut short, at the output that is to blame
 	for bucket := fetch.Buckets.First; bucket < fetch.Buckets.End; bucket++ {
 		for _, attempt := range fetch.Attempts {
 			if e.shuffle.Read(attempt, bucket, out.add) != nil || out.add(nil) != nil {

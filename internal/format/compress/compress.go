@@ -93,7 +93,7 @@ type input struct {
 
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a Reader's end is never wrapped
+	if err != nil && err != io.EOF {
 		in.err = err
 	}
 	return n, err
@@ -102,7 +102,7 @@ func (in *input) Read(p []byte) (int, error) {
 // explain classifies a decoder's error.
 func (in *input) explain(c *Codec, err error) error {
 	switch {
-	case err == nil || err == io.EOF: //nolint:errorlint // as above
+	case err == nil || err == io.EOF: //nolint:errorlint // a Reader's end is never wrapped
 		return err
 	case in.err != nil:
 		return in.err

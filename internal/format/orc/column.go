@@ -89,10 +89,12 @@ func (s *stripe) values(t *table.Type) values {
 	switch t.Kind {
 	case table.Bool, table.Int, table.Date:
 		numbers := s.integers(t, pb.Stream_DATA, true)
-		if kind == pb.Type_BOOLEAN {
+		switch kind {
+		case pb.Type_BOOLEAN:
 			numbers.decode = s.open(t, pb.Stream_DATA).bitRun
-		} else if kind == pb.Type_BYTE {
+		case pb.Type_BYTE:
 			numbers.decode = s.open(t, pb.Stream_DATA).byteRun
+		default:
 		}
 		return func(v *table.Vector, _, stored int) {
 			if v.Ints = spread(numbers.append(v.Ints, stored), v.Nulls); t.Kind == table.Date && stored > 0 {

@@ -37,7 +37,7 @@ type source struct {
 
 func (s *source) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := s.ReaderAt.ReadAt(p, offset)
-	if err != nil && err != io.EOF && offset >= 0 { //nolint:errorlint // a reader's end is never wrapped
+	if err != nil && err != io.EOF && offset >= 0 {
 		s.err = err
 	}
 	return n, err

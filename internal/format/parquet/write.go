@@ -24,7 +24,7 @@ var codecs = map[string]compress.Codec{
 }
 
 type writer struct {
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	leaves  []*leaf
 	values  []parquet.Value
 	flushed int64 // the file's size when the last row group ended
@@ -42,7 +42,7 @@ func Create(out io.Writer, schema *table.Type, codecName string) (table.Writer, 
 		return nil, err
 	}
 	// Hive reads only the first version of pages, and few encodings.
-	w.file = parquet.NewWriter(out, parquet.NewSchema("row", root), parquet.Compression(codec), parquet.DataPageVersion(1),
+	w.file = parquet.NewGenericWriter[any](out, parquet.NewSchema("row", root), parquet.Compression(codec), parquet.DataPageVersion(1),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.DictionaryMaxBytes(dictionaryBytes))
 	return w, nil
 }

@@ -200,7 +200,7 @@ func decode(in io.ReadSeeker, file storage.Info, visit func(Log) error) error {
 		container, notOne := yarn.ParseContainerID(key[min(2, len(key)):])
 		for notOne == nil {
 			name, err := readUTF(value)
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				break
 			}
 			digits, cut := readUTF(value)

@@ -30,7 +30,7 @@ func TestWhoseLogsAre(t *testing.T) {
 	claim := func(user string, id yarn.ApplicationID) error {
 		return nm.claimLogs(&launch{id: yarn.ContainerID{Attempt: yarn.AttemptID{Application: id}}, user: user, app: &application{}})
 	}
-	if claim("ann", anns) != nil || claim("ann", anns) != nil || claim("bob", unlabelled) != nil {
+	if first := claim("ann", anns); first != nil || claim("ann", anns) != nil || claim("bob", unlabelled) != nil {
 		t.Error("a user was kept from logging")
 	}
 	if claim("bob", anns) == nil {

@@ -3,6 +3,7 @@ package tfile
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 
@@ -66,7 +67,7 @@ func readBlocks(file io.ReadSeeker, index region, compression string, visit func
 
 func readRecords(in *decoder, visit func(string, io.Reader) error) error {
 	for {
-		if _, err := in.Peek(1); err == io.EOF {
+		if _, err := in.Peek(1); errors.Is(err, io.EOF) {
 			return nil
 		}
 		key, value := in.text(), &chunks{in: in}
@@ -117,7 +118,7 @@ func (c *chunks) Read(p []byte) (n int, err error) {
 	}
 	if c.in.err == nil {
 		n, c.in.err = c.in.Read(p[:min(int64(len(p)), c.left)])
-		if c.left -= int64(n); c.left == 0 && c.in.err == io.EOF {
+		if c.left -= int64(n); c.left == 0 && errors.Is(c.in.err, io.EOF) {
 			c.in.err = nil
 		}
 	}

@@ -97,7 +97,7 @@ func (d *decoder) region() region { return region{d.number(), d.number(), d.numb
 
 // failure is for where the input may not end.
 func (d *decoder) failure() error {
-	if d.err == io.EOF || d.err == io.ErrUnexpectedEOF {
+	if errors.Is(d.err, io.EOF) || errors.Is(d.err, io.ErrUnexpectedEOF) {
 		return ErrFormat
 	}
 	return d.err
