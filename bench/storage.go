@@ -173,9 +173,10 @@ func (l *lab) measureSteps(cluster *harness.Cluster, library *library, size int,
 	defer func() { err = errors.Join(err, client.close()) }()
 
 	// A smaller round first lets the JVMs, on both sides, compile what the steps use.
+	const maxWarmUp = 125
 	warmUp := "/" + l.newName()
 	for _, step := range steps {
-		if err := client.step(step, warmUp, max(1, size/4)); err != nil {
+		if err := client.step(step, warmUp, min(max(1, size/4), maxWarmUp)); err != nil {
 			return nil, err
 		}
 	}

@@ -111,6 +111,18 @@ func (s *Service[T]) Do(ctx context.Context, use func(T) error) error {
 func (s *Service[T]) Methods(list func(T) []proto.Method) []proto.Method {
 	var none T
 	methods := list(none)
+	position := map[string]int{}
+	for i, method := range methods {
+		position[method.Name] = i
+	}
+	// A list need not have the same order each time.
+	listInOrder := func(service T) []proto.Method {
+		ordered := make([]proto.Method, len(methods))
+		for _, method := range list(service) {
+			ordered[position[method.Name]] = method
+		}
+		return ordered
+	}
 	for i := range methods {
 		methods[i].Call = func(ctx context.Context, request proto.Message) (proto.Message, error) {
 			t, err := s.enter(ctx)
@@ -120,7 +132,7 @@ func (s *Service[T]) Methods(list func(T) []proto.Method) []proto.Method {
 			defer t.calls.RUnlock()
 			table, listed := t.tables.Load(&list)
 			if !listed {
-				table, _ = t.tables.LoadOrStore(&list, list(t.service))
+				table, _ = t.tables.LoadOrStore(&list, listInOrder(t.service))
 			}
 			response, err := table.([]proto.Method)[i].Call(ctx, request)
 			return response, t.verdict(ctx, err)
