@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/howdah-dev/howdah/hdfs"
 	"github.com/howdah-dev/howdah/internal/cli/yarnlogs"
 	"github.com/howdah-dev/howdah/internal/cluster/clustertest"
 	"github.com/howdah-dev/howdah/internal/conf"
@@ -103,6 +104,15 @@ func TestLogsFromStartToExpiry(t *testing.T) {
 	if tail, err := logs.Tail(ctx, settings, logs.Container{ID: container.ID, Web: "127.0.0.1:1"}, "stderr", 99); tail != "oops\n" {
 		t.Errorf("with its worker gone, the tail is %q, %v", tail, err)
 	}
+	fsys, _, err := store.Resolve(path)
+	check(t, err)
+	decoy := strings.Replace(path, "alice", "aaron", 1)
+	check(t, storage.MakeShared(ctx, storage.HDFS(fsys), filepath.Dir(decoy), 0o755))
+	check(t, must(storage.HDFS(fsys).Create(ctx, decoy, hdfs.CreateOptions{})).Close())
+	t.Setenv("HADOOP_USER_NAME", "alice")
+	if tail, err := logs.Tail(ctx, settings, logs.Container{ID: container.ID}, "stderr", 99); tail != "oops\n" {
+		t.Errorf("with the same id in another's folder, the tail is %q, %v", tail, err)
+	}
 	t.Setenv("HADOOP_USER_NAME", "mallory")
 	if _, err := logs.Tail(ctx, settings, logs.Container{ID: container.ID, User: "alice"}, "stderr", 99); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("another user got %v", err)
@@ -115,5 +125,34 @@ func TestLogsFromStartToExpiry(t *testing.T) {
 	check(t, archive.Expire(ctx, time.Now().Add(time.Hour)))
 	if _, err := store.Stat(ctx, filepath.Dir(path)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("expired logs give %v", err)
+	}
+}
+
+func TestFirstComerDoesNotKeepASharedFolder(t *testing.T) {
+	ctx, settings := t.Context(), clustertest.Start(t, clustertest.Options{Workers: 1}).Conf
+	as := func(user string) *hdfs.Client {
+		store := storage.New(storage.Config{Conf: settings, User: user})
+		t.Cleanup(func() { store.Close() })
+		fsys, _, err := store.Resolve("/")
+		check(t, err)
+		return storage.HDFS(fsys)
+	}
+	owner, bob := as(""), as("bob")
+	check(t, storage.MakeShared(ctx, owner, "/tmp", 0o755))
+	check(t, errors.Join(bob.MkdirAll(ctx, "/tmp/logs/alice/planted", 0o777), bob.MkdirAll(ctx, "/tmp/hadoop-yarn/staging", 0o700)))
+	check(t, bob.Chmod(ctx, "/tmp/logs", 0o777))
+
+	archive := must(logs.OpenArchive(settings, ""))
+	defer archive.Close()
+	check(t, archive.Admit(ctx, "alice"))
+	check(t, storage.MakeShared(ctx, owner, "/tmp/hadoop-yarn/staging", fs.ModeSticky|0o777))
+	check(t, as("alice").MkdirAll(ctx, "/tmp/hadoop-yarn/staging/alice", 0o700))
+	for _, dir := range []string{"/tmp/logs", "/tmp/logs/alice", "/tmp/hadoop-yarn", "/tmp/hadoop-yarn/staging", "/tmp/hadoop-yarn/staging/alice"} {
+		if err := bob.Rename(ctx, dir, dir+".old", hdfs.RenameOptions{}); !errors.Is(err, fs.ErrPermission) {
+			t.Errorf("bob's renaming of %s gave %v", dir, err)
+		}
+	}
+	if _, err := as("alice").Stat(ctx, "/tmp/logs/alice/planted"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("what bob put among alice's logs gives %v", err)
 	}
 }

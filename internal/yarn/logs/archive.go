@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -8,11 +9,13 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/howdah-dev/howdah/hdfs"
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/storage"
 	"github.com/howdah-dev/howdah/internal/yarn"
@@ -38,6 +41,7 @@ type Archive struct {
 	files  *hdfs.Client
 	root   storage.Path
 	suffix string
+	user   string
 }
 
 // ErrNoArchive means that the settings keep no logs on HDFS.
@@ -56,7 +60,7 @@ func OpenArchive(settings *conf.Conf, user string) (*Archive, error) {
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	return &Archive{store, storage.HDFS(fsys), root, "bucket-" + conf.AggregatedLogSuffix.Get(settings) + "-tfile"}, nil
+	return &Archive{store, storage.HDFS(fsys), root, "bucket-" + conf.AggregatedLogSuffix.Get(settings) + "-tfile", cmp.Or(user, auth.ClientUser())}, nil
 }
 
 // Close releases its connections.
@@ -71,12 +75,19 @@ func (a *Archive) Admit(ctx context.Context, user string) error {
 	if !fs.ValidPath(user) || user != path.Base(user) || user == "." {
 		return fmt.Errorf("the user name %q cannot be the name of a folder", user)
 	}
-	dir := a.root.Join(user).Name
-	if info, err := a.files.Stat(ctx, dir); err == nil && info.Owner == user {
-		return nil
-	}
 	if err := storage.MakeShared(ctx, a.files, a.root.Name, 0o755); err != nil {
 		return err
+	}
+	dir := a.root.Join(user).Name
+	switch info, err := a.files.Stat(ctx, dir); {
+	case err != nil:
+	case info.Owner == user && info.Mode()&0o002 == 0:
+		return nil
+	case info.Owner != user && info.Owner != a.user:
+		// What another has put there must not pass for this user's logs. Workers agree on the name, so only one moves it.
+		if err := a.files.Rename(ctx, dir, fmt.Sprintf("%s.displaced-%d", dir, info.ID), hdfs.RenameOptions{}); err != nil {
+			return fmt.Errorf("%s belongs to %s, not to %s; remove it: %w", dir, info.Owner, user, err)
+		}
 	}
 	if err := a.files.MkdirAll(ctx, dir, 0o700); err != nil {
 		return err
@@ -152,11 +163,13 @@ func readUTF(in io.Reader) (string, error) {
 	return string(text), err
 }
 
-// list returns the workers' finished files. If the user is not known it looks through every folder that it may.
+// list returns the workers' finished files. If the user is not known it looks through every folder that it may, its own first.
 func (a *Archive) list(ctx context.Context, user string, app yarn.ApplicationID) (files []storage.Info, err error) {
 	users := []storage.Info{{Path: a.root.Join(user)}}
 	if user == "" {
-		users, err = a.store.List(ctx, a.root.String())
+		if users, err = a.store.List(ctx, a.root.String()); err == nil {
+			users = slices.Insert(users, 0, storage.Info{Path: a.root.Join(a.user)}) // any user can put an id in their own folder
+		}
 	}
 	for _, folder := range users {
 		var found []storage.Info
