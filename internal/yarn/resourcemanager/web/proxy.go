@@ -39,19 +39,6 @@ func only(names []string, all http.Header) http.Header {
 // Proxy serves each application's own pages at [yarn.ProxyPath] to those who
 // may view it. Own is the address on which it listens.
 func Proxy(config Config, own netip.Addr) http.Handler {
-	dialer := &net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
-		target, err := netip.ParseAddrPort(address)
-		if err != nil {
-			return err
-		}
-		return checkTarget(target.Addr(), own)
-	}}
-	if !own.IsUnspecified() { // Java's masters answer only the address that they know the proxy by
-		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(own, 0))
-	}
-	transport := &http.Transport{DialContext: dialer.DialContext, ResponseHeaderTimeout: time.Minute,
-		IdleConnTimeout: 10 * time.Second, MaxIdleConns: 100, DisableCompression: true}
-
 	mux := http.NewServeMux()
 	// Java's masters send a direct visitor here.
 	mux.HandleFunc("/proxy/redirect/{rest...}", func(w http.ResponseWriter, r *http.Request) {
@@ -73,8 +60,13 @@ func Proxy(config Config, own netip.Addr) http.Handler {
 			http.Redirect(w, in, page.String(), http.StatusFound)
 			return
 		}
+		hidden, err := r.hiddenPages(page)
+		if err != nil {
+			writeError(w, err)
+			return
+		}
 		proxy := &httputil.ReverseProxy{
-			Transport: transport,
+			Transport: transport(own, hidden),
 			Rewrite:   func(p *httputil.ProxyRequest) { rewrite(p, page, ipc.CallFrom(r.Context()).User) },
 			ModifyResponse: func(response *http.Response) error {
 				response.Header, response.Trailer = only(responseHeaders, response.Header), nil
@@ -84,12 +76,35 @@ func Proxy(config Config, own netip.Addr) http.Handler {
 				return nil
 			},
 			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+				if ipc.Is(err, forbiddenException) {
+					writeError(w, err)
+					return
+				}
 				http.Error(w, fmt.Sprintf("the application's page at %s does not answer: %v", page.Host, err), http.StatusBadGateway)
 			},
 		}
 		proxy.ServeHTTP(finalOnly{w}, r.Request)
 	})
 	return mux
+}
+
+// transport serves one request, since where it may connect depends on who asks.
+// It checks the address that is dialled, whichever name has led there.
+func transport(own netip.Addr, hidden map[netip.Addr]yarn.ApplicationID) *http.Transport {
+	dialer := &net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
+		target, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		if other, taken := hidden[hostOf(target.Addr())]; taken {
+			return ipc.Errorf(forbiddenException, "%v, which you may not view, gives the same address as its page", other)
+		}
+		return checkTarget(target.Addr(), own)
+	}}
+	if !own.IsUnspecified() { // Java's masters answer only the address that they know the proxy by
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(own, 0))
+	}
+	return &http.Transport{DialContext: dialer.DialContext, ResponseHeaderTimeout: time.Minute, DisableKeepAlives: true, DisableCompression: true}
 }
 
 // finalOnly drops interim responses, whose headers would pass unfiltered.
@@ -122,7 +137,7 @@ func rewrite(p *httputil.ProxyRequest, page *url.URL, user string) {
 func pageOf(app *yarnpb.ApplicationReport) (*url.URL, error) {
 	id, given := yarn.ApplicationIDFrom(app.ApplicationId), app.GetOriginalTrackingUrl()
 	switch {
-	case app.GetDiagnostics() == yarn.NotAvailable && app.GetHost() == yarn.NotAvailable && given == yarn.NotAvailable:
+	case isHidden(app):
 		return nil, ipc.Errorf(forbiddenException, "you may not view %v", id)
 	case given == yarn.NotAvailable:
 		return nil, notFound("%v is %v and has no page of its own. %s", id, app.GetYarnApplicationState(), app.GetDiagnostics())
