@@ -114,3 +114,14 @@ func TestCacheSurvivesARestart(t *testing.T) {
 	d.succeed(c.using(kept, `test $(cat in/a) = a`))
 	d.expect(d.start(c.using(torn, "true")), yarn.ExitNeverStarted, "no such file")
 }
+
+func TestDeletedCopyIsFetchedAgain(t *testing.T) {
+	c := startCluster(t, 1)
+	d, file := c.drive(), c.file("data", "whole", 0o644)
+	launch := c.using(file, `test $(cat in) = whole && readlink in >$OUT/got`)
+	d.succeed(launch)
+	for _, above := range []string{"", "/..", "/../.."} { // the file, its folder, the whole cache
+		eventually(t, "it is deleted", func() bool { return os.RemoveAll(filepath.Clean(strings.TrimSpace(c.read("got"))+above)) == nil })
+		d.succeed(launch)
+	}
+}

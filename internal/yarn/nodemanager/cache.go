@@ -29,6 +29,8 @@ type shelf interface {
 	// keep makes a copy outlast a restart.
 	keep(dir string, from source, written contents)
 	drop(dir string)
+	// lacks reports whether a copy has been deleted behind the cache's back.
+	lacks(path string) bool
 }
 
 // A fetchFunc makes dir, with a copy in it under the source's own name.
@@ -76,6 +78,20 @@ func (c *cache) adopt(serial int, from source, bytes int64) {
 
 // acquire waits for a copy. The result must be released, even after an error.
 func (c *cache) acquire(ctx context.Context, from source, fetch fetchFunc) (*cached, error) {
+	file, err := c.await(ctx, from, fetch)
+	if err != nil || !c.shelf.lacks(file.path()) {
+		return file, err
+	}
+	c.mu.Lock()
+	if c.entries[from] == file {
+		delete(c.entries, from)
+	}
+	c.mu.Unlock()
+	c.release(file)
+	return c.await(ctx, from, fetch)
+}
+
+func (c *cache) await(ctx context.Context, from source, fetch fetchFunc) (*cached, error) {
 	c.mu.Lock()
 	file := c.entries[from]
 	if file == nil {
@@ -136,6 +152,8 @@ func (c *cache) release(files ...*cached) {
 		case file.abandon != nil:
 			file.abandon()
 			delete(c.entries, file.source)
+		case c.entries[file.source] != file: // it was found deleted
+			c.discard(file)
 		default:
 			file.idle = c.unused.PushBack(file)
 		}
@@ -161,6 +179,11 @@ func (c *cache) forget(application string) {
 func (c *cache) evict(file *cached) {
 	c.unused.Remove(file.idle)
 	delete(c.entries, file.source)
+	c.discard(file)
+}
+
+// discard needs c.mu held.
+func (c *cache) discard(file *cached) {
 	c.bytes -= file.bytes
 	c.fetches.Go(func() { c.shelf.drop(file.dir) })
 }

@@ -74,7 +74,7 @@ func (nm *NodeManager) download(ctx context.Context, from source, user string, r
 			err = fmt.Errorf("localise %v as %s: %w", from.Path, user, err)
 		}
 	}()
-	if err := os.Mkdir(dir, private); err != nil {
+	if err := errors.Join(makePassages(filepath.Dir(dir)), os.Mkdir(dir, private)); err != nil {
 		return written, err
 	}
 	d := &download{source: from, reader: reader, store: storage.New(storage.Config{Conf: nm.config.Conf, User: user})}

@@ -36,6 +36,8 @@ func (d *fakeDisk) fetch(ctx context.Context, from source) (contents, error) {
 
 func (d *fakeDisk) keep(string, source, contents) {}
 
+func (d *fakeDisk) lacks(string) bool { return false }
+
 func (d *fakeDisk) drop(path string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -80,6 +80,11 @@ func (s diskShelf) drop(dir string) {
 	}
 }
 
+func (diskShelf) lacks(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // syncAll is safe in a folder that a user can change.
 func syncAll(dir string, names ...string) error {
 	root, err := os.OpenRoot(dir)
