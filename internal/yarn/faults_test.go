@@ -56,6 +56,21 @@ func TestWorkerThatWasLostComesBackEmpty(t *testing.T) {
 	d.succeed(c.shell("true"))
 }
 
+func TestLostContainerStaysLostInTheNextTerm(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 0, conf.WorkerExpiry.Name, "2s")
+	process := c.addWorkerProcess()
+	d := c.drive()
+	container := d.start(c.shell(family + "wait"))
+	alive := c.awaitFamily()
+	check(t, process.Signal(syscall.SIGSTOP))
+	d.expect(container, yarn.ExitAborted, "silent for 2s")
+	c.restartMaster(func() {})
+	check(t, process.Signal(syscall.SIGCONT))
+	eventually(t, "the lost container is stopped", func() bool { return alive() == 0 })
+	d.succeed(c.shell("true"))
+}
+
 func TestLostMasterCostsNoAttempt(t *testing.T) {
 	c := startCluster(t, 1, conf.MaxAttempts.Name, "1")
 	id := must(c.Submit(t.Context(), client.Submission{}, small, c.shell("sleep 600")))
@@ -123,6 +138,11 @@ func TestAForgottenIDIsNotUsedAgain(t *testing.T) {
 		check(t, submit(id))
 		check(t, c.Kill(ctx, yarn.ApplicationIDFrom(id), ""))
 	}
+	wantError(t, submit(ids[0]), yarn.Exception, "ask for a new id")
+
+	must(rpc.GetApplicationAttempts(ctx, &yarnpb.GetApplicationAttemptsRequest{ApplicationId: ids[1]})) // waits for the log
+	c.restartMaster(func() {})
+	rpc = clientProtocol(t, c.conf)
 	wantError(t, submit(ids[0]), yarn.Exception, "ask for a new id")
 }
 

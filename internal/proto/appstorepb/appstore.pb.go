@@ -96,6 +96,7 @@ type Cluster struct {
 	KeysChangedMs *int64                 `protobuf:"varint,8,opt,name=keys_changed_ms,json=keysChangedMs" json:"keys_changed_ms,omitempty"`
 	Labels        []string               `protobuf:"bytes,9,rep,name=labels" json:"labels,omitempty"`
 	NodeLabels    map[string]string      `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // by host, or by host:port
+	Forgotten     *yarnpb.ApplicationId  `protobuf:"bytes,11,opt,name=forgotten" json:"forgotten,omitempty"`                                                                                               // the newest to have left the history
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +206,13 @@ func (x *Cluster) GetNodeLabels() map[string]string {
 	return nil
 }
 
+func (x *Cluster) GetForgotten() *yarnpb.ApplicationId {
+	if x != nil {
+		return x.Forgotten
+	}
+	return nil
+}
+
 type Keys struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            *int32                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
@@ -288,6 +296,7 @@ type Application struct {
 	Losses           *int32                               `protobuf:"varint,18,opt,name=losses" json:"losses,omitempty"`                                   // attempts lost with their workers
 	ClientSecret     []byte                               `protobuf:"bytes,19,opt,name=client_secret,json=clientSecret" json:"client_secret,omitempty"`    // behind the tokens with which clients call its master
 	Logs             *yarnpb.LogAggregationStatus         `protobuf:"varint,20,opt,name=logs,enum=howdah.yarn.LogAggregationStatus" json:"logs,omitempty"` // once that is final
+	LostWorkers      []*Loss                              `protobuf:"bytes,21,rep,name=lost_workers,json=lostWorkers" json:"lost_workers,omitempty"`       // the latest few, until it ends
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -462,6 +471,66 @@ func (x *Application) GetLogs() yarnpb.LogAggregationStatus {
 	return yarnpb.LogAggregationStatus(1)
 }
 
+func (x *Application) GetLostWorkers() []*Loss {
+	if x != nil {
+		return x.LostWorkers
+	}
+	return nil
+}
+
+// An application's containers on a worker, up to this one, were reported lost.
+type Loss struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          *yarnpb.NodeId         `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
+	Newest        *yarnpb.ContainerId    `protobuf:"bytes,2,opt,name=newest" json:"newest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Loss) Reset() {
+	*x = Loss{}
+	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Loss) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Loss) ProtoMessage() {}
+
+func (x *Loss) ProtoReflect() protoreflect.Message {
+	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Loss.ProtoReflect.Descriptor instead.
+func (*Loss) Descriptor() ([]byte, []int) {
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Loss) GetNode() *yarnpb.NodeId {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *Loss) GetNewest() *yarnpb.ContainerId {
+	if x != nil {
+		return x.Newest
+	}
+	return nil
+}
+
 type Attempt struct {
 	state         protoimpl.MessageState           `protogen:"open.v1"`
 	Report        *yarnpb.ApplicationAttemptReport `protobuf:"bytes,1,opt,name=report" json:"report,omitempty"`
@@ -473,7 +542,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	mi := &file_appstorepb_appstore_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +554,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[3]
+	mi := &file_appstorepb_appstore_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +567,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{3}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Attempt) GetReport() *yarnpb.ApplicationAttemptReport {
@@ -532,7 +601,7 @@ type Consumption struct {
 
 func (x *Consumption) Reset() {
 	*x = Consumption{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[4]
+	mi := &file_appstorepb_appstore_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +613,7 @@ func (x *Consumption) String() string {
 func (*Consumption) ProtoMessage() {}
 
 func (x *Consumption) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[4]
+	mi := &file_appstorepb_appstore_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +626,7 @@ func (x *Consumption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Consumption.ProtoReflect.Descriptor instead.
 func (*Consumption) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{4}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Consumption) GetMemoryMbSeconds() float64 {
@@ -587,7 +656,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[5]
+	mi := &file_appstorepb_appstore_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +668,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[5]
+	mi := &file_appstorepb_appstore_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +681,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{5}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Outcome) GetState() yarnpb.YarnApplicationState {
@@ -663,7 +732,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[6]
+	mi := &file_appstorepb_appstore_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +744,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[6]
+	mi := &file_appstorepb_appstore_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +757,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{6}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Command) GetKind() isCommand_Kind {
@@ -744,7 +813,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_appstorepb_appstore_proto_msgTypes[7]
+	mi := &file_appstorepb_appstore_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +825,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_appstorepb_appstore_proto_msgTypes[7]
+	mi := &file_appstorepb_appstore_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +838,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{7}
+	return file_appstorepb_appstore_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Update) GetEpoch() int64 {
@@ -804,7 +873,7 @@ var File_appstorepb_appstore_proto protoreflect.FileDescriptor
 
 const file_appstorepb_appstore_proto_rawDesc = "" +
 	"\n" +
-	"\x19appstorepb/appstore.proto\x12\x0fhowdah.appstore\x1a\x14yarnpb/records.proto\"\xcc\x03\n" +
+	"\x19appstorepb/appstore.proto\x12\x0fhowdah.appstore\x1a\x14yarnpb/records.proto\"\x86\x04\n" +
 	"\aCluster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12\x1c\n" +
 	"\ttimestamp\x18\x02 \x01(\x03R\ttimestamp\x12\x1d\n" +
@@ -818,7 +887,8 @@ const file_appstorepb_appstore_proto_rawDesc = "" +
 	"\x06labels\x18\t \x03(\tR\x06labels\x12I\n" +
 	"\vnode_labels\x18\n" +
 	" \x03(\v2(.howdah.appstore.Cluster.NodeLabelsEntryR\n" +
-	"nodeLabels\x1a=\n" +
+	"nodeLabels\x128\n" +
+	"\tforgotten\x18\v \x01(\v2\x1a.howdah.yarn.ApplicationIdR\tforgotten\x1a=\n" +
 	"\x0fNodeLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"P\n" +
@@ -826,7 +896,7 @@ const file_appstorepb_appstore_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x1d\n" +
 	"\n" +
 	"master_key\x18\x02 \x01(\fR\tmasterKey\x12\x19\n" +
-	"\bnode_key\x18\x03 \x01(\fR\anodeKey\"\x92\a\n" +
+	"\bnode_key\x18\x03 \x01(\fR\anodeKey\"\xcc\a\n" +
 	"\vApplication\x12I\n" +
 	"\n" +
 	"submission\x18\x01 \x01(\v2).howdah.yarn.ApplicationSubmissionContextR\n" +
@@ -852,7 +922,11 @@ const file_appstorepb_appstore_proto_rawDesc = "" +
 	"\tpreempted\x18\x11 \x01(\v2\x1c.howdah.appstore.ConsumptionR\tpreempted\x12\x16\n" +
 	"\x06losses\x18\x12 \x01(\x05R\x06losses\x12#\n" +
 	"\rclient_secret\x18\x13 \x01(\fR\fclientSecret\x125\n" +
-	"\x04logs\x18\x14 \x01(\x0e2!.howdah.yarn.LogAggregationStatusR\x04logs\"\xac\x01\n" +
+	"\x04logs\x18\x14 \x01(\x0e2!.howdah.yarn.LogAggregationStatusR\x04logs\x128\n" +
+	"\flost_workers\x18\x15 \x03(\v2\x15.howdah.appstore.LossR\vlostWorkers\"a\n" +
+	"\x04Loss\x12'\n" +
+	"\x04node\x18\x01 \x01(\v2\x13.howdah.yarn.NodeIdR\x04node\x120\n" +
+	"\x06newest\x18\x02 \x01(\v2\x18.howdah.yarn.ContainerIdR\x06newest\"\xac\x01\n" +
 	"\aAttempt\x12=\n" +
 	"\x06report\x18\x01 \x01(\v2%.howdah.yarn.ApplicationAttemptReportR\x06report\x124\n" +
 	"\x06master\x18\x02 \x01(\v2\x1c.howdah.yarn.ContainerReportR\x06master\x12,\n" +
@@ -896,56 +970,62 @@ func file_appstorepb_appstore_proto_rawDescGZIP() []byte {
 }
 
 var file_appstorepb_appstore_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_appstorepb_appstore_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_appstorepb_appstore_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_appstorepb_appstore_proto_goTypes = []any{
-	(Blame)(0),          // 0: howdah.appstore.Blame
-	(*Cluster)(nil),     // 1: howdah.appstore.Cluster
-	(*Keys)(nil),        // 2: howdah.appstore.Keys
-	(*Application)(nil), // 3: howdah.appstore.Application
-	(*Attempt)(nil),     // 4: howdah.appstore.Attempt
-	(*Consumption)(nil), // 5: howdah.appstore.Consumption
-	(*Outcome)(nil),     // 6: howdah.appstore.Outcome
-	(*Command)(nil),     // 7: howdah.appstore.Command
-	(*Update)(nil),      // 8: howdah.appstore.Update
-	nil,                 // 9: howdah.appstore.Cluster.NodeLabelsEntry
-	(*yarnpb.ApplicationSubmissionContext)(nil), // 10: howdah.yarn.ApplicationSubmissionContext
-	(*yarnpb.ContainerId)(nil),                  // 11: howdah.yarn.ContainerId
-	(*yarnpb.ContainerReport)(nil),              // 12: howdah.yarn.ContainerReport
-	(*yarnpb.ApplicationACLMap)(nil),            // 13: howdah.yarn.ApplicationACLMap
-	(yarnpb.LogAggregationStatus)(0),            // 14: howdah.yarn.LogAggregationStatus
-	(*yarnpb.ApplicationAttemptReport)(nil),     // 15: howdah.yarn.ApplicationAttemptReport
-	(yarnpb.YarnApplicationState)(0),            // 16: howdah.yarn.YarnApplicationState
-	(yarnpb.FinalApplicationStatus)(0),          // 17: howdah.yarn.FinalApplicationStatus
-	(*yarnpb.ApplicationId)(nil),                // 18: howdah.yarn.ApplicationId
+	(Blame)(0),                   // 0: howdah.appstore.Blame
+	(*Cluster)(nil),              // 1: howdah.appstore.Cluster
+	(*Keys)(nil),                 // 2: howdah.appstore.Keys
+	(*Application)(nil),          // 3: howdah.appstore.Application
+	(*Loss)(nil),                 // 4: howdah.appstore.Loss
+	(*Attempt)(nil),              // 5: howdah.appstore.Attempt
+	(*Consumption)(nil),          // 6: howdah.appstore.Consumption
+	(*Outcome)(nil),              // 7: howdah.appstore.Outcome
+	(*Command)(nil),              // 8: howdah.appstore.Command
+	(*Update)(nil),               // 9: howdah.appstore.Update
+	nil,                          // 10: howdah.appstore.Cluster.NodeLabelsEntry
+	(*yarnpb.ApplicationId)(nil), // 11: howdah.yarn.ApplicationId
+	(*yarnpb.ApplicationSubmissionContext)(nil), // 12: howdah.yarn.ApplicationSubmissionContext
+	(*yarnpb.ContainerId)(nil),                  // 13: howdah.yarn.ContainerId
+	(*yarnpb.ContainerReport)(nil),              // 14: howdah.yarn.ContainerReport
+	(*yarnpb.ApplicationACLMap)(nil),            // 15: howdah.yarn.ApplicationACLMap
+	(yarnpb.LogAggregationStatus)(0),            // 16: howdah.yarn.LogAggregationStatus
+	(*yarnpb.NodeId)(nil),                       // 17: howdah.yarn.NodeId
+	(*yarnpb.ApplicationAttemptReport)(nil),     // 18: howdah.yarn.ApplicationAttemptReport
+	(yarnpb.YarnApplicationState)(0),            // 19: howdah.yarn.YarnApplicationState
+	(yarnpb.FinalApplicationStatus)(0),          // 20: howdah.yarn.FinalApplicationStatus
 }
 var file_appstorepb_appstore_proto_depIdxs = []int32{
 	2,  // 0: howdah.appstore.Cluster.previous_keys:type_name -> howdah.appstore.Keys
 	2,  // 1: howdah.appstore.Cluster.next_keys:type_name -> howdah.appstore.Keys
-	9,  // 2: howdah.appstore.Cluster.node_labels:type_name -> howdah.appstore.Cluster.NodeLabelsEntry
-	10, // 3: howdah.appstore.Application.submission:type_name -> howdah.yarn.ApplicationSubmissionContext
-	11, // 4: howdah.appstore.Application.master_container:type_name -> howdah.yarn.ContainerId
-	6,  // 5: howdah.appstore.Application.outcome:type_name -> howdah.appstore.Outcome
-	4,  // 6: howdah.appstore.Application.ended_attempts:type_name -> howdah.appstore.Attempt
-	12, // 7: howdah.appstore.Application.failed_container:type_name -> howdah.yarn.ContainerReport
-	13, // 8: howdah.appstore.Application.acls:type_name -> howdah.yarn.ApplicationACLMap
-	5,  // 9: howdah.appstore.Application.consumed:type_name -> howdah.appstore.Consumption
-	5,  // 10: howdah.appstore.Application.preempted:type_name -> howdah.appstore.Consumption
-	14, // 11: howdah.appstore.Application.logs:type_name -> howdah.yarn.LogAggregationStatus
-	15, // 12: howdah.appstore.Attempt.report:type_name -> howdah.yarn.ApplicationAttemptReport
-	12, // 13: howdah.appstore.Attempt.master:type_name -> howdah.yarn.ContainerReport
-	0,  // 14: howdah.appstore.Attempt.blame:type_name -> howdah.appstore.Blame
-	16, // 15: howdah.appstore.Outcome.state:type_name -> howdah.yarn.YarnApplicationState
-	17, // 16: howdah.appstore.Outcome.status:type_name -> howdah.yarn.FinalApplicationStatus
-	1,  // 17: howdah.appstore.Command.take_over:type_name -> howdah.appstore.Cluster
-	8,  // 18: howdah.appstore.Command.update:type_name -> howdah.appstore.Update
-	3,  // 19: howdah.appstore.Update.save:type_name -> howdah.appstore.Application
-	18, // 20: howdah.appstore.Update.forget:type_name -> howdah.yarn.ApplicationId
-	1,  // 21: howdah.appstore.Update.cluster:type_name -> howdah.appstore.Cluster
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	10, // 2: howdah.appstore.Cluster.node_labels:type_name -> howdah.appstore.Cluster.NodeLabelsEntry
+	11, // 3: howdah.appstore.Cluster.forgotten:type_name -> howdah.yarn.ApplicationId
+	12, // 4: howdah.appstore.Application.submission:type_name -> howdah.yarn.ApplicationSubmissionContext
+	13, // 5: howdah.appstore.Application.master_container:type_name -> howdah.yarn.ContainerId
+	7,  // 6: howdah.appstore.Application.outcome:type_name -> howdah.appstore.Outcome
+	5,  // 7: howdah.appstore.Application.ended_attempts:type_name -> howdah.appstore.Attempt
+	14, // 8: howdah.appstore.Application.failed_container:type_name -> howdah.yarn.ContainerReport
+	15, // 9: howdah.appstore.Application.acls:type_name -> howdah.yarn.ApplicationACLMap
+	6,  // 10: howdah.appstore.Application.consumed:type_name -> howdah.appstore.Consumption
+	6,  // 11: howdah.appstore.Application.preempted:type_name -> howdah.appstore.Consumption
+	16, // 12: howdah.appstore.Application.logs:type_name -> howdah.yarn.LogAggregationStatus
+	4,  // 13: howdah.appstore.Application.lost_workers:type_name -> howdah.appstore.Loss
+	17, // 14: howdah.appstore.Loss.node:type_name -> howdah.yarn.NodeId
+	13, // 15: howdah.appstore.Loss.newest:type_name -> howdah.yarn.ContainerId
+	18, // 16: howdah.appstore.Attempt.report:type_name -> howdah.yarn.ApplicationAttemptReport
+	14, // 17: howdah.appstore.Attempt.master:type_name -> howdah.yarn.ContainerReport
+	0,  // 18: howdah.appstore.Attempt.blame:type_name -> howdah.appstore.Blame
+	19, // 19: howdah.appstore.Outcome.state:type_name -> howdah.yarn.YarnApplicationState
+	20, // 20: howdah.appstore.Outcome.status:type_name -> howdah.yarn.FinalApplicationStatus
+	1,  // 21: howdah.appstore.Command.take_over:type_name -> howdah.appstore.Cluster
+	9,  // 22: howdah.appstore.Command.update:type_name -> howdah.appstore.Update
+	3,  // 23: howdah.appstore.Update.save:type_name -> howdah.appstore.Application
+	11, // 24: howdah.appstore.Update.forget:type_name -> howdah.yarn.ApplicationId
+	1,  // 25: howdah.appstore.Update.cluster:type_name -> howdah.appstore.Cluster
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_appstorepb_appstore_proto_init() }
@@ -953,7 +1033,7 @@ func file_appstorepb_appstore_proto_init() {
 	if File_appstorepb_appstore_proto != nil {
 		return
 	}
-	file_appstorepb_appstore_proto_msgTypes[6].OneofWrappers = []any{
+	file_appstorepb_appstore_proto_msgTypes[7].OneofWrappers = []any{
 		(*Command_TakeOver)(nil),
 		(*Command_Update)(nil),
 	}
@@ -963,7 +1043,7 @@ func file_appstorepb_appstore_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_appstorepb_appstore_proto_rawDesc), len(file_appstorepb_appstore_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -156,7 +156,7 @@ func (rm *manager) conclude(app *application, state yarnpb.YarnApplicationState,
 		app.share = nil
 	}
 	tokens := row.Submission.AmContainerSpec.GetTokens()
-	row.Submission.AmContainerSpec, row.LastFailure, row.ClientSecret = nil, nil, nil
+	row.Submission.AmContainerSpec, row.LastFailure, row.ClientSecret, row.LostWorkers = nil, nil, nil, nil
 	rm.journal.save(app, func() {
 		rm.log.Info("application ended", "application", app.id, "state", state, "status", status)
 		rm.endToken(app.id, tokens)

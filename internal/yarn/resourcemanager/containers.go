@@ -21,6 +21,7 @@ type container struct {
 	room     *scheduler.Container
 	created  time.Time
 	stopping bool
+	lost     bool                    // with its worker, where it may still run
 	alarm    *alarm                  // stops it if it is never started, or outstays its application
 	notice   *alarm                  // stops it for preemption
 	status   *yarnpb.ContainerStatus // once it has ended
@@ -129,12 +130,22 @@ func (rm *manager) complete(c *container, status *yarnpb.ContainerStatus) {
 	case a != nil && c == a.master:
 		rm.masterEnded(a, status)
 	case !c.room.Master && app.wants(c.id):
-		if app.completed = append(app.completed, c); a != nil {
-			rm.stirred = append(rm.stirred, a)
+		if c.lost { // once its master has heard so, no later term may adopt it
+			rm.journal.whenSaved(func() { rm.tellEnd(c) })
+		} else {
+			rm.tellEnd(c)
 		}
 		return
 	}
 	rm.journal.whenSaved(func() { c.node.delivered(c.id) })
+}
+
+func (rm *manager) tellEnd(c *container) {
+	if app := c.app; app.wants(c.id) {
+		if app.completed = append(app.completed, c); app.attempt != nil {
+			rm.stirred = append(rm.stirred, app.attempt)
+		}
+	}
 }
 
 // wants reports whether a container is one that the application's master counts on.
@@ -167,7 +178,7 @@ func (rm *manager) adopt(n *node, status *yarnpb.ContainerStatus, grant *nodepb.
 	id := yarn.ContainerIDFrom(status.ContainerId)
 	kind := scheduler.Kind{Priority: grant.GetPriority().GetPriority(), RequestID: grant.GetRequestId(), Size: yarn.ResourceFrom(status.Capability)}
 	app := rm.applications[id.Attempt.Application]
-	if wasLost || id.Epoch == rm.epoch || app == nil || !app.wants(id) || app.containers[id] != nil {
+	if wasLost || id.Epoch == rm.epoch || app == nil || !app.wants(id) || app.containers[id] != nil || app.hasLost(n.ID, id) {
 		n.addContainer(id, nil, rm.scheduler.Occupy(nil, n.ID, kind)).stop(yarn.ExitStoppedByCluster, "its application no longer counts on it")
 		return
 	}

@@ -1,6 +1,8 @@
 package resourcemanager
 
 import (
+	"cmp"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
@@ -66,12 +68,21 @@ func (j *journal) nextBatch() (update *appstorepb.Update, changes int) {
 	return update, changes
 }
 
+// noteForgotten has the write that drops an application keep its id from use in later terms.
+func (rm *manager) noteForgotten(update *appstorepb.Update) {
+	if update.Cluster == nil && (len(update.Forget) == 0 || rm.term.Require(2, "remembering used ids") != nil) {
+		return
+	}
+	update.Cluster = proto.CloneOf(cmp.Or(update.Cluster, rm.cluster))
+	update.Cluster.Forgotten = rm.forgotten.Proto()
+}
+
 // keepJournal writes changes until the term is over or a write fails.
 func (rm *manager) keepJournal() error {
 	for {
 		var update *appstorepb.Update
 		var changes int
-		if rm.handle(func() { update, changes = rm.journal.nextBatch() }); changes == 0 {
+		if rm.handle(func() { update, changes = rm.journal.nextBatch(); rm.noteForgotten(update) }); changes == 0 {
 			if rm.isOver() {
 				return errStopped
 			}

@@ -39,7 +39,7 @@ type manager struct {
 	issued       map[int32]string // serial numbers not yet submitted, and the OS user who has each
 	applications map[yarn.ApplicationID]*application
 	history      []yarn.ApplicationID // those that have ended, oldest first
-	forgotten    yarn.ApplicationID   // the newest to have left the history in this term
+	forgotten    yarn.ApplicationID   // the newest to have left the history
 	nodes        map[yarn.NodeID]*node
 	sessions     map[string]*node
 	lost         map[yarn.NodeID]lostNode
@@ -96,6 +96,7 @@ func newManager(server *ResourceManager, config Config, files *files, term *cons
 		return nil, err
 	}
 	rm.cluster, rm.epoch = cluster, cluster.GetEpoch()
+	rm.forgotten = yarn.ApplicationIDFrom(cluster.Forgotten)
 	rm.handle(func() { rm.restore(rows) })
 	go func() {
 		defer close(rm.written)

@@ -209,6 +209,7 @@ func (rm *manager) lose(n *node, reason string) {
 	rm.log.Warn("worker lost", "node", n.ID, "reason", reason, "containers", len(n.containers))
 	n.silence.cancel()
 	n.eviction.cancel()
+	rm.recordLoss(n)
 	for _, c := range n.containers {
 		rm.complete(c, yarn.Completed(c.id, yarn.ExitAborted, fmt.Sprintf("%v was lost with worker %v: %s", c.id, n.ID, reason)))
 	}
