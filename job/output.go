@@ -181,7 +181,7 @@ func (p *partFile[T]) finish(t *executor.Task) {
 func (o *operator[T]) Save(t *executor.Task, asTSV bool) (records int64, err error) {
 	out := o.files.format
 	if asTSV {
-		out = OutputFormat[T]{Open: openTSV[T], folder: partitionFolder[T]()}
+		out = OutputFormat[T]{Open: openTSV[T], folder: format.Folder[T](true)}
 	}
 	switch route := o.files.route; {
 	case route != nil && out.folder != nil:

@@ -22,7 +22,7 @@ import (
 // Text is the format that [TSV] writes, as an OutputFormat. It takes [Compress].
 func Text[T any](options ...FileOption) OutputFormat[T] {
 	o, err := sortOptions(options, "Compress")
-	return compressed(OutputFormat[T]{Open: openTSV[T], err: err}, o.codec)
+	return compressed(OutputFormat[T]{Open: openTSV[T], folder: format.Folder[T](true), err: err}, o.codec)
 }
 
 // CSV is text with a header, and quotes where they are needed. It takes [Compress] and [Separator].
@@ -68,7 +68,7 @@ func SequenceFile[K, V any](options ...FileOption) OutputFormat[Pair[K, V]] {
 }
 
 func tableFormat[T any](extension string, err error, create func(io.Writer, *table.Type) (table.Writer, error)) OutputFormat[T] {
-	return OutputFormat[T]{Extension: extension, err: err, Open: func(_ *Task, w io.Writer) (RecordWriter[T], error) {
+	return OutputFormat[T]{Extension: extension, folder: format.Folder[T](false), err: err, Open: func(_ *Task, w io.Writer) (RecordWriter[T], error) {
 		return table.NewSink[T](w, create)
 	}}
 }
@@ -78,16 +78,7 @@ func checked[T any](f OutputFormat[T]) OutputFormat[T] {
 	if f.err == nil {
 		_, f.err = f.Open(nil, io.Discard)
 	}
-	f.folder = partitionFolder[T]()
 	return f
-}
-
-func partitionFolder[T any]() func(T) string {
-	record, err := format.NewRecord[T](nil)
-	if err != nil {
-		return nil // it is no plain struct, and the format has had its say on that
-	}
-	return record.Folder()
 }
 
 func streamCodec(name Codec) (*compress.Codec, error) {

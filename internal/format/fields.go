@@ -82,8 +82,9 @@ func (f *textField) compile(raw bool) (err error) {
 	if pointer {
 		t = t.Elem()
 	}
-	null, format := f.Tag.Get("null"), f.Tag.Get("format")
-	if null != "" && !pointer {
+	style := StyleOf(f.Tag)
+	nulls, format := style.Nulls, style.Format
+	if len(nulls) > 0 && !pointer {
 		return fmt.Errorf("a `null` tag needs a pointer to hold nil; make the field a *%s", t)
 	}
 	if t.Kind() == reflect.String && format == "trim" {
@@ -92,11 +93,14 @@ func (f *textField) compile(raw bool) (err error) {
 	if f.decode, err = decoderFor(t, format); err != nil {
 		return err
 	}
+	if raw && style.hasDecimalComma() && reflect.Zero(t).CanFloat() {
+		return errors.New("TSV has a decimal point, which its `format` tag would misread; remove the tag, or use ReadCSV with Columns and Separator")
+	}
 	if raw {
-		null += `|\N`
+		nulls = append(nulls, `\N`)
 	}
 	if pointer {
-		f.decode = (&pointerDecoder{reflect.SliceOf(t), f.decode, strings.FieldsFunc(null, func(r rune) bool { return r == '|' })}).decode
+		f.decode = (&pointerDecoder{reflect.SliceOf(t), f.decode, nulls}).decode
 	}
 	return nil
 }

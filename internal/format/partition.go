@@ -19,13 +19,17 @@ func isPartition(tag reflect.StructTag) bool { return tag.Get("partition") == "t
 // nullPartition stands for a null and for an empty string.
 const nullPartition = "__HIVE_DEFAULT_PARTITION__"
 
-var (
-	needsEscape = regexp.MustCompile(`[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]`)
-	anEscape    = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
-)
+var anEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 
-func escapePartition(s string) string {
-	return needsEscape.ReplaceAllStringFunc(s, func(c string) string { return fmt.Sprintf("%%%02X", c[0]) })
+func appendEscaped(b []byte, s string) []byte {
+	for _, c := range []byte(s) {
+		if c < ' ' || strings.IndexByte("\x7f\"#%'*/:=?\\{[]^", c) >= 0 {
+			b = fmt.Appendf(b, "%%%02X", c)
+		} else {
+			b = append(b, c)
+		}
+	}
+	return b
 }
 
 func unescapePartition(s string) string {
@@ -57,27 +61,25 @@ func (f *textField) fillFromPath(record unsafe.Pointer, path string) error {
 	return fmt.Errorf("it is in no folder named %s=VALUE, from which to fill field %s", f.Column, f.Name)
 }
 
-// Folder returns the function that names a record's folders, or nil if T has no such fields.
-func (r *Record[T]) Folder() func(T) string {
-	if len(r.partitions) == 0 {
+// Folder returns the function that names a record's folders, or nil if T has no such fields or
+// its format refuses it. With flat, as in TSV, inner structs count too. Tasks may share the function.
+func Folder[T any](flat bool) func(T) string {
+	r, err := newRecord[T](nil, flat)
+	if err != nil || len(r.partitions) == 0 {
 		return nil
 	}
-	// Records in a row tend to share a folder, so escaping is remembered.
-	escaped := map[string]string{}
 	return func(record T) string {
-		var folder []byte
+		folder := make([]byte, 0, 64)
 		for _, f := range r.partitions {
-			text := f.Column + "=" + cmp.Or(f.spell(reflect.NewAt(f.Type, unsafe.Add(unsafe.Pointer(&record), f.Offset)).Elem()), nullPartition)
-			if _, known := escaped[text]; !known {
-				escaped[text] = escapePartition(f.Column) + "=" + escapePartition(text[len(f.Column)+1:])
-			}
-			folder = append(append(folder, escaped[text]...), '/')
+			value := f.spell(reflect.NewAt(f.Type, unsafe.Add(unsafe.Pointer(&record), f.Offset)).Elem())
+			folder = append(appendEscaped(folder, f.Column), '=')
+			folder = append(appendEscaped(folder, cmp.Or(value, nullPartition)), '/')
 		}
 		return string(folder[:len(folder)-1])
 	}
 }
 
-// spell writes a value as Hive and Spark read it, unless the field's tag gives a time's layout.
+// spell writes a value as Hive and Spark read it, unless the field's tag gives a format.
 func (f *textField) spell(v reflect.Value) string {
 	if v = reflect.Indirect(v); !v.IsValid() {
 		return ""
@@ -92,8 +94,13 @@ func (f *textField) spell(v reflect.Value) string {
 	case v.CanUint():
 		return fmt.Sprint(v.Uint())
 	case v.CanFloat():
-		return string(AppendFloat(nil, v.Float(), v.Type().Bits()))
+		number := AppendFloat(nil, v.Float(), v.Type().Bits())
+		StyleOf(f.Tag).Punctuate(number)
+		return string(number)
 	}
 	at := v.Convert(timeType).Interface().(time.Time).UTC()
-	return strings.TrimSuffix(at.Format(cmp.Or(f.Tag.Get("format"), "2006-01-02 15:04:05.999999999")), " 00:00:00")
+	if layout := f.Tag.Get("format"); layout != "" {
+		return at.Format(layout)
+	}
+	return strings.TrimSuffix(at.Format("2006-01-02 15:04:05.999999999"), " 00:00:00")
 }

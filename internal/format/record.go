@@ -33,7 +33,7 @@ func newRecord[T any](where []Condition, flat bool) (*Record[T], error) {
 	}
 	var err error
 	if r.tests, err = compileTests(where, fields); err == nil {
-		r.partitions, err = compileText(slices.DeleteFunc(fields, func(f Field) bool { return !isPartition(f.Tag) }), true)
+		r.partitions, err = compileText(slices.DeleteFunc(fields, func(f Field) bool { return !isPartition(f.Tag) }), false)
 	}
 	return r, err
 }

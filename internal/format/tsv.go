@@ -48,6 +48,11 @@ func NewTSV[T any](w io.Writer) (*TSV[T], error) {
 	if err := plan.add(t, t.String(), 0); err != nil {
 		return nil, fmt.Errorf("write TSV: %w", err)
 	}
+	if plan.partitions > 0 { // they are not written here, so each must reach a folder
+		if _, err := newRecord[T](nil, true); err != nil {
+			return nil, fmt.Errorf("write TSV in partition folders: %w", err)
+		}
+	}
 	if plan.columns == 0 {
 		return nil, fmt.Errorf("write TSV: %s has no fields to write", t)
 	}
@@ -84,9 +89,10 @@ func encodeAll(buf []byte, encoders []encoder, record unsafe.Pointer) []byte {
 
 // A tsvPlan gathers the encoders of a type.
 type tsvPlan struct {
-	encoders []encoder
-	columns  int
-	within   []reflect.Type // the pointers being followed
+	encoders   []encoder
+	columns    int
+	partitions int            // fields that name folders
+	within     []reflect.Type // the pointers being followed
 
 	wholeLine bool
 	err       *error // where encoders report a value that cannot be written
@@ -122,15 +128,23 @@ func (p *tsvPlan) add(t reflect.Type, name string, offset uintptr) error {
 		n := t.Len()
 		encode = p.text(func(v unsafe.Pointer) string { return unsafe.String((*byte)(v), n) })
 	case kind == reflect.Array:
+		before := p.partitions
 		for i := range t.Len() {
 			if err := p.add(t.Elem(), name+"[]", offset+uintptr(i)*t.Elem().Size()); err != nil {
 				return err
 			}
 		}
+		if p.partitions > before {
+			return fmt.Errorf("%s is an array of structs with partition fields, but a record has one folder; remove their tags", name)
+		}
 		return nil
 	case kind == reflect.Struct:
 		for f := range t.Fields() {
-			if f.Tag.Get("col") == "-" || f.Name == "_" || isPartition(f.Tag) {
+			if f.Tag.Get("col") == "-" || f.Name == "_" {
+				continue
+			}
+			if isPartition(f.Tag) {
+				p.partitions++
 				continue
 			}
 			if err := p.add(f.Type, name+"."+f.Name, offset+f.Offset); err != nil {
@@ -153,6 +167,9 @@ func (p *tsvPlan) addPointer(t reflect.Type, name string, offset uintptr) error 
 	target := tsvPlan{within: append(p.within, t), err: p.err}
 	if err := target.add(t.Elem(), name, 0); err != nil {
 		return err
+	}
+	if target.partitions > 0 {
+		return fmt.Errorf("%s is a pointer to a struct with partition fields, which a nil would lack; use the struct itself", name)
 	}
 	nulls := strings.Repeat("\\N\t", target.columns)
 	p.encoders = append(p.encoders, encoder{offset, func(buf []byte, v unsafe.Pointer) []byte {
@@ -251,5 +268,5 @@ func AppendFloat(buf []byte, x float64, bits int) []byte {
 }
 
 func encodeTime(buf []byte, v unsafe.Pointer) []byte {
-	return append((*time.Time)(v).AppendFormat(buf, time.RFC3339Nano), '\t')
+	return append(AppendTime(buf, *(*time.Time)(v)), '\t')
 }

@@ -55,6 +55,7 @@ type reader struct {
 	schema *table.Type
 	codec  codec
 	marker []byte
+	julian bool
 	more   bool // the next block is the split's
 
 	block decoder
@@ -83,6 +84,7 @@ func Open(in *table.Input) table.Reader {
 		table.Fail("it is compressed with %.40q, which Howdah cannot read", header[codecKey])
 	}
 	r.root, r.schema = parseSchema(header[schemaKey])
+	r.julian = table.WrittenInJulian(func(key string) (string, bool) { value, ok := header[key]; return value, ok }, false)
 	r.marker = r.cursor.Read(markerBytes)
 	r.more = r.cursor.FindRun(r.marker)
 	return r
@@ -120,6 +122,15 @@ func (r *reader) Next(batch *table.Vector) int {
 	for range rows {
 		r.block.read(r.root, r.schema, batch)
 	}
-	r.left -= rows
+	if r.left -= rows; r.julian {
+		refuseJulian(r.schema, batch)
+	}
 	return int(rows)
+}
+
+func refuseJulian(t *table.Type, v *table.Vector) {
+	table.RefuseJulian(t, v)
+	for i, child := range t.Children {
+		refuseJulian(child, v.Children[i])
+	}
 }

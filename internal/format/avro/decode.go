@@ -10,6 +10,7 @@ import (
 // A decoder reads values from a block, whose bytes never change.
 type decoder struct {
 	data []byte
+	free int64 // elements so far that took no bytes, which the file's size does not bound
 }
 
 func damaged() { table.Fail("a block's rows do not match its schema") }
@@ -54,8 +55,14 @@ func (d *decoder) elements(each func()) (count int) {
 		if n < 0 || n > table.MaxBatchValues-int64(count) {
 			damaged()
 		}
+		before := len(d.data)
 		for range n {
 			each()
+		}
+		if len(d.data) == before {
+			if d.free += n; d.free > table.MaxBatchValues {
+				table.Fail("its lists have over %d elements that hold nothing", table.MaxBatchValues)
+			}
 		}
 		count += int(n)
 	}

@@ -2,9 +2,12 @@
 package delimited
 
 import (
+	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/format/table"
@@ -19,7 +22,7 @@ type writer struct {
 }
 
 // Create starts a file with a header. A null is an empty cell, and a string is in
-// quotes wherever it could be read as anything else.
+// quotes wherever it could be read as anything else. Floats and times follow their `format` tags.
 func Create(out io.Writer, schema *table.Type, separator byte) (table.Writer, error) {
 	w := &writer{out: out, columns: schema.Children, separator: separator}
 	w.special[separator], w.special['"'], w.special['\n'], w.special['\r'] = true, true, true, true
@@ -27,14 +30,14 @@ func Create(out io.Writer, schema *table.Type, separator byte) (table.Writer, er
 		if column.Kind >= table.List {
 			return nil, fmt.Errorf("column %q is a %s, which CSV cannot hold; write JSON or Parquet", column.Name, column)
 		}
-		w.text = append(w.appendString(w.text, column.Name), separator)
+		w.text = append(w.appendString(w.text, column.Name, nil), separator)
 	}
 	w.text[len(w.text)-1] = '\n'
 	return w, nil
 }
 
-func (w *writer) appendString(b []byte, s string) []byte {
-	plain := s != "" && s[0] > ' ' && s[len(s)-1] > ' '
+func (w *writer) appendString(b []byte, s string, nulls []string) []byte {
+	plain := s != "" && s[0] > ' ' && s[len(s)-1] > ' ' && !slices.Contains(nulls, s)
 	for i := 0; i < len(s) && plain; i++ {
 		plain = !w.special[s[i]]
 	}
@@ -44,7 +47,29 @@ func (w *writer) appendString(b []byte, s string) []byte {
 	return append(append(append(b, '"'), strings.ReplaceAll(s, `"`, `""`)...), '"')
 }
 
-func (w *writer) Write(batch *table.Vector, rows int) error {
+// appendValue appends a number, a bool or a time.
+func (w *writer) appendValue(b []byte, column *table.Type, v *table.Vector, i int) ([]byte, error) {
+	start, style := len(b), &column.Style
+	if column.Kind == table.Time && style.Format != "" {
+		b = v.Times[i].UTC().AppendFormat(b, style.Format)
+		if read, err := time.Parse(style.Format, string(b[start:])); err != nil || !read.Equal(v.Times[i]) {
+			return nil, fmt.Errorf("%w %v as CSV: the format %q of column %q cannot hold it; round the time, or change the tag",
+				format.ErrUnwritable, v.Times[i], style.Format, column.Name)
+		}
+	} else if b = v.AppendText(b, column, i); column.Kind == table.Float {
+		style.Punctuate(b[start:])
+	}
+	text := b[start:]
+	if slices.Contains(style.Nulls, table.View(text)) {
+		return nil, fmt.Errorf("%w %s as CSV: the `null` tag of column %q makes it nil; change the tag", format.ErrUnwritable, text, column.Name)
+	}
+	if (column.Kind == table.Time || style.Format != "") && bytes.IndexByte(text, w.separator) >= 0 {
+		return w.appendString(b[:start], string(text), nil), nil
+	}
+	return b, nil
+}
+
+func (w *writer) Write(batch *table.Vector, rows int) (err error) {
 	b := w.text
 	for i := range rows {
 		start := len(b)
@@ -52,9 +77,11 @@ func (w *writer) Write(batch *table.Vector, rows int) error {
 			switch v := batch.Children[c]; {
 			case v.IsNull(i):
 			case column.Kind == table.String || column.Kind == table.Bytes:
-				b = w.appendString(b, v.Strings[i])
+				b = w.appendString(b, v.Strings[i], column.Style.Nulls)
 			default:
-				b = v.AppendText(b, column, i)
+				if b, err = w.appendValue(b, column, v, i); err != nil {
+					return err
+				}
 			}
 			b = append(b, w.separator)
 		}

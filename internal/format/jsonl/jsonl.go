@@ -234,6 +234,7 @@ func (r *reader) object(t *table.Type, path string) parser {
 	fields, byName, known := make([]parser, len(t.Children)), map[string]int{}, map[string]int{}
 	for i, child := range t.Children {
 		fields[i], byName[format.LooseName(child.Name)] = r.parser(child, strings.TrimPrefix(path+"."+child.Name, ".")), i+1
+		known[child.Name] = i + 1 // among fields that match loosely, one that is spelt the same wins
 	}
 	// The keys of one line tend to be those of the last, in the same order.
 	type key struct {

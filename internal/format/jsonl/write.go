@@ -48,15 +48,16 @@ func (w *writer) value(t *table.Type, v *table.Vector, i int) {
 	case t.Kind == table.Bytes:
 		out.Base64([]byte(v.Strings[i]))
 	case t.Kind == table.Time || t.Kind == table.Date || t.Kind == table.Float && (math.IsNaN(v.Floats[i]) || math.IsInf(v.Floats[i], 0)):
-		w.quoted(t, v, i)
+		out.Buf = append(v.AppendText(append(out.Buf, '"'), t, i), '"')
 	case t.Kind == table.List:
 		w.enclosed('[', ']', v.Start(i), v.Ends[i], func(j int) { w.value(t.Children[0], v.Children[0], j) })
 	case t.Kind == table.Map:
 		w.enclosed('{', '}', v.Start(i), v.Ends[i], func(j int) {
-			if key := t.Children[0]; key.Kind == table.String {
-				w.value(key, v.Children[0], j)
-			} else {
-				w.quoted(key, v.Children[0], j)
+			start := len(out.Buf)
+			if w.value(t.Children[0], v.Children[0], j); out.Buf[start] != '"' { // a key must be a string
+				key := string(out.Buf[start:])
+				out.Buf = out.Buf[:start]
+				out.Str(key)
 			}
 			out.RawStr(":")
 			w.value(t.Children[1], v.Children[1], j)
@@ -69,10 +70,6 @@ func (w *writer) value(t *table.Type, v *table.Vector, i int) {
 	default:
 		out.Buf = v.AppendText(out.Buf, t, i)
 	}
-}
-
-func (w *writer) quoted(t *table.Type, v *table.Vector, i int) {
-	w.text.Buf = append(v.AppendText(append(w.text.Buf, '"'), t, i), '"')
 }
 
 func (w *writer) enclosed(open, end byte, from, to int, each func(int)) {

@@ -18,7 +18,8 @@ type column struct {
 	*leaf
 	source   *source
 	pages    parquet.Pages
-	firstOwn int // the steps from here on are filled by this leaf
+	unread   int64 // entries in the pages to come
+	firstOwn int   // the steps from here on are filled by this leaf
 
 	dictionary        *table.Vector
 	values            table.Vector // of the page, without its nulls
@@ -115,6 +116,7 @@ func (c *column) nextPage() bool {
 		}
 		c.source.check(err)
 		c.left, c.used, c.hasNulls = int(page.NumValues()), 0, page.NumNulls() > 0
+		c.unread -= page.NumValues()
 		c.defined, c.repeated = append(c.defined[:0], page.DefinitionLevels()...), append(c.repeated[:0], page.RepetitionLevels()...)
 		c.values.Reset()
 		if data, stored := page.Data(), c.left-int(page.NumNulls()); page.Dictionary() == nil {
@@ -212,8 +214,7 @@ func (c *column) interpret(v *table.Vector) {
 		v.Ints = v.Ints[:0]
 	default:
 	}
-	if c.julian && (c.Kind == table.Date && slices.ContainsFunc(v.Ints, func(day int64) bool { return table.IsJulian(day * table.SecondsPerDay) }) ||
-		slices.ContainsFunc(v.Times, func(t time.Time) bool { return table.IsJulian(t.Unix()) })) {
-		table.Fail("column %q has a date before 15 October 1582 in the Julian calendar; have Spark write it in its CORRECTED mode", c.Name)
+	if c.julian {
+		table.RefuseJulian(c.Type, v)
 	}
 }

@@ -58,9 +58,8 @@ func Open(in *table.Input) table.Reader {
 	})
 	r.source.check(err)
 	r.schema, r.leaves = describe(r.file.Metadata().Schema)
-	_, legacy := r.file.Lookup("org.apache.spark.legacyDateTime")
 	for _, l := range r.leaves {
-		l.julian = legacy
+		l.julian = (l.Kind == table.Date || l.Kind == table.Time) && table.WrittenInJulian(r.file.Lookup, l.int96)
 	}
 	return r
 }
@@ -79,7 +78,9 @@ func (r *reader) Next(batch *table.Vector) int {
 	rows := int(min(r.left, table.BatchRows))
 	r.left -= int64(rows)
 	for _, c := range r.columns {
-		c.read(batch, rows)
+		if c.read(batch, rows); r.left == 0 && (c.left != 0 || c.unread != 0) {
+			table.Fail("it is damaged: the values of column %q do not end with its rows", c.Name)
+		}
 	}
 	return rows
 }
@@ -106,8 +107,10 @@ func (r *reader) mayMatch(group parquet.RowGroup) bool {
 	return true
 }
 
+func hasValues(chunk parquet.ColumnChunk) bool { return chunk.NumValues() != 0 }
+
 func (r *reader) openGroup(group parquet.RowGroup) {
-	if r.columns, r.left = nil, group.NumRows(); r.left < 0 {
+	if r.columns, r.left = nil, group.NumRows(); r.left < 0 || r.left == 0 && slices.ContainsFunc(group.ColumnChunks(), hasValues) {
 		table.Fail("its footer is damaged")
 	}
 	// Every leaf below a list or a struct says where that is null or ends. The first that is read is believed.
@@ -116,7 +119,7 @@ func (r *reader) openGroup(group parquet.RowGroup) {
 		if !l.Wanted {
 			continue
 		}
-		c := &column{leaf: l, source: r.source, pages: group.ColumnChunks()[i].Pages()}
+		c := &column{leaf: l, source: r.source, pages: group.ColumnChunks()[i].Pages(), unread: group.ColumnChunks()[i].NumValues()}
 		c.firstOwn = slices.IndexFunc(l.path, func(s step) bool { return !told[s.Type] })
 		for _, s := range l.path {
 			told[s.Type] = true

@@ -34,6 +34,7 @@ type leaf struct {
 	path    []step
 	defined byte          // the level of an entry that has a value
 	unit    time.Duration // of a timestamp
+	int96   bool
 	julian  bool
 }
 
@@ -92,7 +93,7 @@ func (s *schemaReader) field(parent *table.Type, e *format.SchemaElement, repeti
 		t.Kind = table.Struct
 		s.children(t, int(e.NumChildren.V), path, slot, defined)
 	default:
-		l := &leaf{Type: t, path: path, defined: defined}
+		l := &leaf{Type: t, path: path, defined: defined, int96: e.Type.V == format.Int96}
 		l.classify(e)
 		s.leaves = append(s.leaves, l)
 	}
@@ -141,16 +142,21 @@ func (l *leaf) classify(e *format.SchemaElement) {
 	}
 }
 
+func (l *leaf) instant(v parquet.Value) time.Time {
+	if l.Kind == table.Date {
+		return table.TimeOf(v.Int64()*table.SecondsPerDay, time.Second)
+	}
+	return table.TimeOf(v.Int64(), l.unit)
+}
+
 // bound returns a statistic as a condition compares it, or nil if it cannot be relied on.
 func (l *leaf) bound(v parquet.Value) any {
 	switch {
-	case v.IsNull() || v.Kind() == parquet.Int96 || l.julian:
+	case v.IsNull() || l.int96 || l.julian && table.IsJulian(l.instant(v).Unix()):
 	case l.Kind == table.Int:
 		return v.Int64()
-	case l.Kind == table.Date:
-		return table.TimeOf(v.Int64()*table.SecondsPerDay, time.Second)
-	case l.Kind == table.Time:
-		return table.TimeOf(v.Int64(), l.unit)
+	case l.Kind == table.Date || l.Kind == table.Time:
+		return l.instant(v)
 	case l.Kind == table.String:
 		return string(v.ByteArray())
 	case v.Kind() == parquet.Double && l.Kind == table.Float:

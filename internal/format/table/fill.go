@@ -32,7 +32,10 @@ type misfit struct {
 // time keeps the choice of type out of the inner loop.
 type filler func(v *Vector, from, to int, out slots) *misfit
 
-var errNull = errors.New("the value is null or missing; make the field a pointer, which is nil for those")
+var (
+	errNull        = errors.New("the value is null or missing; make the field a pointer, which is nil for those")
+	errRepeatedKey = errors.New("the map has a key twice, so a value would be lost; correct it, or leave the column out")
+)
 
 // A binder matches a file's columns with a struct's fields, and marks them as wanted.
 type binder struct{ bound map[*Type][]format.Field }
@@ -146,7 +149,7 @@ func (b *binder) present(t *Type, into reflect.Type, path string) (filler, error
 	case t.Kind == Map && kind == reflect.Map:
 		keys, errKey := b.value(t.Children[0], into.Key(), path+".key")
 		values, errValue := b.value(t.Children[1], into.Elem(), path+".value")
-		return maps(into, keys, values), errors.Join(errKey, errValue)
+		return maps(into, keys, values, path), errors.Join(errKey, errValue)
 	}
 	if fill := scalars(t, into, path); fill != nil {
 		return fill, nil
@@ -181,7 +184,7 @@ func lists(into reflect.Type, elements filler) filler {
 	}
 }
 
-func maps(into reflect.Type, fillKeys, fillValues filler) filler {
+func maps(into reflect.Type, fillKeys, fillValues filler, path string) filler {
 	keySlice, valueSlice := reflect.SliceOf(into.Key()), reflect.SliceOf(into.Elem())
 	return func(v *Vector, from, to int, out slots) *misfit {
 		first, end := v.Start(from), v.Start(to)
@@ -195,6 +198,9 @@ func maps(into reflect.Type, fillKeys, fillValues filler) filler {
 			m := reflect.MakeMapWithSize(into, v.Ends[i]-v.Start(i))
 			for j := v.Start(i) - first; j < v.Ends[i]-first; j++ {
 				m.SetMapIndex(keys.Index(j), values.Index(j))
+			}
+			if m.Len() != v.Ends[i]-v.Start(i) {
+				return &misfit{i, path, errRepeatedKey}
 			}
 			reflect.NewAt(into, out.at(i-from)).Elem().Set(m)
 		}

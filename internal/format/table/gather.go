@@ -26,7 +26,7 @@ func describeFields(fields []format.Field, depth int) (*Type, gatherer, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		child.Name = f.Column
+		child.Name, child.Style = f.Column, format.StyleOf(f.Tag)
 		t.Children, gathers[i] = append(t.Children, child), gather
 	}
 	return t, func(v *Vector, record unsafe.Pointer) {
@@ -40,6 +40,25 @@ func gatherInt[N number](v *Vector, p unsafe.Pointer) { v.Ints = append(v.Ints, 
 
 func gatherFloat[N number](v *Vector, p unsafe.Pointer) {
 	v.Floats = append(v.Floats, float64(*(*N)(p)))
+}
+
+func (v *Vector) gatherString(s string) {
+	v.Strings = append(v.Strings, s)
+	*v.gathered += len(s)
+}
+
+func (v *Vector) gatherEnd(elements int) {
+	const elementBytes = 8
+	v.Ends = append(v.Ends, v.Start(len(v.Ends))+elements)
+	*v.gathered += elements * elementBytes
+}
+
+// countIn has the vector, and all within it, add up what is gathered in one place.
+func (v *Vector) countIn(gathered *int) {
+	v.gathered = gathered
+	for _, child := range v.Children {
+		child.countIn(gathered)
+	}
 }
 
 var numberGatherers = map[reflect.Kind]struct {
@@ -63,11 +82,11 @@ func describe(t reflect.Type, depth int) (*Type, gatherer, error) {
 	case kind == reflect.Bool:
 		return &Type{Kind: Bool}, func(v *Vector, p unsafe.Pointer) { v.AppendBool(*(*bool)(p)) }, nil
 	case kind == reflect.String:
-		return &Type{Kind: String}, func(v *Vector, p unsafe.Pointer) { v.Strings = append(v.Strings, *(*string)(p)) }, nil
+		return &Type{Kind: String}, func(v *Vector, p unsafe.Pointer) { v.gatherString(*(*string)(p)) }, nil
 	case format.IsTime(t):
 		return &Type{Kind: Time}, func(v *Vector, p unsafe.Pointer) { v.Times = append(v.Times, *(*time.Time)(p)) }, nil
 	case isBytes(t):
-		return nullable(&Type{Kind: Bytes}, func(v *Vector, p unsafe.Pointer) { v.Strings = append(v.Strings, string(*(*[]byte)(p))) }, nil)
+		return nullable(&Type{Kind: Bytes}, func(v *Vector, p unsafe.Pointer) { v.gatherString(string(*(*[]byte)(p))) }, nil)
 	case kind == reflect.Slice:
 		return nullable(describeList(t, depth))
 	case kind == reflect.Map:
@@ -110,7 +129,7 @@ func describeList(t reflect.Type, depth int) (*Type, gatherer, error) {
 		for i := range list {
 			gather(v.Children[0], slots{unsafe.Pointer(unsafe.SliceData(list)), size}.at(i))
 		}
-		v.Ends = append(v.Ends, v.Start(len(v.Ends))+len(list))
+		v.gatherEnd(len(list))
 	}, err
 }
 
@@ -141,6 +160,6 @@ func describeMap(t reflect.Type, depth int) (*Type, gatherer, error) {
 			gatherKey(v.Children[0], k.UnsafePointer())
 			gatherValue(v.Children[1], element.UnsafePointer())
 		}
-		v.Ends = append(v.Ends, v.Start(len(v.Ends))+len(keys))
+		v.gatherEnd(len(keys))
 	}, nil
 }

@@ -58,7 +58,7 @@ func (s *Source[T]) Read(file format.File, split format.Split, p *format.Progres
 	emit = s.record.Filter(emit)
 	var records []T
 	for rows, before := 1, int64(0); err == nil && rows > 0; before += int64(rows) {
-		if err = in.guard(func() { batch.Reset(); rows = reader.Next(batch) }); err != nil || rows == 0 {
+		if rows, err = in.next(reader, batch); err != nil || rows == 0 {
 			break
 		}
 		for len(records) < rows {
@@ -96,12 +96,22 @@ func Each(open Open, file format.File, use func(schema *Type, batch *Vector, row
 		return err
 	}
 	for batch, rows := NewVector(reader.Schema()), 0; err == nil; {
-		if err = in.guard(func() { batch.Reset(); rows = reader.Next(batch) }); err != nil || rows == 0 {
+		if rows, err = in.next(reader, batch); err != nil || rows == 0 {
 			break
 		}
 		err = use(reader.Schema(), batch, rows)
 	}
 	return err
+}
+
+// next refills a batch, and returns how many rows it has.
+func (in *Input) next(reader Reader, batch *Vector) (rows int, err error) {
+	err = in.guard(func() {
+		batch.Reset()
+		rows = reader.Next(batch)
+		checkShape(reader.Schema(), batch, rows)
+	})
+	return rows, err
 }
 
 func checkSupported(t *Type) {
@@ -145,6 +155,7 @@ type Sink[T any] struct {
 	gather gatherer
 	batch  *Vector
 	rows   int
+	bytes  int
 	record T // a gatherer needs an address, and this one costs no allocation
 }
 
@@ -160,21 +171,24 @@ func NewSink[T any](w io.Writer, create func(io.Writer, *Type) (Writer, error)) 
 	}
 	schema.WantAll()
 	writer, err := create(w, schema)
-	return &Sink[T]{writer: writer, gather: gather, batch: NewVector(schema)}, err
+	s := &Sink[T]{writer: writer, gather: gather, batch: NewVector(schema)}
+	s.batch.countIn(&s.bytes)
+	return s, err
 }
 
 // Write adds a row.
 func (s *Sink[T]) Write(record T) error {
+	const batchBytes = 1 << 20
 	s.record = record
 	s.gather(s.batch, unsafe.Pointer(&s.record))
-	if s.rows++; s.rows < BatchRows {
+	if s.rows++; s.rows < BatchRows && s.bytes < batchBytes {
 		return nil
 	}
 	return s.flush()
 }
 
 func (s *Sink[T]) flush() error {
-	defer func() { s.batch.Reset(); s.rows = 0 }()
+	defer func() { s.batch.Reset(); s.rows, s.bytes = 0, 0 }()
 	if s.rows == 0 {
 		return nil
 	}

@@ -53,6 +53,7 @@ type Type struct {
 	Spelling string // of an Unsupported type, in its format's words
 	Optional bool   // it may hold nulls
 	Children []*Type
+	Style    format.Style // of a struct's field, for formats of text
 
 	// Wanted is set on the columns that a reader must fill. It may skip the others.
 	Wanted bool
@@ -78,6 +79,8 @@ type Vector struct {
 	Times    []time.Time
 	Ends     []int // where each list or map ends in the children
 	Children []*Vector
+
+	gathered *int // about how many bytes a [Sink] has put in the whole batch
 }
 
 // NewVector returns an empty vector, with its children.

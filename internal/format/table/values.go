@@ -1,8 +1,10 @@
 package table
 
 import (
+	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,6 +53,34 @@ func IsJulian(unixSeconds int64) bool {
 	return unixSeconds < firstGregorianDay*SecondsPerDay
 }
 
+// WrittenInJulian reports whether a Parquet or Avro file's metadata shows that it counts
+// old days by Java's old calendar. Spark gave that up later for Parquet's INT96 times.
+func WrittenInJulian(lookup func(key string) (string, bool), int96 bool) bool {
+	marker, since := "org.apache.spark.legacyDateTime", []int{3, 0}
+	if int96 {
+		marker, since = "org.apache.spark.legacyINT96", []int{3, 1}
+	}
+	if _, legacy := lookup(marker); legacy {
+		return true
+	}
+	if version, ok := lookup("org.apache.spark.version"); ok {
+		var major, minor int
+		_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // one that makes no sense counts as old
+		return slices.Compare([]int{major, minor}, since) < 0
+	}
+	_, oldSpark := lookup("org.apache.spark.sql.parquet.row.metadata")
+	hiveProleptic, _ := lookup("writer.date.proleptic")
+	return oldSpark || hiveProleptic == "false" && !int96
+}
+
+// RefuseJulian fails if a column of such a file has a day that would be misread.
+func RefuseJulian(t *Type, v *Vector) {
+	if t.Kind == Date && slices.ContainsFunc(v.Ints, func(day int64) bool { return IsJulian(day * SecondsPerDay) }) ||
+		slices.ContainsFunc(v.Times, func(at time.Time) bool { return IsJulian(at.Unix()) }) {
+		Fail("column %q has a date before 15 October 1582 in the Julian calendar; have Spark write it in its CORRECTED mode", t.Name)
+	}
+}
+
 // AppendText appends value i, which is not null or nested, as text.
 func (v *Vector) AppendText(b []byte, t *Type, i int) []byte {
 	switch t.Kind {
@@ -63,7 +93,7 @@ func (v *Vector) AppendText(b []byte, t *Type, i int) []byte {
 	case Date:
 		return TimeOf(v.Ints[i]*SecondsPerDay, time.Second).AppendFormat(b, time.DateOnly)
 	case Time:
-		return v.Times[i].AppendFormat(b, time.RFC3339Nano)
+		return format.AppendTime(b, v.Times[i])
 	case Float:
 		if math.IsInf(v.Floats[i], 0) { // as Java spells it
 			return append(b, map[bool]string{true: "Infinity", false: "-Infinity"}[v.Floats[i] > 0]...)
