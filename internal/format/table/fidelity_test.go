@@ -195,3 +195,19 @@ func TestAFewBytesOfAvroCannotMeanEndlessWork(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestDamageToAnyByteIsNoPanic(t *testing.T) {
+	for name, c := range map[string]create{"avro": with(avro.Create, "none"), "parquet": with(parquet.Create, "none")} {
+		data := written(t, c, randomRows(3))
+		for i := range data {
+			for _, b := range []byte{0xff, data[i] ^ 2} {
+				damaged := bytes.Clone(data)
+				damaged[i] = b
+				err := failure[row](nested[name].open, damaged)
+				if _, misfit := errors.AsType[*format.RecordError](err); err != nil && !misfit && !errors.Is(err, format.ErrUnreadable) {
+					t.Errorf("%s with byte %d set to %#x: %v", name, i, b, err)
+				}
+			}
+		}
+	}
+}

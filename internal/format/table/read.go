@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -130,7 +128,7 @@ func (in *Input) close() {
 }
 
 // guard turns a reader's failure into an error. Damage can send a decoder, ours
-// or a library's, past the end of a slice, so that counts as one too.
+// or a library's, past the end of a slice or into a panic of its own, so those count too.
 func (in *Input) guard(read func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
@@ -139,7 +137,7 @@ func (in *Input) guard(read func()) (err error) {
 			if err = cause.err; cause.content || errors.Is(err, compress.ErrCorrupt) {
 				err = fmt.Errorf("%w %s: %w", format.ErrUnreadable, in.Name, err)
 			}
-		case runtime.Error, string, *reflect.ValueError:
+		case error, string:
 			err = fmt.Errorf("%w %s: it is damaged (%v)", format.ErrUnreadable, in.Name, cause)
 		default:
 			panic(cause)
