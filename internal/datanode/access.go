@@ -85,7 +85,7 @@ func (n *DataNode) authorizeWriter(header *hdfspb.ClientOperationHeader, mode hd
 		return nil
 	}
 	grant, _, _ := n.parseGrant(identifier) // authorize has judged it
-	_, err := n.access.CheckWriter(n.ctx, &workerpb.CheckWriterRequest{Block: block.GetBlockId(), Stamp: stamp, User: grant.GetUserId(), Client: header.GetClientName()})
+	_, err := n.access.CheckWriter(n.ctx, &workerpb.CheckWriterRequest{Block: block.GetBlockId(), Stamp: stamp, User: grant.GetUserId()})
 	if ipc.Is(err, ipc.AccessControlException) {
 		return refuseToken(block, err)
 	}

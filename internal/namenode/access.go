@@ -118,7 +118,7 @@ func (s accessService) CheckWriter(ctx context.Context, r *workerpb.CheckWriterR
 	if !ipc.CallFrom(ctx).Owner {
 		return nil, errNodesOnly
 	}
-	return &workerpb.CheckWriterResponse{}, s.viewAs(ctx, s.users.get(r.User), func(v namespace.View) error { return v.CheckWriter(r.Block, r.Stamp, r.Client) })
+	return &workerpb.CheckWriterResponse{}, s.viewAs(ctx, s.users.get(r.User), func(v namespace.View) error { return v.CheckWriter(r.Block, r.Stamp) })
 }
 
 func (s accessService) RotateBlockKey(ctx context.Context, _ *workerpb.RotateBlockKeyRequest) (*workerpb.RotateBlockKeyResponse, error) {

@@ -5,9 +5,16 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 )
 
-// CheckWriter fails unless holder, a client of the view's user, is writing a
-// block now, and may give a replica the stamp. Any holder may give stamp zero.
-func (v View) CheckWriter(block, stamp uint64, holder string) error {
+// CheckWriter fails unless the view's user is writing a block now, and may give
+// a replica the stamp; it may always give zero. Which of the user's clients writes
+// is not asked: nothing proves that name, and some give workers another than their lease has.
+func (v View) CheckWriter(block, stamp uint64) error {
+	var holder string
+	if b := v.Block(block); b != nil && b.File != 0 {
+		if file := v.inodeByID(b.File); file != nil && file.Lease != nil {
+			holder = file.Lease.Holder
+		}
+	}
 	if _, err := v.writerOf(block, holder); err != nil {
 		return ipc.Errorf(ipc.AccessControlException, "%v", err)
 	}

@@ -173,7 +173,6 @@ type CheckWriterRequest struct {
 	Block         uint64                 `protobuf:"varint,1,opt,name=block,proto3" json:"block,omitempty"`
 	Stamp         uint64                 `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"` // that the replica will have; zero if it is only copied
 	User          string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
-	Client        string                 `protobuf:"bytes,4,opt,name=client,proto3" json:"client,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,13 +224,6 @@ func (x *CheckWriterRequest) GetStamp() uint64 {
 func (x *CheckWriterRequest) GetUser() string {
 	if x != nil {
 		return x.User
-	}
-	return ""
-}
-
-func (x *CheckWriterRequest) GetClient() string {
-	if x != nil {
-		return x.Client
 	}
 	return ""
 }
@@ -437,12 +429,11 @@ const file_workerpb_access_proto_rawDesc = "" +
 	"\x05stamp\x18d \x01(\x04R\x05stamp\x12\x19\n" +
 	"\buntil_ms\x18e \x01(\x03R\auntilMs\x12\x18\n" +
 	"\aworkers\x18f \x03(\tR\aworkers\"\x15\n" +
-	"\x13GetBlockKeysRequest\"l\n" +
+	"\x13GetBlockKeysRequest\"T\n" +
 	"\x12CheckWriterRequest\x12\x14\n" +
 	"\x05block\x18\x01 \x01(\x04R\x05block\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x12\n" +
-	"\x04user\x18\x03 \x01(\tR\x04user\x12\x16\n" +
-	"\x06client\x18\x04 \x01(\tR\x06client\"\x15\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\"\x15\n" +
 	"\x13CheckWriterResponse\"\x17\n" +
 	"\x15RotateBlockKeyRequest\":\n" +
 	"\x16RotateBlockKeyResponse\x12 \n" +
