@@ -148,12 +148,14 @@ func TestSparkDynamicAllocation(t *testing.T) {
 		check(s.T, err)
 		yarn := client.New(client.Config{Conf: settings})
 		defer yarn.Close()
-		for held := 1; held > 0; s.run("sleep 0.2") {
+		for executors := 1; executors > 0; s.run("sleep 0.2") {
 			apps, err := yarn.Applications(s.Context(), client.Filter{})
 			if err != nil || apps[0].Ended() {
 				s.Fatalf("while it idles: %v, %v", apps, err)
 			}
-			held = apps[0].Containers
+			if executors = apps[0].Containers; !apps[0].Unmanaged {
+				executors-- // one is its master
+			}
 		}
 		s.run("touch go")
 		finish(revenues("before", 0) + revenues("after", 0))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -63,7 +64,9 @@ func (s *Submit) Prepare(ctx context.Context) (map[string]string, error) {
 	s.properties, s.variables = maps.Clone(quickDefaults), map[string]string{}
 	// In client mode the driver can ask for executors itself, which saves starting a JVM. But it
 	// then copies its own SPARK* variables into their scripts: right only on its own machine, and for plain values.
-	if conf.SparkInPlace.Get(s.Conf) && !slices.ContainsFunc(os.Environ(), awkwardVariable.MatchString) {
+	// Before version 4 it prints stack traces for want of a container.
+	old, _ := fs.Glob(os.DirFS(os.Getenv("SPARK_HOME")), "jars/spark-core_*-[123].*.jar") // the pattern is sound
+	if len(old) == 0 && conf.SparkInPlace.Get(s.Conf) && !slices.ContainsFunc(os.Environ(), awkwardVariable.MatchString) {
 		s.properties["spark.yarn.unmanagedAM.enabled"] = "true"
 	}
 	if conf.ClusterUser.Get(s.Conf) != auth.Self() { // else whoever can reach an executor can fetch its data
