@@ -93,7 +93,8 @@ func (s *stranger) learn(owner visitor) {
 
 // tryHTTP reports whether the port speaks HTTP.
 func (s *stranger) tryHTTP(where, address string) bool {
-	client := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	// A block port takes a request for the start of a login, and waits a minute for the rest.
+	client := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: 5 * time.Second, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	pages := []string{
 		"GET /", "OPTIONS /", "GET /metrics", "GET /debug/pprof/", "GET /fsck?ugi=root", "GET /health/../metrics",
 		"GET /webhdfs/v1" + s.file + "?op=OPEN", "PUT /webhdfs/v1/new?op=CREATE", "DELETE /webhdfs/v1" + s.file + "?op=DELETE", "GET /webhdfs/v1/?op=GETDELEGATIONTOKEN",

@@ -38,13 +38,13 @@ def write(spark: SparkSession, folder: str) -> None:
     rows = spark.range(0, ROWS, 1, 1).selectExpr(*FLAT, *NESTED, *ONLY_READ).cache()
     for codec in ["snappy", "gzip", "zstd", "lz4_raw"]:
         rows.write.parquet(f"{folder}/parquet-{codec}", compression=codec)
-    rows.write.options(**{"parquet.writer.version": "v2", "parquet.block.size": 20000, "parquet.page.size": 1000}).parquet(f"{folder}/parquet-v2")
+    rows.write.options(**{"parquet.writer.version": "v2", "parquet.block.size": "20000", "parquet.page.size": "1000"}).parquet(f"{folder}/parquet-v2")
     spark.conf.set("spark.sql.parquet.writeLegacyFormat", "true")
     spark.conf.set("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
     rows.write.parquet(f"{folder}/parquet-legacy", compression="none")
     for codec in ["none", "zlib", "snappy", "zstd", "lz4", "lzo"]:
         rows.write.option("orc.compress.size", 4096).orc(f"{folder}/orc-{codec}", compression=codec)
-    rows.write.options(**{"orc.write.format": "0.11", "orc.stripe.row.count": 1000, "orc.rows.between.memory.checks": 1000}).orc(f"{folder}/orc-old")
+    rows.write.options(**{"orc.write.format": "0.11", "orc.stripe.row.count": "1000", "orc.rows.between.memory.checks": "1000"}).orc(f"{folder}/orc-old")
     for codec in ["uncompressed", "snappy", "deflate", "zstandard", "bzip2"]:
         rows.write.format(AVRO).save(f"{folder}/avro-{codec}", compression=codec)
     micros = "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX"
