@@ -102,7 +102,7 @@ func (h *history) do(c client, dir string, next call) (err error) {
 	case "create":
 		next.file = 1<<20 + 512*h.files.Add(1)
 		if err = c.create(to, next.file); err == nil {
-			defer c.close() //nolint:errcheck // another caller may have removed it by then
+			defer c.close() // another caller may have removed it by then
 		}
 	case "rename", "replace":
 		err = c.rename(from, to, next.kind == "replace")

@@ -93,13 +93,15 @@ func Each(open Open, file format.File, use func(schema *Type, batch *Vector, row
 	if err != nil {
 		return err
 	}
-	for batch, rows := NewVector(reader.Schema()), 0; err == nil; {
-		if rows, err = in.next(reader, batch); err != nil || rows == 0 {
-			break
+	for batch := NewVector(reader.Schema()); ; {
+		rows, err := in.next(reader, batch)
+		if err != nil || rows == 0 {
+			return err
 		}
-		err = use(reader.Schema(), batch, rows)
+		if err := use(reader.Schema(), batch, rows); err != nil {
+			return err
+		}
 	}
-	return err
 }
 
 // next refills a batch, and returns how many rows it has.
