@@ -61,17 +61,23 @@ func (nn *nameNode) each(preposition string, run func(server *nameNode, where st
 // withHDFS runs a command on the default file system.
 func withHDFS(run func(*call, *nameNode) error) func(*call) error {
 	return func(c *call) error {
-		_, root, err := c.resolve("/")
+		authority, addresses, err := c.defaultNameNodes()
 		if err != nil {
 			return err
 		}
-		addresses, err := c.conf.NameNodes(root.Authority)
-		if err != nil {
-			return err
-		}
-		_, nameservice := c.conf.Lookup("dfs.ha.namenodes." + root.Authority)
+		_, nameservice := c.conf.Lookup("dfs.ha.namenodes." + authority)
 		return nameNode{conf: c.conf, addresses: addresses, nameservice: nameservice}.use(func(nn *nameNode) error { return run(c, nn) })
 	}
+}
+
+// defaultNameNodes finds the servers of the default file system, which must be an HDFS.
+func (c *call) defaultNameNodes() (authority string, addresses []string, err error) {
+	_, root, err := c.resolve("/")
+	if err != nil {
+		return "", nil, err
+	}
+	addresses, err = c.conf.NameNodes(root.Authority)
+	return root.Authority, addresses, err
 }
 
 // resolve finds the HDFS that holds a path.

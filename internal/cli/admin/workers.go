@@ -24,17 +24,13 @@ const (
 
 // withWorkerAdmin makes Howdah's own calls about workers, on the default file system.
 func (c *call) withWorkerAdmin(run func(master workerpb.AdminClient, uri string) error) error {
-	_, root, err := c.resolve("/")
-	if err != nil {
-		return err
-	}
-	addresses, err := c.conf.NameNodes(root.Authority)
+	authority, addresses, err := c.defaultNameNodes()
 	if err != nil {
 		return err
 	}
 	rpc := ipc.NewClient(ipc.ClientConfig{Conf: c.conf, Addresses: addresses, Protocol: workerpb.AdminProtocol, Patience: failoverPatience, Timeout: workerAdminTimeout})
 	defer rpc.Close()
-	return run(workerpb.AdminClient{Invoker: rpc}, "hdfs://"+root.Authority)
+	return run(workerpb.AdminClient{Invoker: rpc}, "hdfs://"+authority)
 }
 
 // SetService takes workers out of service or brings them back, and prints their
