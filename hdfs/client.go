@@ -34,6 +34,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
 	"github.com/howdah-dev/howdah/internal/transfer"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // Config says which cluster to use, and as whom. The zero value means what
@@ -155,17 +156,8 @@ func (c *Client) poll(ctx context.Context, try func() (done bool, err error)) (b
 		if done, err := try(); done || err != nil || time.Now().After(giveUp) {
 			return done, err
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return false, err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

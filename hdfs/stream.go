@@ -10,6 +10,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/transfer"
 	"github.com/howdah-dev/howdah/internal/transfer/checksum"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // relocatePauses come before each fresh look for replicas, once all have failed.
@@ -93,7 +94,7 @@ func (s *stream) connect(attempts *search) (err error) {
 		if attempts.looks == len(relocatePauses) || attempts.looks > 0 && len(s.block.Locs) > 0 && len(attempts.damaged) >= len(s.block.Locs) {
 			return blockMissing(s.block, attempts.last)
 		}
-		if err := sleep(ctx, relocatePauses[attempts.looks]); err != nil {
+		if err := wait.Sleep(ctx, relocatePauses[attempts.looks]); err != nil {
 			return err
 		}
 		if err := s.file.relocate(); err != nil {

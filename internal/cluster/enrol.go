@@ -19,6 +19,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/trust"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // announcePatience is how long a start waits for the leader's news. Without it the node goes by what it last heard.
@@ -232,7 +233,7 @@ func (e *enrolment) listen() (Listeners, error) {
 // follow keeps the node's certificate and client settings current, and fails the node if it is shut out.
 func (e *enrolment) follow(ctx context.Context, server *Server) {
 	e.ReportHealth(func() trust.Health {
-		return trust.Health{PID: os.Getpid(), Dir: e.dir, Ready: isClosed(server.ready), Leader: server.Leads()}
+		return trust.Health{PID: os.Getpid(), Dir: e.dir, Ready: wait.Happened(server.ready), Leader: server.Leads()}
 	})
 	err := e.Follow(ctx, e.self, e.hints, func(view trust.View) {
 		if err := WriteClientSettings(e.dir, view); err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // health is a node's answer at /health. With ?wait it is held until the node is ready.
@@ -25,7 +26,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 		case <-r.Context().Done():
 		}
 	}
-	answer := health{Role: s.Role, PID: os.Getpid(), Ready: isClosed(s.ready), Leader: s.Leads()}
+	answer := health{Role: s.Role, PID: os.Getpid(), Ready: wait.Happened(s.ready), Leader: s.Leads()}
 	w.Header().Set("Content-Type", "application/json")
 	if !answer.Ready {
 		w.WriteHeader(http.StatusServiceUnavailable)

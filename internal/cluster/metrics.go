@@ -10,6 +10,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/metrics"
 	"github.com/howdah-dev/howdah/internal/namenode"
+	"github.com/howdah-dev/howdah/internal/wait"
 	"github.com/howdah-dev/howdah/internal/yarn/nodemanager"
 	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager"
 )
@@ -26,7 +27,7 @@ func (s *Server) serveMetrics(sources ...metrics.Source) {
 }
 
 func (s *Server) measureNode(m metrics.Scrape) {
-	m.Flag("ready", "Whether the node has joined and serves.", isClosed(s.ready), "role", string(s.Role))
+	m.Flag("ready", "Whether the node has joined and serves.", wait.Happened(s.ready), "role", string(s.Role))
 	if s.Identity != nil {
 		m.Gauge("certificate_expiry_timestamp_seconds", "When the node's certificate runs out, unless it is renewed.", float64(s.Identity.Expires().Unix()))
 		m.Gauge("clock_skew_seconds", "How far this host's clock is ahead of the leader's.", s.Identity.Skew().Seconds())

@@ -16,6 +16,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/delegation"
 	"github.com/howdah-dev/howdah/internal/trust"
+	"github.com/howdah-dev/howdah/internal/wait"
 	"github.com/howdah-dev/howdah/internal/webhdfs"
 )
 
@@ -155,7 +156,7 @@ func (s *Server) watch(name string, service mortal) {
 }
 
 func (s *Server) fail(service string, err error) {
-	if isClosed(s.closing) {
+	if wait.Happened(s.closing) {
 		return
 	}
 	select {
@@ -176,13 +177,4 @@ func (s *Server) readyAfter(events ...<-chan struct{}) {
 		}
 		close(s.ready)
 	}()
-}
-
-func isClosed(event <-chan struct{}) bool {
-	select {
-	case <-event:
-		return true
-	default:
-		return false
-	}
 }

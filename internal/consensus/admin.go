@@ -8,6 +8,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/ipc"
 	pb "github.com/howdah-dev/howdah/internal/proto/consensuspb"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // peerService is what other masters and the operator call.
@@ -26,7 +27,7 @@ func (g *Group) change(ctx context.Context, start func(m *Member, done func(erro
 		if _, err := c.wait(ctx); !errors.Is(err, ErrBusy) || ctx.Err() != nil {
 			return err
 		}
-		pause(ctx, joinRetry)
+		_ = wait.Sleep(ctx, joinRetry)
 	}
 }
 
@@ -134,7 +135,7 @@ func (g *Group) TakeOver(ctx context.Context) error {
 		if err != nil && ctx.Err() != nil {
 			return err
 		}
-		pause(ctx, joinRetry)
+		_ = wait.Sleep(ctx, joinRetry)
 	}
 	return nil
 }

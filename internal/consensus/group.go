@@ -10,6 +10,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/kv"
 	pb "github.com/howdah-dev/howdah/internal/proto/consensuspb"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // A Group is this process's [Member], with a clock, a network and goroutines for
@@ -118,25 +119,16 @@ func (g *Group) publish() {
 		g.shown.Store(next)
 		close(old.changed)
 	}
-	if !isClosed(g.joined) && m.CaughtUp() {
+	if !wait.Happened(g.joined) && m.CaughtUp() {
 		close(g.joined)
 	}
-	if m.Err() != nil && !isClosed(g.done) {
+	if m.Err() != nil && !wait.Happened(g.done) {
 		g.stop()
 		close(g.done)
 		g.jobsWait.Broadcast()
 	}
 	for _, message := range m.Outbox() {
 		g.send(message)
-	}
-}
-
-func isClosed(event <-chan struct{}) bool {
-	select {
-	case <-event:
-		return true
-	default:
-		return false
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/ipc"
 	pb "github.com/howdah-dev/howdah/internal/proto/consensuspb"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 const (
@@ -131,15 +132,8 @@ func (g *Group) carry(ctx context.Context, to uint64, l *link) {
 			for len(l.queue) > 0 { // stale by now
 				<-l.queue
 			}
-			pause(ctx, g.config.ElectionTimeout/ElectionTicks)
+			_ = wait.Sleep(ctx, g.config.ElectionTimeout/ElectionTicks)
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
 
@@ -151,7 +145,7 @@ func (g *Group) sendSnapshot(term *Term, address string, message *raftpb.Message
 		defer client.Close()
 		if _, err = peer.CatchUp(term, g.envelope(message)); err != nil && term.Err() == nil {
 			g.config.Log.Warn("cannot send a master a copy of the store yet", "to", address, "error", err)
-			pause(term, g.config.ElectionTimeout)
+			_ = wait.Sleep(term, g.config.ElectionTimeout)
 		}
 	}
 	g.step(func(m *Member) { m.Exported(message.GetTo(), err == nil) })

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 const (
@@ -252,17 +253,8 @@ func (c caller) awaitLeader(ctx context.Context, addresses []string, q request, 
 			last = err
 			waiting(err)
 		}
-		if !sleep(ctx, pause) {
+		if wait.Sleep(ctx, pause) != nil {
 			return answer, cmp.Or(last, err)
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

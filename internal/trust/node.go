@@ -13,6 +13,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 const (
@@ -117,7 +118,7 @@ func (id *Identity) Follow(ctx context.Context, self Member, hints []string, cha
 			if failures++; failures > 10 || IsFinal(err) { // an election is no news
 				complain(err)
 			}
-			sleep(ctx, min(time.Duration(failures)*50*time.Millisecond, time.Second))
+			_ = wait.Sleep(ctx, min(time.Duration(failures)*50*time.Millisecond, time.Second))
 			continue
 		case view.Revision != told:
 			told = view.Revision

@@ -14,6 +14,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/kv"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 const (
@@ -57,7 +58,7 @@ func (id *Identity) Lead(term context.Context, log Log, rackOf func(ctx context.
 		if err := r.review(term); err != nil && term.Err() == nil {
 			complain(err)
 		}
-		if !sleep(term, reviewEvery) {
+		if wait.Sleep(term, reviewEvery) != nil {
 			return
 		}
 	}

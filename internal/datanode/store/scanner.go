@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // seekBytes is what the scanner counts for finding a replica, however small.
@@ -20,7 +22,7 @@ func (s *Store) scan(ctx context.Context, d *disk) {
 	for ctx.Err() == nil && d.err() == nil {
 		if err != nil {
 			s.config.Log.Warn("disk scan failed", "dir", d.dir, "error", err)
-			_ = sleep(ctx, time.Minute)
+			_ = wait.Sleep(ctx, time.Minute)
 		}
 		if s.config.ScanPeriod <= 0 || s.config.ScanBytesPerSecond <= 0 {
 			return
@@ -38,13 +40,13 @@ func (s *Store) scanOnce(ctx context.Context, d *disk) error {
 	}
 	if after == 0 {
 		due := time.Unix(int64(startedUnix), 0).Add(s.config.ScanPeriod)
-		if err := sleep(ctx, min(time.Until(due), s.config.ScanPeriod)); err != nil {
+		if err := wait.Sleep(ctx, min(time.Until(due), s.config.ScanPeriod)); err != nil {
 			return err
 		}
 		startedUnix = uint64(time.Now().Unix()) + 1
 	}
 	pace := func(bytes int) error {
-		return sleep(ctx, time.Duration(bytes)*time.Second/time.Duration(s.config.ScanBytesPerSecond))
+		return wait.Sleep(ctx, time.Duration(bytes)*time.Second/time.Duration(s.config.ScanBytesPerSecond))
 	}
 	for {
 		var next uint64 // zero ends the pass
@@ -90,12 +92,4 @@ func (s *Store) sweep(ctx context.Context, d *disk) error {
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-	return ctx.Err()
 }

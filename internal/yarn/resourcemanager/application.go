@@ -11,6 +11,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/wait"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
 )
@@ -66,15 +67,6 @@ func (app *application) queue() string {
 func priority(n int32) *yarnpb.Priority { return &yarnpb.Priority{Priority: &n} }
 
 func (rm *manager) active() int { return len(rm.applications) - len(rm.history) }
-
-func isClosed(signal chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
-}
 
 // restore brings back the applications of earlier terms.
 func (rm *manager) restore(rows []*appstorepb.Application) {
@@ -203,7 +195,7 @@ func (n *node) cleanUp(id yarn.ApplicationID) {
 // noteLogs takes a worker's word on the logs of an application that has ended.
 func (rm *manager) noteLogs(n *node, outcome *nodepb.LogOutcome) {
 	app := rm.applications[yarn.ApplicationIDFrom(outcome.Application)]
-	if app == nil || !isClosed(app.ended) || !app.nodes[n.ID] {
+	if app == nil || !wait.Happened(app.ended) || !app.nodes[n.ID] {
 		return
 	}
 	app.logsFailed = app.logsFailed || outcome.GetError() != ""

@@ -14,6 +14,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
+	"github.com/howdah-dev/howdah/internal/wait"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
 )
@@ -124,7 +125,7 @@ func (rm *manager) admit(n *node, request *nodepb.JoinRequest) {
 	rm.completeAll(n, request.Containers)
 	for _, wire := range request.Applications {
 		id := yarn.ApplicationIDFrom(wire)
-		if app := rm.applications[id]; app != nil && !isClosed(app.ended) {
+		if app := rm.applications[id]; app != nil && !wait.Happened(app.ended) {
 			app.nodes[n.ID] = true
 		} else {
 			n.cleanUp(id)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/wait"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/scheduler"
 )
@@ -36,7 +37,7 @@ func (rm clientService) GetQueueInfo(ctx context.Context, request *yarnpb.GetQue
 		}
 		response.QueueInfo = describe(queue, request.GetIncludeChildQueues())
 		for _, app := range members[queue] {
-			if request.GetIncludeApplications() && !isClosed(app.ended) {
+			if request.GetIncludeApplications() && !wait.Happened(app.ended) {
 				response.QueueInfo.Applications = append(response.QueueInfo.Applications, rm.applicationReport(app, c))
 			}
 		}

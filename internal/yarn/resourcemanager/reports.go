@@ -14,6 +14,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
+	"github.com/howdah-dev/howdah/internal/wait"
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
 
@@ -87,9 +88,9 @@ func allowsAny(filter []string, values ...string) bool {
 // state is as much as is durable.
 func (app *application) state() yarnpb.YarnApplicationState {
 	switch {
-	case isClosed(app.ended):
+	case wait.Happened(app.ended):
 		return app.row.Outcome.GetState()
-	case !isClosed(app.accepted):
+	case !wait.Happened(app.accepted):
 		return yarnpb.YarnApplicationState_NEW_SAVING
 	case app.row.Outcome.GetState() == yarnpb.YarnApplicationState_FINISHED, app.attempt != nil && app.attempt.registered:
 		return yarnpb.YarnApplicationState_RUNNING
@@ -126,10 +127,10 @@ func (rm *manager) applicationReport(app *application, c caller) *yarnpb.Applica
 	}
 	var diagnostics, url string
 	switch a := app.attempt; {
-	case isClosed(app.ended):
+	case wait.Happened(app.ended):
 		r.FinalApplicationStatus, r.FinishTime, r.Progress = row.Outcome.Status, row.Outcome.FinishedMs, new(float32(1))
 		diagnostics, url = row.Outcome.GetDiagnostics(), row.Outcome.GetTrackingUrl()
-	case !isClosed(app.accepted):
+	case !wait.Happened(app.accepted):
 		diagnostics = "its submission is being recorded"
 	case row.Outcome != nil:
 		r.Host, diagnostics = new(""), "its end is being recorded" // MapReduce asks again
@@ -207,7 +208,7 @@ func (rm *manager) logStatus(app *application) yarnpb.LogAggregationStatus {
 		return *app.row.Logs
 	case !conf.LogAggregation.Get(rm.conf):
 		return yarnpb.LogAggregationStatus_LOG_DISABLED
-	case !isClosed(app.ended) || len(app.nodes) == 0 && !app.restored:
+	case !wait.Happened(app.ended) || len(app.nodes) == 0 && !app.restored:
 		return yarnpb.LogAggregationStatus_LOG_NOT_START
 	case len(app.nodes) == 0 || time.Since(time.UnixMilli(app.row.Outcome.GetFinishedMs())) > logPatience:
 		return yarnpb.LogAggregationStatus_LOG_TIME_OUT
