@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/storage", "internal/yarn/logs"},
 	{"internal/mapreduce/jars", "internal/engine"},
 	{"job"},
-	{"examples", "internal/mapreduce/streaming"},
+	{"examples", "internal/mapreduce/streaming", "internal/sql"},
 	// Servers lie above all that a user's program links, so that none of that can use one.
 	{"internal/consensus"},
 	{"internal/ha"},
