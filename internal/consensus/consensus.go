@@ -36,9 +36,11 @@ var (
 const (
 	firstFormat = 1
 	groupFormat = 2 // members are recorded, and an entry holds many commands
+	// CatalogFormat brings the catalog of tables, and the replacing of files by their merger.
+	CatalogFormat = 3
 
 	// Format is the newest that this program knows. A new cluster starts with it.
-	Format = groupFormat
+	Format = CatalogFormat
 )
 
 const (
