@@ -10,8 +10,8 @@ import (
 // Path names a file. Unlike a URL it has no escapes, query or fragment: every
 // character after the authority is part of the name.
 type Path struct {
-	Scheme    string // "hdfs" or "file"; empty for the default file system
-	Authority string // a nameservice or host:port; may be empty
+	Scheme    string // such as "hdfs" or "file"; empty for the default file system
+	Authority string // a nameservice, host:port or bucket; may be empty
 	Name      string // clean and slash-separated; absolute if there is a scheme
 }
 

@@ -6,7 +6,8 @@
 // [Writer] has closed without error, and a rename once it has returned. A
 // rename is atomic and never overwrites. Listings are sorted by name. Errors
 // name the path, and match [fs.ErrNotExist], [fs.ErrExist], [fs.ErrPermission]
-// and this package's own under [errors.Is].
+// and this package's own under [errors.Is]. An [ObjectStore] lacks the atomic
+// rename, and only an [Editor] can append or set owners, modes and times.
 //
 // A Store and a FileSystem are safe for concurrent use, as is [File.ReadAt].
 // Otherwise a File or a Writer belongs to one goroutine.

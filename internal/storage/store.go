@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"sync"
 
-	"github.com/howdah-dev/howdah/hdfs"
 	"github.com/howdah-dev/howdah/internal/conf"
 )
 
@@ -72,33 +70,31 @@ func (s *Store) locate(text string) (FileSystem, Path, error) {
 			p = home.WithName(p.Name)
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	fsys, ok := s.mounted[p.Root()]
-	if !ok {
-		if fsys, err = s.mount(p); err != nil {
-			return nil, Path{}, fmt.Errorf("%s: %w", text, err)
-		}
-		s.mounted[p.Root()] = fsys
+	fsys, err := s.mountOnce(p.Root())
+	if err != nil {
+		return nil, Path{}, fmt.Errorf("%s: %w", text, err)
 	}
 	return fsys, p, nil
 }
 
-func (s *Store) mount(p Path) (FileSystem, error) {
-	switch p.Scheme {
-	case "file":
-		if p.Authority != "" {
-			return nil, fmt.Errorf("a local path has three slashes, as in file:///%s%s", p.Authority, p.Name)
-		}
-		return newLocal()
-	case "hdfs":
-		settings := map[string]string{} // never nil, which would have the site files read
-		maps.Copy(settings, s.config.Conf.All())
-		client, err := hdfs.New(hdfs.Config{Address: p.Authority, User: s.config.User, Settings: settings})
-		return cluster{client, p.Root()}, err
-	default:
-		return nil, fmt.Errorf("no file system has the scheme %q; use hdfs:// or file://", p.Scheme)
+func (s *Store) mountOnce(root Path) (FileSystem, error) {
+	s.mu.Lock()
+	fsys, ok := s.mounted[root]
+	s.mu.Unlock()
+	if ok {
+		return fsys, nil
 	}
+	fsys, err := s.mount(root) // unlocked, since a Mounter may use the Store
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if first, ok := s.mounted[root]; ok {
+		return first, fsys.Close()
+	}
+	s.mounted[root] = fsys
+	return fsys, nil
 }
 
 // ask runs a call that has a result on the file system that holds a path.
