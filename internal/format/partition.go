@@ -16,8 +16,8 @@ import (
 // folder above it: column=value, escaped as Hive does it.
 func isPartition(tag reflect.StructTag) bool { return tag.Get("partition") == "true" }
 
-// nullPartition stands for a null and for an empty string.
-const nullPartition = "__HIVE_DEFAULT_PARTITION__"
+// NullPartition stands for a null and for an empty string.
+const NullPartition = "__HIVE_DEFAULT_PARTITION__"
 
 var anEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 
@@ -32,7 +32,17 @@ func appendEscaped(b []byte, s string) []byte {
 	return b
 }
 
-func unescapePartition(s string) string {
+// PartitionFolder names the folder of a column's value as Hive does.
+func PartitionFolder(column, value string) string {
+	return string(appendFolder(nil, column, value))
+}
+
+func appendFolder(b []byte, column, value string) []byte {
+	return appendEscaped(append(appendEscaped(b, column), '='), cmp.Or(value, NullPartition))
+}
+
+// UnescapePartition reads either side of a partition folder's "=".
+func UnescapePartition(s string) string {
 	return anEscape.ReplaceAllStringFunc(s, func(escape string) string { c, _ := url.PathUnescape(escape); return c })
 }
 
@@ -41,10 +51,10 @@ func (f *textField) fillFromPath(record unsafe.Pointer, path string) error {
 	folders := strings.Split(path, "/")
 	for _, folder := range slices.Backward(folders[:len(folders)-1]) {
 		name, value, ok := strings.Cut(folder, "=")
-		if !ok || LooseName(unescapePartition(name)) != LooseName(f.Column) {
+		if !ok || LooseName(UnescapePartition(name)) != LooseName(f.Column) {
 			continue
 		}
-		if value = unescapePartition(value); value == nullPartition {
+		if value = UnescapePartition(value); value == NullPartition {
 			if value = ""; f.Type.Kind() == reflect.Pointer {
 				return nil
 			}
@@ -72,8 +82,7 @@ func Folder[T any](flat bool) func(T) string {
 		folder := make([]byte, 0, 64)
 		for _, f := range r.partitions {
 			value := f.spell(reflect.NewAt(f.Type, unsafe.Add(unsafe.Pointer(&record), f.Offset)).Elem())
-			folder = append(appendEscaped(folder, f.Column), '=')
-			folder = append(appendEscaped(folder, cmp.Or(value, nullPartition)), '/')
+			folder = append(appendFolder(folder, f.Column, value), '/')
 		}
 		return string(folder[:len(folder)-1])
 	}
