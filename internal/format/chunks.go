@@ -38,6 +38,7 @@ type chunks struct {
 	offset  int64  // of data[0]
 	end     int64  // records that start here or later are another split's
 	last    bool   // data reaches the end of the file
+	settled bool   // data is whole records, so that a final CR ends the last
 	decoded bool   // offsets count a decoder's output, whose size is unknown
 
 	blocks  *compress.Range // the stream, if the split is some of a compressed file
@@ -115,7 +116,7 @@ func (c *chunks) each(p *Progress, consume consumer) error {
 // text returns the data whose meaning is settled: a final CR is held back until
 // it is known whether an LF follows.
 func (c *chunks) text() []byte {
-	if n := len(c.data); n > 0 && c.data[n-1] == '\r' {
+	if n := len(c.data); n > 0 && c.data[n-1] == '\r' && !c.settled {
 		return c.data[:n-1]
 	}
 	return c.data

@@ -69,6 +69,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"trailing separator":  "item,amount,\nthé,15,\n5\" pipe,80,\n",
 		"undecoded columns":   "\"a\nnote\",item,amount,x,x\n\"1,\n\"\"2\",thé,15,#DIV/0!,\n,5\" pipe,80,\xff,\n",
 		"all quoted":          "\"item\",\"amount\"\r\n\"thé\",\"15\"\r\n\"5\"\" pipe\",\"80\"",
+		"control characters":  "x,item,amount\n" + strings.Repeat("\x00", 50) + ",thé,15\n,5\" pipe,80\n",
 		"padded":              "id, item, amount\n\"1, a\", \"thé\" , 15\n2,  5\" pipe , \"80\"\n",
 		"spaces round number": "item,amount\nthé, 15 \n5\" pipe,+80.0\n",
 		"UTF-16 LE":           utf16(t, unicode.LittleEndian, "Sales\r\n"+strings.ReplaceAll(clean, ",", "\t")),
@@ -154,8 +155,8 @@ func TestUnusableHeaders(t *testing.T) {
 		"chai,15\nitem,amount\ntea,18\n":               `line 2, byte 8: the row "chai,15" above this header looks like data`,
 		"\"item,amount\n":                              "no header",
 		strings.Repeat("x\n", 200) + "item,amount\n":   `no column "Item"`,
-		strings.Repeat("x", 2*maxHeaderBytes) + "\n":   "no header in its first 4 MiB",
-		strings.Repeat(",", 2*maxHeaderBytes) + "x\n ": "no header in its first 4 MiB",
+		strings.Repeat("x", 2*MaxHeaderBytes) + "\n":   "no header in its first 4 MiB",
+		strings.Repeat(",", 2*MaxHeaderBytes) + "x\n ": "no header in its first 4 MiB",
 	} {
 		_, err := readWhole[order](t, content)
 		checkError(t, err, "in.csv", want)

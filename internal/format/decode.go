@@ -83,26 +83,19 @@ func parseCell[V any](s *scanner, cell span, out *V, parse func(string) (V, erro
 	return nil
 }
 
-// A pointerDecoder stores nil for empty cells and those among nulls, and
-// pointers to fresh values for the others. For a string, "" in quotes is a value.
+// A pointerDecoder stores nil for null cells, and pointers to fresh values for the others.
 type pointerDecoder struct {
 	slice  reflect.Type // of the values
 	values decoder
-	nulls  []string
+	nulls  nullRule
 }
 
 func (d *pointerDecoder) decode(s *scanner, cells []span, out column) (int, error) {
-	elem := d.slice.Elem()
-	isString, text := elem.Kind() == reflect.String, view(s.text)
-	values := column{reflect.MakeSlice(d.slice, len(cells), len(cells)).UnsafePointer(), elem.Size()}
+	values := column{reflect.MakeSlice(d.slice, len(cells), len(cells)).UnsafePointer(), d.slice.Elem().Size()}
 	present := s.present[:0]
 	for i, cell := range cells {
-		value := text[cell.start:cell.end]
-		if !isString {
-			value = strings.TrimSpace(value)
-		}
 		var pointer unsafe.Pointer
-		if value != "" && !slices.Contains(d.nulls, value) || isString && (s.isQuoted(cell) || s.raw && value == "") {
+		if !d.nulls.holds(s, cell) {
 			pointer, present = values.at(len(present)), append(present, cell)
 		}
 		*(*unsafe.Pointer)(out.at(i)) = pointer

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"strconv"
+	"strings"
 	"unsafe"
 )
 
@@ -148,4 +150,42 @@ func joinDigits(digits uint64) uint64 {
 	pairs := digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	fours := pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
 	return fours * (10000<<32 + 1) >> 32
+}
+
+// ShortInteger reads up to 18 digits, after an optional minus.
+func ShortInteger(text string) (int64, bool) {
+	digits, negative := strings.CutPrefix(text, "-")
+	n, end := textDigits(digits, 0, 0)
+	if negative {
+		n = -n
+	}
+	return int64(n), end == len(digits) && end > 0 && end <= maxDigits
+}
+
+// textDigits is digitRun for text that has no slack after it.
+func textDigits(text string, at int, v uint64) (uint64, int) {
+	for ; at < len(text) && text[at]-'0' <= 9; at++ {
+		v = 10*v + uint64(text[at]-'0')
+	}
+	return v, at
+}
+
+// ParseFloat is strconv.ParseFloat without Go's own spellings, and faster on a few plain digits.
+func ParseFloat(text string, bits int) (float64, bool) {
+	const exactDigits = 15
+	digits, negative := strings.CutPrefix(text, "-")
+	v, point := textDigits(digits, 0, 0)
+	end := point
+	if point < len(digits) && digits[point] == '.' {
+		v, end = textDigits(digits, point+1, v)
+	}
+	if bits == 64 && point > 0 && end == len(digits) && end <= exactDigits {
+		x := float64(v) / float64(powersOfTen[max(end-point-1, 0)])
+		if negative {
+			x = -x
+		}
+		return x, true
+	}
+	x, err := strconv.ParseFloat(numberFormat{}.plain(text), bits)
+	return x, err == nil
 }

@@ -62,6 +62,7 @@ func IsTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.Conver
 type textField struct {
 	Field
 	trim   bool
+	nulls  nullRule
 	decode decoder
 }
 
@@ -99,8 +100,8 @@ func (f *textField) compile(raw bool) (err error) {
 	if raw {
 		nulls = append(nulls, `\N`)
 	}
-	if pointer {
-		f.decode = (&pointerDecoder{reflect.SliceOf(t), f.decode, nulls}).decode
+	if f.nulls = (nullRule{nulls, t.Kind() == reflect.String}); pointer {
+		f.decode = (&pointerDecoder{reflect.SliceOf(t), f.decode, f.nulls}).decode
 	}
 	return nil
 }

@@ -16,6 +16,7 @@
 //
 // A file whose extension names a codec is decompressed. If it cannot be split, as one
 // in UTF-16 cannot either, the split that starts at 0 reads it all and the others nothing.
+// Its rows are then parsed on all cores, but still emitted in order, on the caller's goroutine.
 //
 // Strings handed out, and the targets of pointers, lie in shared chunks that are
 // never written again. They stay valid for ever, but each pins its whole chunk:

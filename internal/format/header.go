@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,9 +10,10 @@ import (
 )
 
 const (
-	// The header must lie within this many lines that are not blank, and bytes.
-	maxTitleLines  = 100
-	maxHeaderBytes = 4 << 20
+	// The header must lie within this many lines that are not blank.
+	maxTitleLines = 100
+	// MaxHeaderBytes is how far into a CSV file its header may end.
+	MaxHeaderBytes = 4 << 20
 )
 
 const usualSeparators = ",;\t|"
@@ -38,12 +40,12 @@ type headerSearch struct {
 // findHeader leaves c at the first row after the header. A file with no rows at
 // all has no columns.
 func findHeader(c *chunks, fields []Field, separators string) (Layout, error) {
-	layout, err := sniff(c)
-	if err != nil {
-		return layout, err
+	layout, doubt, err := sniffDoubtfully(c)
+	if err != nil || doubt != nil && missingFields(fields, nil) == nil { // or else the header would show that it is text
+		return layout, cmp.Or(err, doubt)
 	}
 	h := headerSearch{fields: fields, separators: separators}
-	for h.lines <= maxTitleLines && c.offset < maxHeaderBytes && (len(c.data) > 0 || !c.last) {
+	for h.lines <= maxTitleLines && c.offset < MaxHeaderBytes && (len(c.data) > 0 || !c.last) {
 		text := c.text()
 		var line string
 		size, _ := lineConsumer(new(Progress), func(s string) { line = s })(text, 1)
@@ -53,7 +55,7 @@ func findHeader(c *chunks, fields []Field, separators string) (Layout, error) {
 			continue
 		}
 		header, complete := h.try(text)
-		if (size == 0 || !complete) && !c.last && c.offset+int64(len(text)) < maxHeaderBytes {
+		if (size == 0 || !complete) && !c.last && c.offset+int64(len(text)) < MaxHeaderBytes {
 			if err := c.grow(); err != nil {
 				return layout, err
 			}
@@ -73,7 +75,7 @@ func findHeader(c *chunks, fields []Field, separators string) (Layout, error) {
 		layout.DataStart = c.position()
 		return layout, nil
 	}
-	return layout, h.notFound(c.file)
+	return layout, cmp.Or(doubt, h.notFound(c.file))
 }
 
 // try reads the record at the start of text with each separator, and returns the
@@ -148,7 +150,7 @@ func (h *headerSearch) accept(c *chunks, header Layout) (Layout, error) {
 func (h *headerSearch) notFound(file File) error {
 	if h.closest == nil {
 		return unreadable(file, "there is no header in its first %d MiB; a CSV file must start with a row of column names",
-			maxHeaderBytes>>20)
+			MaxHeaderBytes>>20)
 	}
 	f := h.missing[0]
 	return unreadable(file, "there is no column %s for field %s in the header %s; "+

@@ -6,11 +6,31 @@ import (
 	"github.com/howdah-dev/howdah/internal/format/compress"
 )
 
+// A Header is a number of lines at the start of each file that are not records.
+type Header int
+
 // InspectLines reads the start of a text file.
-func InspectLines(file File) (Layout, error) {
+func InspectLines(file File) (Layout, error) { return Header(0).Inspect(file) }
+
+// Inspect is [InspectLines] for a file with such a header.
+func (h Header) Inspect(file File) (Layout, error) {
 	c := newChunks(file, 0, 0)
 	defer c.close()
-	return sniff(c)
+	return h.skip(c)
+}
+
+// skip is sniff, and leaves c after the header too.
+func (h Header) skip(c *chunks) (Layout, error) {
+	layout, err := sniff(c)
+	for left := h; err == nil && left > 0 && (len(c.data) > 0 || !c.last); {
+		if size, _ := lineConsumer(new(Progress), func(string) {})(c.text(), 1); size == 0 {
+			err = c.grow()
+		} else {
+			c.advance(size)
+			layout.DataStart, left = c.position(), left-1
+		}
+	}
+	return layout, err
 }
 
 // ReadLines calls emit with each line that starts in the split, without its
@@ -28,7 +48,12 @@ func ReadLines(file File, split Split, p *Progress, emit func(string)) error {
 // EachLine is ReadLines with each line's offset, until use returns an error. In a
 // compressed file offsets count its text, from the start of the split's blocks.
 func EachLine(file File, split Split, use func(line string, offset int64) error) error {
-	c, _, err := openSplit(file, split, sniff)
+	return Header(0).EachLine(file, split, use)
+}
+
+// EachLine is [EachLine] for a file with such a header.
+func (h Header) EachLine(file File, split Split, use func(line string, offset int64) error) error {
+	c, _, err := openSplit(file, split, h.skip)
 	defer c.close()
 	if err != nil {
 		return withLine(file, split, err)

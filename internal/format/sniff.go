@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"io"
 	"path"
 	"regexp"
@@ -41,33 +42,40 @@ var bzip2Signature = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
 
 // sniff refuses a file that is not text, and leaves c after any byte-order mark.
 func sniff(c *chunks) (Layout, error) {
+	layout, doubt, err := sniffDoubtfully(c)
+	return layout, cmp.Or(err, doubt)
+}
+
+// sniffDoubtfully is sniff for a caller that has another way to tell a text with many control characters from binary.
+func sniffDoubtfully(c *chunks) (_ Layout, doubt, _ error) {
 	for len(c.data) < sniffBytes && !c.last {
 		if err := c.grow(); err != nil {
-			return Layout{}, err
+			return Layout{}, nil, err
 		}
 	}
 	head := view(c.data[:min(len(c.data), sniffBytes)])
 	if head == "" {
-		return Layout{}, nil
+		return Layout{}, nil, nil
 	}
 	if what := recognise(c.file.Name, head); what != "" {
-		return Layout{}, unreadable(c.file, "it is %s", what)
+		return Layout{}, nil, unreadable(c.file, "it is %s", what)
 	}
 	const utf8Mark = "\xef\xbb\xbf"
 	switch {
 	case strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"):
 		decoder := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder()
-		return Layout{UTF16: true}, c.decode(func(r io.Reader) io.Reader { return decoder.Reader(r) })
-	case isBinary(head):
-		return Layout{}, unreadable(c.file, "it is binary, or UTF-16 without a byte-order mark"+export)
+		return Layout{UTF16: true}, nil, c.decode(func(r io.Reader) io.Reader { return decoder.Reader(r) })
 	case strings.HasPrefix(head, utf8Mark):
 		c.advance(len(utf8Mark))
 		if c.last && len(c.data) == 1 && (c.decoded || c.offset == c.file.Size) {
 			c.data = nil // only the line end that grow added
 		}
 	}
+	if isBinary(head) {
+		doubt = unreadable(c.file, "it is binary, or UTF-16 without a byte-order mark"+export)
+	}
 	indexed, err := c.file.hasIndex()
-	return Layout{DataStart: c.position(), Indexed: indexed}, err
+	return Layout{DataStart: c.position(), Indexed: indexed}, doubt, err
 }
 
 func recognise(name, head string) string {
@@ -86,9 +94,9 @@ func recognise(name, head string) string {
 }
 
 // isBinary reports whether head has more control characters than a text with a
-// few strays would. Random bytes have 7%.
+// few strays would. Random bytes have 5%.
 func isBinary(head string) bool {
-	const usual = "\x01\x02\x03\b\t\n\v\f\r\x1b\x1c\x1d\x1e\x1f" // with Hive's and ASCII's separators
+	const usual = "\x01\x02\x03\x04\x05\x06\x07\b\t\n\v\f\r\x1b\x1c\x1d\x1e\x1f" // with Hive's and ASCII's separators
 	controls := 0
 	for i := range len(head) {
 		if head[i] < ' ' && strings.IndexByte(usual, head[i]) < 0 {

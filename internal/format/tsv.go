@@ -1,8 +1,8 @@
 package format
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -17,9 +17,6 @@ import (
 
 // flushBytes is how much output is gathered for one write.
 const flushBytes = 64 << 10
-
-// ErrUnwritable marks a value that a format cannot hold. Trying again cannot help.
-var ErrUnwritable = errors.New("cannot write")
 
 // A TSV writes values of type T, one a line, with a tab between fields and no
 // header. Structs and arrays are flattened in order. Strings are written as they
@@ -56,6 +53,9 @@ func NewTSV[T any](w io.Writer) (*TSV[T], error) {
 	if plan.columns == 0 {
 		return nil, fmt.Errorf("write TSV: %s has no fields to write", t)
 	}
+	if plan.columns > MaxColumns {
+		return nil, fmt.Errorf("write TSV: %s has %d columns, and a row of over %d could not be read back", t, plan.columns, MaxColumns)
+	}
 	tsv.encoders = plan.encoders
 	return tsv, nil
 }
@@ -65,10 +65,12 @@ func (t *TSV[T]) Write(record T) error {
 	t.record = record
 	buf := encodeAll(t.buf, t.encoders, unsafe.Pointer(&t.record))
 	buf[len(buf)-1] = '\n'
-	if t.buf = buf; len(buf) >= flushBytes {
-		return t.Flush()
+	if len(buf) < flushBytes {
+		t.buf = buf
+		return t.err
 	}
-	return t.err
+	t.buf, t.err = buf, cmp.Or(t.err, CheckRecord(buf[len(t.buf):]))
+	return t.Flush()
 }
 
 // Flush writes what is buffered. It must follow the last Write.
@@ -121,7 +123,7 @@ func (p *tsvPlan) add(t reflect.Type, name string, offset uintptr) error {
 	case kind == reflect.String:
 		encode = p.text(func(v unsafe.Pointer) string { return *(*string)(v) })
 	case IsTime(t):
-		encode = encodeTime
+		encode = p.time
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		encode = p.text(func(v unsafe.Pointer) string { return view(*(*[]byte)(v)) })
 	case kind == reflect.Array && t.Elem().Kind() == reflect.Uint8:
@@ -267,6 +269,10 @@ func AppendFloat(buf []byte, x float64, bits int) []byte {
 	return strconv.AppendFloat(buf, x, style, -1, bits)
 }
 
-func encodeTime(buf []byte, v unsafe.Pointer) []byte {
-	return append(AppendTime(buf, *(*time.Time)(v)), '\t')
+func (p *tsvPlan) time(buf []byte, v unsafe.Pointer) []byte {
+	at := *(*time.Time)(v)
+	if err := CheckYear(at); err != nil && *p.err == nil {
+		*p.err = err
+	}
+	return append(AppendTime(buf, at), '\t')
 }

@@ -84,7 +84,7 @@ func checkValues[V any](t *testing.T, format string, cases map[string]string) {
 		t.Fatal(err)
 	}
 	v := Field{Column: "v"}
-	c := CSV[V]{record: &Record[V]{Fields: []Field{v}}, fields: []textField{{Field: v, decode: decode}}}
+	c := CSV[V]{csvFormat{wanted: []Field{v}, fields: []textField{{Field: v, decode: decode}}}, &Record[V]{Fields: []Field{v}}}
 	for cell, want := range cases {
 		file, got := memoryFile("v\n\""+cell+"\"\n"), ""
 		err := c.Read(file, Split{End: file.Size}, new(Progress), func(v V) { got = fmt.Sprint(v) })

@@ -106,7 +106,7 @@ func (n *node) value() (value *node) {
 }
 
 func (n *node) describe(within map[*node]bool, budget *int) *table.Type {
-	if *budget--; *budget < 0 || len(within) > table.MaxDepth {
+	if *budget--; *budget < 0 || len(within) > 2*(table.MaxDepth+1) { // each level may be in a union
 		table.Fail("its schema is too large or too deep")
 	}
 	if within[n] {
@@ -114,14 +114,16 @@ func (n *node) describe(within map[*node]bool, budget *int) *table.Type {
 	}
 	within[n] = true
 	defer delete(within, n)
-	t := &table.Type{Bits: 64, Scale: n.Scale}
+	t := &table.Type{Bits: 64, Precision: n.Precision, Scale: n.Scale}
 	switch n.wire {
 	case wireNull:
 		t.Kind, t.Optional = table.String, true
 	case wireBoolean:
 		t.Kind = table.Bool
 	case wireLong:
-		t.Kind = table.Int
+		if t.Kind = table.Int; n.Type == "int" {
+			t.Bits = 32
+		}
 		if n.LogicalType == "date" {
 			t.Kind = table.Date
 		} else if n.unit != 0 {

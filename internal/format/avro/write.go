@@ -24,6 +24,8 @@ type writer struct {
 	header []byte // until it is written
 
 	rows          int64
+	elements      int // at most, in one column of the block
+	empty         int // elements in the file that take no bytes
 	block, stored []byte
 	err           error
 }
@@ -69,6 +71,10 @@ func spell(t *table.Type, name string) (spelling any) {
 		spelling = "bytes"
 	case table.Time:
 		spelling = object{"type": "long", "logicalType": "timestamp-micros"}
+	case table.Date:
+		spelling = object{"type": "int", "logicalType": "date"}
+	case table.Decimal:
+		spelling = object{"type": "bytes", "logicalType": "decimal", "precision": t.Precision, "scale": t.Scale}
 	case table.List:
 		spelling = object{"type": "array", "items": spell(t.Children[0], name)}
 	case table.Map:
@@ -96,9 +102,14 @@ func appendString(b []byte, s string) []byte {
 }
 
 func (w *writer) Write(batch *table.Vector, rows int) error {
+	elements, err := table.CheckElements(w.schema, batch)
+	if w.err = cmp.Or(w.err, err, table.CheckMicroseconds(w.schema, batch)); w.elements+elements > table.MaxBatchValues {
+		w.flush()
+	}
+	defer func() { w.elements += elements }()
 	for i := 0; i < rows && w.err == nil; i++ {
 		w.block = w.appendValue(w.block, w.schema, batch, i)
-		if w.rows++; len(w.block) >= blockBytes {
+		if w.rows++; len(w.block) >= blockBytes || w.rows >= blockBytes {
 			w.flush()
 		}
 	}
@@ -107,7 +118,7 @@ func (w *writer) Write(batch *table.Vector, rows int) error {
 
 func (w *writer) appendValue(b []byte, t *table.Type, v *table.Vector, i int) []byte {
 	if t.Optional {
-		if v.Nulls[i] {
+		if v.IsNull(i) {
 			return append(b, 0)
 		}
 		b = binary.AppendVarint(b, 1)
@@ -115,7 +126,15 @@ func (w *writer) appendValue(b []byte, t *table.Type, v *table.Vector, i int) []
 	switch t.Kind {
 	case table.Bool:
 		return append(b, byte(v.Ints[i]))
-	case table.Int, table.Uint:
+	case table.Decimal:
+		n, err := table.Unscaled(t, v.Strings[i])
+		if err != nil {
+			w.err = err
+			return b
+		}
+		size := n.BitLen()/8 + 1
+		return table.AppendSigned(binary.AppendVarint(b, int64(size)), n, size)
+	case table.Int, table.Uint, table.Date:
 		if t.Kind == table.Uint && v.Ints[i] < 0 {
 			w.err = fmt.Errorf("%w %d as Avro, whose integers are signed", format.ErrUnwritable, uint64(v.Ints[i]))
 		}
@@ -133,8 +152,14 @@ func (w *writer) appendValue(b []byte, t *table.Type, v *table.Vector, i int) []
 		if n := v.Ends[i] - v.Start(i); n > 0 {
 			b = binary.AppendVarint(b, int64(n))
 		}
+		before := len(b)
 		for j := v.Start(i); j < v.Ends[i]; j++ {
 			b = w.appendChildren(b, t, v, j)
+		}
+		if len(b) == before {
+			if w.empty += v.Ends[i] - v.Start(i); w.empty > table.MaxBatchValues {
+				w.err = fmt.Errorf("%w over %d elements that hold nothing as Avro; give their struct a field", format.ErrUnwritable, table.MaxBatchValues)
+			}
 		}
 		return append(b, 0)
 	default:
@@ -151,15 +176,16 @@ func (w *writer) appendChildren(b []byte, t *table.Type, v *table.Vector, i int)
 
 func (w *writer) flush() {
 	out := w.header
-	if w.rows > 0 {
+	if w.err = cmp.Or(w.err, table.CheckBlock(w.block)); w.rows > 0 && w.err == nil {
 		w.stored = w.codec.encode(w.stored[:0], w.block)
+		w.err = table.CheckBlock(w.stored)
 		out = binary.AppendVarint(binary.AppendVarint(append(w.block[:0], w.header...), w.rows), int64(len(w.stored)))
 		out = append(append(out, w.stored...), w.marker...)
 	}
 	if w.err == nil {
 		_, w.err = w.out.Write(out)
 	}
-	w.header, w.block, w.rows = nil, out[:0], 0
+	w.header, w.block, w.rows, w.elements = nil, out[:0], 0, 0
 }
 
 func (w *writer) Close() error {

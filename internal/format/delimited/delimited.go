@@ -1,4 +1,4 @@
-// Package delimited writes CSV files, which the format package reads.
+// Package delimited writes CSV files, and reads them into vectors through the format package.
 package delimited
 
 import (
@@ -27,13 +27,23 @@ func Create(out io.Writer, schema *table.Type, separator byte) (table.Writer, er
 	w := &writer{out: out, columns: schema.Children, separator: separator}
 	w.special[separator], w.special['"'], w.special['\n'], w.special['\r'] = true, true, true, true
 	for _, column := range w.columns {
-		if column.Kind >= table.List {
-			return nil, fmt.Errorf("column %q is a %s, which CSV cannot hold; write JSON or Parquet", column.Name, column)
+		if err := checkFlat(column); err != nil {
+			return nil, err
 		}
 		w.text = append(w.appendString(w.text, column.Name, nil), separator)
 	}
+	if len(w.columns) == 0 || len(w.columns) > format.MaxColumns || len(w.text) >= format.MaxHeaderBytes {
+		return nil, fmt.Errorf("a CSV file has from 1 to %d columns, whose names take under %d MiB", format.MaxColumns, format.MaxHeaderBytes>>20)
+	}
 	w.text[len(w.text)-1] = '\n'
 	return w, nil
+}
+
+func checkFlat(column *table.Type) error {
+	if column.Kind >= table.List {
+		return fmt.Errorf("column %q is a %s, which CSV cannot hold; use JSON or Parquet", column.Name, column)
+	}
+	return nil
 }
 
 func (w *writer) appendString(b []byte, s string, nulls []string) []byte {
@@ -70,6 +80,9 @@ func (w *writer) appendValue(b []byte, column *table.Type, v *table.Vector, i in
 }
 
 func (w *writer) Write(batch *table.Vector, rows int) (err error) {
+	if err := table.CheckTextTimes(&table.Type{Children: w.columns}, batch); err != nil {
+		return err
+	}
 	b := w.text
 	for i := range rows {
 		start := len(b)
@@ -89,6 +102,9 @@ func (w *writer) Write(batch *table.Vector, rows int) (err error) {
 			return fmt.Errorf("%w a row of nothing but nulls as CSV, where it would be skipped as empty; filter it out", format.ErrUnwritable)
 		}
 		b[len(b)-1] = '\n'
+		if err := format.CheckRecord(b[start:]); err != nil {
+			return err
+		}
 	}
 	w.text = b
 	return w.Close()

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -19,86 +17,41 @@ import (
 	"github.com/howdah-dev/howdah/internal/format/table"
 )
 
-// A line is some text and its offset.
-type line struct {
-	text   string
-	offset int64
-}
-
-type reader struct {
-	in      *table.Input
-	next    func() ([]line, bool)
-	err     error // why there are no more lines
-	lines   []line
+// A lineParser reads lines on one goroutine.
+type lineParser struct {
 	decoder jx.Decoder
 	root    parser
 	column  string // being parsed
 }
 
-type stopper func()
-
-func (s stopper) Close() error { s(); return nil }
-
-var errStopped = errors.New("stopped")
-
 // Open is a [table.Open].
 func Open(in *table.Input) table.Reader {
-	r := &reader{in: in}
-	r.root = r.parser(in.Want, "")
-	next, stop := iter.Pull(r.batches)
-	r.next = next
-	in.Keep(stopper(stop))
-	return r
-}
-
-// batches yields the split's lines that are not blank, a few at a time.
-func (r *reader) batches(yield func([]line) bool) {
-	const batchBytes = 1 << 20
-	var lines []line
-	size := 0
-	r.err = format.EachLine(r.in.File, r.in.Split, func(text string, offset int64) error {
-		if len(text) > 0 && text[0] == '{' || strings.TrimSpace(text) != "" {
-			lines, size = append(lines, line{text, offset}), size+len(text)
-		}
-		if len(lines) < table.BatchRows && size < batchBytes {
-			return nil
-		}
-		if !yield(lines) {
-			return errStopped
-		}
-		lines, size = lines[:0], 0
-		return nil
+	in.Want.AllowNulls() // whether a null is allowed is for the field to say
+	hasText := func(line string) bool { return line != "" && line[0] == '{' || strings.TrimSpace(line) != "" }
+	return in.LineReader(0, hasText, func() table.LineParser {
+		r := new(lineParser)
+		r.root = r.object(in.Want, "")
+		return r.parse
 	})
-	if len(lines) > 0 && !errors.Is(r.err, errStopped) {
-		yield(lines)
-	}
 }
 
-func (r *reader) Schema() *table.Type { return r.in.Want }
+var (
+	errNotObject = errors.New("the line is not an object; JSON Lines has one whole object on each line")
+	errTrailer   = errors.New("text follows the object; JSON Lines has one whole object on each line")
+)
 
-func (r *reader) Place(row int, column string, fault error) error {
-	return format.FaultAt(r.in.File, r.in.Split, r.lines[row].offset, column, fault)
-}
-
-func (r *reader) Next(batch *table.Vector) int {
-	var more bool
-	if r.lines, more = r.next(); !more {
-		table.Check(r.err)
+func (r *lineParser) parse(line string, batch *table.Vector) (column string, _ error) {
+	r.decoder.ResetBytes(unsafe.Slice(unsafe.StringData(line), len(line)))
+	if r.column = ""; r.decoder.Next() != jx.Object {
+		return "", errNotObject
 	}
-	for i, l := range r.lines {
-		r.decoder.ResetBytes(unsafe.Slice(unsafe.StringData(l.text), len(l.text)))
-		r.column = ""
-		err := errors.New("the line is not an object; JSON Lines has one whole object on each line")
-		if r.decoder.Next() == jx.Object {
-			if err = r.root(batch); err == nil && r.decoder.Skip() != io.EOF { //nolint:errorlint // any other end is wrapped
-				err = errors.New("text follows the object; JSON Lines has one whole object on each line")
-			}
-		}
-		if err != nil {
-			table.Check(r.Place(i, r.column, plain(err)))
-		}
+	if err := r.root(batch); err != nil {
+		return r.column, plain(err)
 	}
-	return len(r.lines)
+	if r.decoder.Skip() != io.EOF { //nolint:errorlint // any other end is wrapped
+		return "", errTrailer
+	}
+	return "", nil
 }
 
 // A mismatch is a value of another type than its field's.
@@ -117,18 +70,20 @@ type parser func(*table.Vector) error
 
 var expected = map[table.Kind]jx.Type{
 	table.Bool: jx.Bool, table.Int: jx.Number, table.Uint: jx.Number, table.Float: jx.Number, table.String: jx.String, table.Bytes: jx.String,
-	table.Time: jx.String, table.List: jx.Array, table.Map: jx.Object, table.Struct: jx.Object,
+	table.Decimal: jx.Number, table.Date: jx.String, table.Time: jx.String, table.List: jx.Array, table.Map: jx.Object, table.Struct: jx.Object,
 }
 
-func (r *reader) parser(t *table.Type, path string) parser {
+func (r *lineParser) parser(t *table.Type, path string) parser {
+	if !t.Wanted {
+		return func(*table.Vector) error { return r.decoder.Skip() }
+	}
 	d, want, present := &r.decoder, expected[t.Kind], r.present(t, path)
-	t.Optional = true // whether a null is allowed is for the field to say
 	return func(v *table.Vector) (err error) {
 		switch got := d.Next(); {
 		case got == jx.Null:
 			v.AppendNull(t)
 			return d.Null()
-		case got == want || got == jx.String && t.Kind == table.Float:
+		case got == want || got == jx.String && (t.Kind == table.Float || t.Kind == table.Decimal): // JSON has no NaN or Infinity
 			v.Nulls = append(v.Nulls, false)
 			err = present(v)
 		case got == jx.Invalid:
@@ -143,17 +98,11 @@ func (r *reader) parser(t *table.Type, path string) parser {
 	}
 }
 
-func (r *reader) present(t *table.Type, path string) parser {
+func (r *lineParser) present(t *table.Type, path string) parser {
 	d := &r.decoder
 	switch t.Kind {
 	case table.Bool:
 		return func(v *table.Vector) error { b, err := d.Bool(); v.AppendBool(b); return err }
-	case table.Bytes:
-		return func(v *table.Vector) error {
-			b, err := d.Base64()
-			v.Strings = append(v.Strings, table.View(b))
-			return err
-		}
 	case table.List:
 		element := r.parser(t.Children[0], path+"[]")
 		return func(v *table.Vector) error {
@@ -190,46 +139,18 @@ func (r *reader) present(t *table.Type, path string) parser {
 	}
 }
 
-// fromText returns what appends a number, a time or a string that is given as text.
-func fromText(t *table.Type) func(*table.Vector, string) error {
-	misread := func(text string, err error) error {
-		if err == nil {
-			return nil
+// fromText returns what appends a value that is given as text.
+func fromText(t *table.Type) table.TextParser {
+	parse := table.ParseText(t, false)
+	return func(v *table.Vector, text string) error {
+		if err := parse(v, text); err != nil {
+			return mismatch{err}
 		}
-		return mismatch{fmt.Errorf("%.100q is not a %s that fits its field", text, t)}
-	}
-	switch t.Kind {
-	case table.Int:
-		return func(v *table.Vector, text string) error {
-			n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 64)
-			v.Ints = append(v.Ints, n)
-			return misread(text, err)
-		}
-	case table.Uint:
-		return func(v *table.Vector, text string) error {
-			n, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 64)
-			v.Ints = append(v.Ints, int64(n))
-			return misread(text, err)
-		}
-	case table.Float: // JSON has no NaN or Infinity, so those come as strings
-		return func(v *table.Vector, text string) error {
-			x, err := strconv.ParseFloat(text, t.Bits)
-			v.Floats = append(v.Floats, x)
-			return misread(text, err)
-		}
-	case table.Time:
-		parse := format.TimeParser()
-		return func(v *table.Vector, text string) error {
-			at, err := parse(text)
-			v.Times = append(v.Times, at)
-			return misread(text, err)
-		}
-	default:
-		return func(v *table.Vector, text string) error { v.Strings = append(v.Strings, text); return nil }
+		return nil
 	}
 }
 
-func (r *reader) object(t *table.Type, path string) parser {
+func (r *lineParser) object(t *table.Type, path string) parser {
 	const maxKnownKeys = 10_000
 	fields, byName, known := make([]parser, len(t.Children)), map[string]int{}, map[string]int{}
 	for i, child := range t.Children {
@@ -269,7 +190,7 @@ func (r *reader) object(t *table.Type, path string) parser {
 		v, position = vector, 0
 		err := r.decoder.ObjBytes(member)
 		for i, child := range t.Children {
-			if !seen[i] {
+			if !seen[i] && child.Wanted {
 				v.Children[i].AppendNull(child)
 			}
 			seen[i] = false

@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -26,9 +27,12 @@ func Create(out io.Writer, schema *table.Type) (table.Writer, error) {
 
 func (w *writer) Write(batch *table.Vector, rows int) error {
 	w.text.Reset()
-	for i := range rows {
+	w.err = cmp.Or(w.err, table.CheckTextTimes(w.schema, batch))
+	for i := 0; i < rows && w.err == nil; i++ {
+		start := len(w.text.Buf)
 		w.value(w.schema, batch, i)
 		w.text.RawStr("\n")
+		w.err = cmp.Or(w.err, format.CheckRecord(w.text.Buf[start:]))
 	}
 	if w.err == nil {
 		_, w.err = w.out.Write(w.text.Buf)

@@ -7,6 +7,7 @@
 package orc
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"time"
@@ -94,6 +95,8 @@ var kinds = map[pb.Type_Kind]table.Kind{
 	pb.Type_DECIMAL: table.Decimal, pb.Type_LIST: table.List, pb.Type_MAP: table.Map, pb.Type_STRUCT: table.Struct,
 }
 
+var narrowBits = map[pb.Type_Kind]int{pb.Type_BYTE: 8, pb.Type_SHORT: 16, pb.Type_INT: 32, pb.Type_FLOAT: 32}
+
 // describe takes the types in the order of their ids, so that none can hold itself.
 func (r *reader) describe(depth int) *table.Type {
 	id := uint32(len(r.ids))
@@ -102,10 +105,8 @@ func (r *reader) describe(depth int) *table.Type {
 	}
 	stored := r.footer.Types[id]
 	kind := pb.Type_Kind(stored.GetKind())
-	t := &table.Type{Kind: kinds[kind], Bits: 64, Scale: int(stored.GetScale()), Optional: true}
-	if r.ids[t] = id; kind == pb.Type_FLOAT {
-		t.Bits = 32
-	} else if t.Kind == table.Unsupported {
+	t := &table.Type{Kind: kinds[kind], Bits: cmp.Or(narrowBits[kind], 64), Precision: int(stored.GetPrecision()), Scale: int(stored.GetScale()), Optional: true}
+	if r.ids[t] = id; t.Kind == table.Unsupported {
 		t.Spelling = kind.String()
 	}
 	due := map[table.Kind]int{table.List: 1, table.Map: 2, table.Struct: len(stored.Names), table.Unsupported: len(stored.Children)}[t.Kind]

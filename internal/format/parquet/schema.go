@@ -110,9 +110,9 @@ func (l *leaf) classify(e *format.SchemaElement) {
 	integer, _ := e.LogicalType.Value.(*format.IntType)
 	switch physical := e.Type.V; {
 	case is[*format.DecimalType](e, deprecated.Decimal):
-		l.Kind, l.Scale = table.Decimal, int(e.Scale.V)
+		l.Kind, l.Precision, l.Scale = table.Decimal, int(e.Precision.V), int(e.Scale.V)
 		if decimal, ok := e.LogicalType.Value.(*format.DecimalType); ok {
-			l.Scale = int(decimal.Scale)
+			l.Precision, l.Scale = int(decimal.Precision), int(decimal.Scale)
 		}
 	case is[*format.DateType](e, deprecated.Date):
 		l.Kind = table.Date
@@ -131,8 +131,10 @@ func (l *leaf) classify(e *format.SchemaElement) {
 		l.Kind = table.String
 	case physical == format.Boolean:
 		l.Kind = table.Bool
-	case physical == format.Int32 || physical == format.Int64:
-		l.Kind = table.Int
+	case physical == format.Int32:
+		l.Kind, l.Bits = table.Int, 32
+	case physical == format.Int64:
+		l.Kind, l.Bits = table.Int, 64
 	case physical == format.Float:
 		l.Kind, l.Bits = table.Float, 32
 	case physical == format.Double:

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
+	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/format/table"
 )
 
@@ -17,6 +19,8 @@ const (
 	// A row group is held in memory until it is written.
 	groupBytes      = 32 << 20
 	dictionaryBytes = 1 << 20
+	// A page holds whole batches, and its size must fit 31 bits.
+	maxPageBytes = 1 << 30
 )
 
 var codecs = map[string]compress.Codec{
@@ -24,10 +28,14 @@ var codecs = map[string]compress.Codec{
 }
 
 type writer struct {
-	file    *parquet.GenericWriter[any]
-	leaves  []*leaf
-	values  []parquet.Value
-	flushed int64 // the file's size when the last row group ended
+	schema   *table.Type
+	file     *parquet.GenericWriter[any]
+	leaves   []*leaf
+	values   []parquet.Value
+	bytes    int   // of the strings among those
+	flushed  int64 // the file's size when the last row group ended
+	elements int   // at most, in one column of this group
+	err      error
 }
 
 // Create starts a file. The codec is none, snappy (the default), gzip, zstd or lz4.
@@ -36,7 +44,7 @@ func Create(out io.Writer, schema *table.Type, codecName string) (table.Writer, 
 	if codec == nil {
 		return nil, fmt.Errorf("a Parquet file cannot be compressed with %q; use snappy, gzip, zstd, lz4 or none", codecName)
 	}
-	w := &writer{}
+	w := &writer{schema: schema}
 	root, err := w.node(schema, nil, levels{}, 0)
 	if err != nil {
 		return nil, err
@@ -108,26 +116,47 @@ func leafNode(t *table.Type) parquet.Node {
 		return parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
 	case table.Time:
 		return parquet.Timestamp(parquet.Microsecond)
+	case table.Date:
+		return parquet.Date()
+	case table.Decimal:
+		return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(decimalBytes(t)))
 	default:
 		return parquet.Leaf(parquet.ByteArrayType)
 	}
 }
 
+// decimalBytes is the fewest that hold a decimal and its sign.
+func decimalBytes(t *table.Type) int { return int(float64(t.Precision)*math.Log2(10))/8 + 1 }
+
 func (w *writer) Write(batch *table.Vector, rows int) error {
-	for i, l := range w.leaves {
-		w.values = w.values[:0]
+	elements, err := table.CheckElements(w.schema, batch)
+	if w.err = cmp.Or(w.err, err, table.CheckMicroseconds(w.schema, batch)); w.elements+elements > table.MaxBatchValues {
+		w.endGroup() // a reader's batch may hold any rows of one group
+	}
+	w.elements += elements
+	for i := 0; i < len(w.leaves) && w.err == nil; i++ {
+		w.values, w.bytes = w.values[:0], 0
 		for row := range rows {
-			w.shred(l.path, batch, row, 0, 0, i)
+			w.shred(w.leaves[i].path, batch, row, 0, 0, i)
 		}
-		if _, err := w.file.ColumnWriters()[i].WriteRowValues(w.values); err != nil {
-			return err
+		if w.bytes > maxPageBytes {
+			w.err = fmt.Errorf("%w column %q as Parquet: a few of its rows take over %d MiB; split them up", format.ErrUnwritable, w.leaves[i].Name, maxPageBytes>>20)
+		}
+		if w.err == nil {
+			_, w.err = w.file.ColumnWriters()[i].WriteRowValues(w.values)
 		}
 	}
-	if w.file.Size()-w.flushed < groupBytes {
-		return nil
+	if w.file.Size()-w.flushed >= groupBytes {
+		w.endGroup()
 	}
-	defer func() { w.flushed = w.file.Size() }()
-	return w.file.Flush()
+	return w.err
+}
+
+func (w *writer) endGroup() {
+	if w.err == nil {
+		w.err = w.file.Flush()
+	}
+	w.flushed, w.elements = w.file.Size(), 0
 }
 
 // shred adds the entries that value i of a parent has in the leaf at the end of a path.
@@ -138,7 +167,7 @@ func (w *writer) shred(path []step, parent *table.Vector, i int, defined, repeat
 	switch {
 	case v.IsNull(i):
 	case len(path) == 1:
-		value, defined = leafValue(s.Type, v, i), s.present
+		value, defined = w.leafValue(s.Type, v, i), s.present
 	case s.Kind == table.Struct:
 		w.shred(path[1:], v, i, s.present, repeated, column)
 		return
@@ -154,7 +183,7 @@ func (w *writer) shred(path []step, parent *table.Vector, i int, defined, repeat
 	w.values = append(w.values, value.Level(int(repeated), int(defined), column))
 }
 
-func leafValue(t *table.Type, v *table.Vector, i int) parquet.Value {
+func (w *writer) leafValue(t *table.Type, v *table.Vector, i int) parquet.Value {
 	switch t.Kind {
 	case table.Bool:
 		return parquet.BooleanValue(v.Ints[i] != 0)
@@ -170,9 +199,24 @@ func leafValue(t *table.Type, v *table.Vector, i int) parquet.Value {
 		return parquet.DoubleValue(v.Floats[i])
 	case table.Time:
 		return parquet.Int64Value(v.Times[i].UnixMicro())
+	case table.Date:
+		return parquet.Int32Value(int32(v.Ints[i]))
+	case table.Decimal:
+		n, err := table.Unscaled(t, v.Strings[i])
+		if err != nil {
+			w.err = err
+			return parquet.Value{}
+		}
+		return parquet.FixedLenByteArrayValue(table.AppendSigned(nil, n, decimalBytes(t)))
 	default:
+		w.bytes += len(v.Strings[i])
 		return parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(v.Strings[i]), len(v.Strings[i])))
 	}
 }
 
-func (w *writer) Close() error { return w.file.Close() }
+func (w *writer) Close() error {
+	if w.err != nil {
+		return w.err
+	}
+	return w.file.Close()
+}

@@ -1,10 +1,12 @@
 package seqfile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 
+	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/internal/format/table"
 	"github.com/howdah-dev/howdah/internal/writable"
@@ -79,6 +81,9 @@ func (w *writer) addRecord(batch *table.Vector, i int) error {
 		w.scratch = encode(w.scratch[:0], w.schema.Children[1], batch.Children[1], i)
 		b = w.codec.Append(b, w.scratch)
 	}
+	if err := cmp.Or(format.CheckRecord(b[sizes+8:]), table.CheckBlock(w.scratch)); err != nil {
+		return err
+	}
 	binary.BigEndian.PutUint32(b[sizes:], uint32(len(b)-sizes-8))
 	w.pending = b
 	return nil
@@ -101,7 +106,11 @@ func (w *writer) flush() error {
 	if w.records > 0 {
 		w.pending = writable.AppendVLong(append(w.pending, w.sync...), w.records)
 		for _, part := range []*[]byte{&w.runs[0].sizes, &w.runs[0].data, &w.runs[1].sizes, &w.runs[1].data} {
-			w.scratch, *part = w.codec.Append(w.scratch[:0], *part), (*part)[:0]
+			w.scratch = w.codec.Append(w.scratch[:0], *part)
+			if err := cmp.Or(table.CheckBlock(*part), table.CheckBlock(w.scratch)); err != nil {
+				return err
+			}
+			*part = (*part)[:0]
 			w.pending = writable.AppendText(w.pending, table.View(w.scratch))
 		}
 	}

@@ -95,11 +95,7 @@ func sequence(codec *compress.Codec, eachValue bool) create {
 func written[T any](t testing.TB, c create, rows []T) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	sink, err := table.NewSink[T](&out, c)
-	for i := 0; i < len(rows) && err == nil; i++ {
-		err = sink.Write(rows[i])
-	}
-	if err != nil || sink.Close() != nil {
+	if err := write(&out, c, rows...); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()

@@ -3,7 +3,6 @@ package table
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"unsafe"
 
@@ -33,32 +32,20 @@ func (s *Source[T]) Wants(path string) bool { return s.record.Wants(path) }
 func (s *Source[T]) Read(file format.File, split format.Split, p *format.Progress, emit func(T)) error {
 	*p = format.Progress{First: split.Start, Next: split.End}
 	template, fields, wanted, err := s.record.For(file)
-	if err != nil || !wanted || file.Size == 0 {
+	if err != nil || !wanted {
 		return err
 	}
-	in := &Input{File: file, Split: split, Progress: p}
-	defer in.close()
-	in.Want, _, _ = describeFields(fields, 0) // NewSource has checked them
 	var b binder
-	var reader Reader
 	var fill filler
-	var batch *Vector
-	in.MayMatch = func(column *Type, least, greatest any) bool {
+	scan := Scan{Open: s.open}
+	scan.Want, _, _ = describeFields(fields, 0) // NewSource has checked them
+	scan.Choose = func(schema *Type) (err error) { fill, err = b.fields(schema, fields, ""); return err }
+	scan.MayMatch = func(column *Type, least, greatest any) bool {
 		return !slices.ContainsFunc(b.bound[column], func(f format.Field) bool { return !s.record.MayMatch(f, least, greatest) })
 	}
-	err = in.guard(func() {
-		reader = s.open(in)
-		if fill, err = b.fields(reader.Schema(), fields, ""); err != nil {
-			Fail("%w", err)
-		}
-		batch = NewVector(reader.Schema())
-	})
 	emit = s.record.Filter(emit)
 	var records []T
-	for rows, before := 1, int64(0); err == nil && rows > 0; before += int64(rows) {
-		if rows, err = in.next(reader, batch); err != nil || rows == 0 {
-			break
-		}
+	return scan.batches(file, split, p, func(reader Reader, batch *Vector, rows int) error {
 		for len(records) < rows {
 			records = append(records, template)
 		}
@@ -66,28 +53,56 @@ func (s *Source[T]) Read(file format.File, split format.Split, p *format.Progres
 			if placer, ok := reader.(Placer); ok {
 				return placer.Place(bad.index, bad.column, bad.err)
 			}
-			return &format.RecordError{File: file.Name, Offset: format.Unknown, Column: bad.column,
-				Err: fmt.Errorf("in row %d of the part from byte %d, %w", before+int64(bad.index)+1, split.Start, bad.err)}
+			return (&Input{File: file, Split: split}).FaultInRow(p.Records+int64(bad.index)+1, bad.column, bad.err)
 		}
 		p.Records += int64(rows)
 		for _, record := range records[:rows] {
 			emit(record)
 		}
-	}
-	return err
+		return nil
+	})
 }
 
-// Each passes on every batch of a whole file, with all its columns.
-func Each(open Open, file format.File, use func(schema *Type, batch *Vector, rows int) error) error {
-	in := &Input{File: file, Split: format.Split{End: file.Size}, Progress: new(format.Progress), MayMatch: func(*Type, any, any) bool { return true }}
-	defer in.close()
+// A Scan reads files whose columns are known only when the program runs. It is
+// safe for concurrent use if its functions are.
+type Scan struct {
+	Open Open
+	// Want is the Struct of the rows, for a format whose files have no schema.
+	Want *Type
+	// Choose marks what is wanted in one file's schema, which belongs to that read. Nil wants it all.
+	Choose func(schema *Type) error
+	// MayMatch is [Input.MayMatch]. Nil wants every row.
+	MayMatch func(column *Type, least, greatest any) bool
+}
+
+// Read passes on every batch of a split. All but its strings are valid only during the call.
+func (s Scan) Read(file format.File, split format.Split, p *format.Progress, use func(schema *Type, batch *Vector, rows int) error) error {
+	*p = format.Progress{First: split.Start, Next: split.End}
+	return s.batches(file, split, p, func(reader Reader, batch *Vector, rows int) error {
+		p.Records += int64(rows)
+		return use(reader.Schema(), batch, rows)
+	})
+}
+
+func (s Scan) batches(file format.File, split format.Split, p *format.Progress, use func(Reader, *Vector, int) error) error {
 	if file.Size == 0 {
 		return nil
 	}
+	in := &Input{File: file, Split: split, Progress: p, MayMatch: s.MayMatch}
+	defer in.close()
+	if s.Want != nil {
+		in.Want = s.Want.clone()
+	}
+	if s.MayMatch == nil {
+		in.MayMatch = func(*Type, any, any) bool { return true }
+	}
 	var reader Reader
 	err := in.guard(func() {
-		reader = open(in)
-		reader.Schema().WantAll()
+		if reader = s.Open(in); s.Choose == nil {
+			reader.Schema().WantAll()
+		} else if err := s.Choose(reader.Schema()); err != nil {
+			Fail("%w", err)
+		}
 		checkSupported(reader.Schema())
 	})
 	if err != nil {
@@ -98,10 +113,15 @@ func Each(open Open, file format.File, use func(schema *Type, batch *Vector, row
 		if err != nil || rows == 0 {
 			return err
 		}
-		if err := use(reader.Schema(), batch, rows); err != nil {
+		if err := use(reader, batch, rows); err != nil {
 			return err
 		}
 	}
+}
+
+// Each passes on every batch of a whole file, with all its columns.
+func Each(open Open, file format.File, use func(schema *Type, batch *Vector, rows int) error) error {
+	return Scan{Open: open}.Read(file, format.Split{End: file.Size}, new(format.Progress), use)
 }
 
 // next refills a batch, and returns how many rows it has.
@@ -114,12 +134,20 @@ func (in *Input) next(reader Reader, batch *Vector) (rows int, err error) {
 	return rows, err
 }
 
+// FaultInRow places a fault in a format that has no lines, by the row's number in the split.
+func (in *Input) FaultInRow(row int64, column string, fault error) error {
+	return &format.RecordError{File: in.Name, Offset: format.Unknown, Column: column,
+		Err: fmt.Errorf("in row %d of the part from byte %d, %w", row, in.Split.Start, fault)}
+}
+
 func checkSupported(t *Type) {
 	if t.Kind == Unsupported {
 		Fail("column %q has the type %s, which Howdah cannot read", t.Name, t)
 	}
 	for _, child := range t.Children {
-		checkSupported(child)
+		if child.Wanted {
+			checkSupported(child)
+		}
 	}
 }
 
@@ -147,58 +175,4 @@ func (in *Input) guard(read func()) (err error) {
 	}()
 	read()
 	return nil
-}
-
-// A Sink writes structs of type T, as rows, to a [Writer]. It belongs to one goroutine.
-type Sink[T any] struct {
-	writer Writer
-	gather gatherer
-	batch  *Vector
-	rows   int
-	bytes  int
-	record T // a gatherer needs an address, and this one costs no allocation
-}
-
-// NewSink fails if T has a field that no column could hold, or if create does.
-func NewSink[T any](w io.Writer, create func(io.Writer, *Type) (Writer, error)) (*Sink[T], error) {
-	record, err := format.NewRecord[T](nil)
-	if err != nil {
-		return nil, err
-	}
-	schema, gather, err := describeFields(record.Fields, 0)
-	if err != nil {
-		return nil, err
-	}
-	schema.WantAll()
-	writer, err := create(w, schema)
-	s := &Sink[T]{writer: writer, gather: gather, batch: NewVector(schema)}
-	s.batch.countIn(&s.bytes)
-	return s, err
-}
-
-// Write adds a row.
-func (s *Sink[T]) Write(record T) error {
-	const batchBytes = 1 << 20
-	s.record = record
-	s.gather(s.batch, unsafe.Pointer(&s.record))
-	if s.rows++; s.rows < BatchRows && s.bytes < batchBytes {
-		return nil
-	}
-	return s.flush()
-}
-
-func (s *Sink[T]) flush() error {
-	defer func() { s.batch.Reset(); s.rows, s.bytes = 0, 0 }()
-	if s.rows == 0 {
-		return nil
-	}
-	return s.writer.Write(s.batch, s.rows)
-}
-
-// Close ends the file.
-func (s *Sink[T]) Close() error {
-	if err := s.flush(); err != nil {
-		return err
-	}
-	return s.writer.Close()
 }

@@ -16,6 +16,8 @@ import (
 const (
 	// BatchRows is about how many rows a batch should have.
 	BatchRows = 1024
+	// BatchBytes is about the most that a batch of long rows should hold.
+	BatchBytes = 1 << 20
 	// MaxDepth is how deeply a schema may nest.
 	MaxDepth = 100
 	// MaxBatchValues bounds the elements that the lists and maps of one column may have in a batch.
@@ -46,14 +48,15 @@ var kindNames = [...]string{"", "boolean", "integer", "unsigned integer", "date"
 
 // A Type describes a column.
 type Type struct {
-	Name     string
-	Kind     Kind
-	Bits     int    // of an Int, a Uint or a Float
-	Scale    int    // of a Decimal
-	Spelling string // of an Unsupported type, in its format's words
-	Optional bool   // it may hold nulls
-	Children []*Type
-	Style    format.Style // of a struct's field, for formats of text
+	Name      string
+	Kind      Kind
+	Bits      int    // of an Int, a Uint or a Float
+	Precision int    // of a Decimal
+	Scale     int    // of a Decimal
+	Spelling  string // of an Unsupported type, in its format's words
+	Optional  bool   // it may hold nulls
+	Children  []*Type
+	Style     format.Style // of a struct's field, for formats of text
 
 	// Wanted is set on the columns that a reader must fill. It may skip the others.
 	Wanted bool
@@ -66,6 +69,24 @@ func (t *Type) WantAll() {
 	t.Wanted = true
 	for _, child := range t.Children {
 		child.WantAll()
+	}
+}
+
+// clone returns a copy, to be marked and changed by one read.
+func (t *Type) clone() *Type {
+	copied := *t
+	copied.Children = nil
+	for _, child := range t.Children {
+		copied.Children = append(copied.Children, child.clone())
+	}
+	return &copied
+}
+
+// AllowNulls marks all within the type as optional, but for the keys of maps.
+func (t *Type) AllowNulls() {
+	for i, child := range t.Children {
+		child.Optional = t.Kind != Map || i > 0
+		child.AllowNulls()
 	}
 }
 

@@ -535,6 +535,7 @@ type Type struct {
 	Kind          *uint32                `protobuf:"varint,1,opt,name=kind" json:"kind,omitempty"` // a Kind, or one that is newer
 	Children      []uint32               `protobuf:"varint,2,rep,packed,name=children" json:"children,omitempty"`
 	Names         []string               `protobuf:"bytes,3,rep,name=names" json:"names,omitempty"`
+	Precision     *uint32                `protobuf:"varint,5,opt,name=precision" json:"precision,omitempty"`
 	Scale         *uint32                `protobuf:"varint,6,opt,name=scale" json:"scale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -589,6 +590,13 @@ func (x *Type) GetNames() []string {
 		return x.Names
 	}
 	return nil
+}
+
+func (x *Type) GetPrecision() uint32 {
+	if x != nil && x.Precision != nil {
+		return *x.Precision
+	}
+	return 0
 }
 
 func (x *Type) GetScale() uint32 {
@@ -805,11 +813,12 @@ const file_orcpb_orc_proto_rawDesc = "" +
 	"\n" +
 	"data_bytes\x18\x03 \x01(\x04R\tdataBytes\x12!\n" +
 	"\ffooter_bytes\x18\x04 \x01(\x04R\vfooterBytes\x12\x12\n" +
-	"\x04rows\x18\x05 \x01(\x04R\x04rows\"\xd1\x02\n" +
+	"\x04rows\x18\x05 \x01(\x04R\x04rows\"\xef\x02\n" +
 	"\x04Type\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x1e\n" +
 	"\bchildren\x18\x02 \x03(\rB\x02\x10\x01R\bchildren\x12\x14\n" +
-	"\x05names\x18\x03 \x03(\tR\x05names\x12\x14\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\x12\x1c\n" +
+	"\tprecision\x18\x05 \x01(\rR\tprecision\x12\x14\n" +
 	"\x05scale\x18\x06 \x01(\rR\x05scale\"\xe8\x01\n" +
 	"\x04Kind\x12\v\n" +
 	"\aBOOLEAN\x10\x00\x12\b\n" +
