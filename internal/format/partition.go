@@ -42,6 +42,10 @@ func appendFolder(b []byte, column, value string) []byte {
 }
 
 // UnescapePartition reads either side of a partition folder's "=".
+// EscapePartition spells a column's name or value for a folder's name.
+func EscapePartition(s string) string { return view(appendEscaped(nil, s)) }
+
+// UnescapePartition is the reverse of [EscapePartition].
 func UnescapePartition(s string) string {
 	return anEscape.ReplaceAllStringFunc(s, func(escape string) string { c, _ := url.PathUnescape(escape); return c })
 }
