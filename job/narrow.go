@@ -122,10 +122,12 @@ func (d Dataset[T]) Setup(f func(t *Task) error) Dataset[T] {
 	}})
 }
 
-// Sample keeps each record with some probability, from 0 to 1. The same seed and
-// the same partitions give the same records; cache a sample that is used twice.
+// Sample keeps each record with some probability, from 0 to 1. The same seed, files
+// and settings give the same records, in one process or on any cluster. That holds
+// only before the first shuffle or cache; cache a later sample that is used twice.
 func (d Dataset[T]) Sample(fraction float64, seed uint64) Dataset[T] {
 	n := d.after("Sample", plan.CallerSite())
+	n.Steady = true
 	if !(fraction >= 0 && fraction <= 1) {
 		n.Err = fmt.Errorf("the fraction is %v, but must be from 0 to 1", fraction)
 	}

@@ -49,6 +49,16 @@ func TestSampleIsFairAndRepeatable(t *testing.T) {
 	equal(t, "the sizes of none and all", [2]int{len(sample(0, 1)), len(sample(1, 1))}, [2]int{0, 10_000})
 }
 
+func TestSampleIsTheSameWhereverItRuns(t *testing.T) {
+	in := writeFiles(t, "in", numbered(400_000))
+	inProcess(t, settings{slots: "1"})
+	alone := must(sampled(in, 0.001, 1).Collect(t.Context()))
+	inProcesses(t, 3, nil)
+	if spread := must(sampled(in, 0.001, 1).Collect(t.Context())); !slices.Equal(alone, spread) {
+		t.Errorf("one slot sampled %d records, and six slots %d others", len(alone), len(spread))
+	}
+}
+
 var byLastDigit = job.Define(func(in string) (sorted, top job.Dataset[string]) {
 	last := func(line string) string { return line[len(line)-1:] }
 	return job.SortBy(lines(in), last), job.TopN(lines(in), 3, last)

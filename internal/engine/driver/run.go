@@ -27,6 +27,7 @@ type run struct {
 
 	executors     int  // how many the pool is kept at
 	spread        bool // its first tasks have been given their executors
+	steady        bool // its partitions must be the same wherever it runs
 	backlogTicks  int
 	broadcastRoom int64 // in each executor's memory
 
@@ -42,11 +43,19 @@ func newRun(d *Driver, lineage []plan.Call) *run {
 	}
 }
 
-func (r *run) slots() int { return r.executors * r.pool.capacity.Slots }
+// slots returns how many tasks at once the work is divided for.
+func (r *run) slots() int {
+	const steadySlots = 16
+	if r.steady {
+		return steadySlots
+	}
+	return r.executors * r.pool.capacity.Slots
+}
 
 // listInputs pins the files of every source that is not behind a cache.
 func (r *run) listInputs(ctx context.Context, node *plan.Node) (err error) {
 	node.Walk(func(n *plan.Node) bool {
+		r.steady = r.steady || n.Steady
 		if n.Source != nil && n.Source.Partitions == 0 && err == nil {
 			r.files[n], err = listInput(ctx, r.Files, n.Source.Pattern)
 			r.files[n] = slices.DeleteFunc(r.files[n], func(file storage.Info) bool {

@@ -33,6 +33,7 @@ type Node struct {
 	Source   *Source  // set if the node reads files or makes records up
 	Shuffle  *Shuffle // set if its inputs reach it through a shuffle
 	Cached   bool     // its input is computed once, and kept for later actions
+	Steady   bool     // its records depend on where partitions begin, so those must not follow the cluster
 	Operator any      // the typed code, which only an executor runs
 
 	born     uint64

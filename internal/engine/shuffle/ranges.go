@@ -67,25 +67,47 @@ func Bounds(samples []Sample, buckets int, compare func(a, b []byte) int) (bound
 
 // Ranges finds the bucket of a key that sorts by its bytes.
 type Ranges struct {
-	bounds [][]byte
-	common []byte // what all bounds begin with
-	// The bounds' next 8 bytes, padded to one less than a power of two for a search with no branches.
-	prefixes []uint64
+	bounds   [][]byte
+	common   []byte   // what all bounds begin with
+	prefixes []uint64 // the bounds' next 8 bytes, padded for a search with no branches
+	// The span of the prefixes is cut into equal cells, so that only one is searched.
+	least, span uint64
+	shift       uint
+	before      [1 << cellBits]uint32 // how many prefixes lie in earlier cells
+	firstStep   int                   // of a search that covers the fullest cell
 }
+
+const cellBits = 12
 
 // NewRanges returns the ranges between some bounds, which are in order.
 func NewRanges(bounds [][]byte) *Ranges {
-	r := &Ranges{bounds: bounds, prefixes: slices.Repeat([]uint64{math.MaxUint64}, 1<<bits.Len(uint(len(bounds)))-1)}
-	if len(bounds) > 0 {
-		first, last := bounds[0], bounds[len(bounds)-1]
-		for n := 0; n < min(len(first), len(last)) && first[n] == last[n]; n++ {
-			r.common = first[:n+1]
-		}
+	r := &Ranges{bounds: bounds}
+	if len(bounds) == 0 {
+		return r
 	}
-	for i, bound := range bounds {
-		r.prefixes[i] = prefixOf(bound[len(r.common):])
+	first, last := bounds[0], bounds[len(bounds)-1]
+	for n := 0; n < min(len(first), len(last)) && first[n] == last[n]; n++ {
+		r.common = first[:n+1]
 	}
+	r.least = prefixOf(first[len(r.common):])
+	r.span = prefixOf(last[len(r.common):]) - r.least
+	r.shift = uint(max(bits.Len64(r.span)-cellBits, 0))
+	for _, bound := range bounds {
+		prefix := prefixOf(bound[len(r.common):])
+		r.prefixes = append(r.prefixes, prefix)
+		r.before[r.cell(prefix)]++
+	}
+	r.firstStep = 1 << (bits.Len32(slices.Max(r.before[:])) - 1)
+	var passed uint32
+	for cell, count := range r.before {
+		r.before[cell], passed = passed, passed+count
+	}
+	r.prefixes = append(r.prefixes, slices.Repeat([]uint64{math.MaxUint64}, 2*r.firstStep)...)
 	return r
+}
+
+func (r *Ranges) cell(prefix uint64) uint64 {
+	return min(prefix-min(prefix, r.least), r.span) >> (r.shift & 63) % (1 << cellBits)
 }
 
 // Bucket returns how many bounds are at or below key.
@@ -93,8 +115,9 @@ func (r *Ranges) Bucket(key []byte) int {
 	if len(r.common) > 0 && !bytes.HasPrefix(key, r.common) {
 		return len(r.bounds) * max(bytes.Compare(key, r.common), 0)
 	}
-	prefix, below := prefixOf(key[len(r.common):]), 0
-	for step := (len(r.prefixes) + 1) / 2; step > 0; step /= 2 {
+	prefix := prefixOf(key[len(r.common):])
+	below := int(r.before[r.cell(prefix)])
+	for step := r.firstStep; step > 0; step /= 2 {
 		_, less := bits.Sub64(r.prefixes[below+step-1], prefix, 0)
 		below += step & -int(less)
 	}

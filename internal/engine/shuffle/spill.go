@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -15,6 +16,8 @@ const (
 	compressAfterBytes = 2 << 30
 	// After a frame that did not shrink by a quarter, skippedFrames go as they are.
 	skippedFrames = 64
+	// Writes of batchBytes, each aligned, let the kernel cache them in large pages.
+	batchBytes = 512 << 10
 )
 
 // Compression is the user's choice of whether to compress shuffle data.
@@ -59,6 +62,7 @@ func checksum(data []byte) uint32 { return crc32.ChecksumIEEE(data) }
 type spillFile struct {
 	store  *Store
 	file   *os.File
+	batch  *bufio.Writer // nil if all is in the file
 	size   int64
 	packer Packer
 }
@@ -85,7 +89,10 @@ func (s *spillFile) write(f Frame) (extent, error) {
 	if s.store.Compression.Wanted(s.store.spilledBytes.Load() > compressAfterBytes) {
 		data, packed = s.packer.Pack(f)
 	}
-	if _, err := s.file.WriteAt(data, s.size); err != nil {
+	if s.batch == nil {
+		s.batch = bufio.NewWriterSize(s.file, batchBytes)
+	}
+	if _, err := s.batch.Write(data); err != nil {
 		return extent{}, fmt.Errorf("spill to disk: %w", err)
 	}
 	written := extent{s.size, int32(len(data)), checksum(data)}
@@ -97,10 +104,27 @@ func (s *spillFile) write(f Frame) (extent, error) {
 	return written, nil
 }
 
+// flush puts all that was written in the file. It may then be read concurrently.
+func (s *spillFile) flush() error {
+	if s.batch == nil {
+		return nil
+	}
+	if err := s.batch.Flush(); err != nil {
+		return fmt.Errorf("spill to disk: %w", err)
+	}
+	s.batch = nil
+	return nil
+}
+
 var errChecksum = errors.New("checksum mismatch")
 
 func (s *spillFile) read(e extent) (Frame, error) {
 	f := make(Frame, max(e.length, -e.length))
+	if s.batch != nil && e.offset+int64(len(f)) > s.size-int64(s.batch.Buffered()) {
+		if err := s.flush(); err != nil {
+			return nil, err
+		}
+	}
 	_, err := s.file.ReadAt(f, e.offset)
 	switch {
 	case err != nil:
@@ -126,7 +150,7 @@ func (s *spillFile) close() {
 // reset gives up the file's contents, so that it can be written afresh.
 func (s *spillFile) reset() {
 	s.close()
-	s.file, s.size = nil, 0
+	s.file, s.batch, s.size = nil, nil, 0
 }
 
 // A Spool holds any number of values within a memory budget, to be read many times.

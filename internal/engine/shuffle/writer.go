@@ -149,6 +149,9 @@ func (w *Writer) Commit(attempt int) (Summary, error) {
 			w.summary.HotKey, w.summary.HotBytes = b.leader, b.leadBytes
 		}
 	}
+	if err := out.spill.flush(); err != nil {
+		return Summary{}, err
+	}
 	w.summary.SpilledBytes, out.spill.packer = out.spill.size, Packer{}
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
