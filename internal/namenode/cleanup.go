@@ -3,16 +3,12 @@ package namenode
 import (
 	"context"
 	"errors"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
-	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
 	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
-	"github.com/howdah-dev/howdah/internal/proto/workerpb"
 )
 
 // What happens to deleted files: they can be restored for a while; then their
@@ -22,8 +18,6 @@ const (
 	deletedPerPage = 1000
 	// A truncation has this long to use the block that it reserved.
 	reservationTime = time.Hour
-	// Reports that arrive this soon after space was given back do not count, which paces early purges.
-	reportLag = time.Second
 )
 
 func (n *NameNode) ListDeleted(ctx context.Context, r *undeletepb.ListDeletedRequest) (*undeletepb.ListDeletedResponse, error) {
@@ -65,52 +59,6 @@ func (n *NameNode) sweep() error {
 		return err
 	}
 	return errors.Join(n.sweepQueue(forSpace), n.sweepQueue(garbage))
-}
-
-// sweepForSpace returns the sweep of the oldest deletions that disks need, or
-// nil. It waits until their reports show the effect of all that was given up.
-func (n *NameNode) sweepForSpace() (s *pb.Sweep, err error) {
-	now, wanted := time.Now(), n.workers.wantedBytes.Swap(0)
-	err = n.inspect(func(v namespace.View) {
-		var needed int64
-		for _, w := range n.roster.All() {
-			short := workerpb.Shortfall(w.Report, wanted)
-			if short == 0 || n.roster.Health(w, now) != blocks.Live {
-				continue
-			}
-			if n.isFreeing(v, w) {
-				return
-			}
-			needed += short
-		}
-		if deleted := v.Counters().DeletedSpace; needed > 0 && deleted > 0 {
-			s = &pb.Sweep{Queue: pb.Sweep_DELETED, BeforeMs: math.MaxInt64, KeepBytes: max(0, deleted-needed)}
-			n.log.Info("disks are nearly full, so the oldest deleted files are purged early", "bytes", min(needed, deleted))
-			n.workers.freedAt.Store(now.UnixNano())
-		}
-	})
-	return s, err
-}
-
-// isFreeing reports whether a worker may have more room soon than it last said.
-func (n *NameNode) isFreeing(v namespace.View, w *blocks.Worker) bool {
-	return len(v.ToDelete(w.Number, 0, 1)) > 0 || n.burials.outdate(w) || w.Heard.Add(-reportLag).UnixNano() < n.workers.freedAt.Load()
-}
-
-// mayMakeRoom reports whether a block that fits nowhere is worth a wait. One
-// that no purge could make room for must not cost anyone their deleted files.
-func (n *NameNode) mayMakeRoom(blockBytes int64) (may bool, err error) {
-	now := time.Now()
-	err = n.inspect(func(v namespace.View) {
-		deleted, sweeping := v.Counters().DeletedSpace, v.NeedsSweep(&pb.Sweep{Queue: pb.Sweep_GARBAGE})
-		may = slices.ContainsFunc(n.roster.All(), func(w *blocks.Worker) bool {
-			freeing := sweeping || n.isFreeing(v, w)
-			return n.roster.Health(w, now) == blocks.Live && slices.ContainsFunc(w.Report, func(d *workerpb.Disk) bool {
-				return !d.Failed && d.FreeBytes+d.UsedBytes >= blockBytes && (freeing || d.FreeBytes+deleted >= blockBytes)
-			})
-		})
-	})
-	return may, err
 }
 
 // sweepQueue takes steps until the queue is empty. Each is one command among

@@ -3,6 +3,7 @@ package namenode
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/namenode/blocks"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
@@ -36,10 +37,11 @@ func TestWorkerWithANewDiskDoesNotSpeakForOneThatIsDown(t *testing.T) {
 
 func TestReportFromBeforeADeletionIsOutdatedHoweverLateItArrives(t *testing.T) {
 	const last = 1 << 50
-	var b burials
-	b.tickets.Store(uint32(1), uint64(last))
+	deletion := freeing{ticket: last}
 	for ticket, want := range map[uint64]bool{last - 2: true, last - 1: true, last: false, last + 1: false, 1 << 40: false, 1 << 60: false} {
-		if got := b.outdate(workerWith(&workerpb.Disk{Ticket: ticket})); got != want {
+		w := workerWith(&workerpb.Disk{Ticket: ticket})
+		w.Heard = time.Now()
+		if got := !deletion.shownBy(w); got != want {
 			t.Errorf("a report with ticket %d after a deletion that gave %d: outdated is %v", ticket, last, got)
 		}
 	}

@@ -69,6 +69,7 @@ type NameNode struct {
 
 	repairs  repairs
 	burials  burials
+	shortage shortage // belongs to the sweep
 	balancer balancer
 	census   census
 

@@ -2,6 +2,7 @@ package namenode_test
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -82,6 +83,29 @@ func TestOldestDeletedFilesGiveWayToAWrite(t *testing.T) {
 	s.expect("/a", newest)
 	s.expect("/kept", kept)
 	s.expect("/new", written)
+}
+
+func TestSteadyDeletionsDoNotPutOffAnEarlyPurge(t *testing.T) {
+	s := startSmall(t)
+	for _, path := range []string{"/oldest", "/newer"} {
+		s.put(path, 4<<20)
+		s.must(s.client.Remove(t.Context(), path))
+	}
+	churn := func() {
+		s.must(s.write("/churn", 1, 1<<20))
+		s.must(s.client.Remove(t.Context(), "/churn"))
+		_, err := s.client.PurgeDeleted(t.Context(), "/churn")
+		s.must(err)
+	}
+	for i := range 7 { // the last of these takes the disk below its watermark
+		churn()
+		s.put(fmt.Sprint("/kept/", i), 1<<20)
+	}
+	s.eventually("the oldest deleted file is purged", func() bool {
+		churn()
+		return len(s.blockFiles("*")) == 4+7
+	})
+	s.expectRestorable("/newer")
 }
 
 func TestFullDiskFailsTheWriteAndHarmsNothing(t *testing.T) {

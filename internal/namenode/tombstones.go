@@ -1,7 +1,6 @@
 package namenode
 
 import (
-	"math"
 	"sync"
 	"time"
 
@@ -23,6 +22,7 @@ type burials struct {
 	turns   *semaphore.Weighted
 	running sync.Map // by worker's number
 	tickets sync.Map // likewise; see DeleteReplicasRequest
+	cleared sync.Map // likewise; when the last pass began that has reached the end of its tombstones
 }
 
 // ticket returns the one that a worker last gave, or 0.
@@ -32,13 +32,11 @@ func (b *burials) ticket(worker uint32) uint64 {
 	return ticket
 }
 
-// outdate reports whether a worker has deleted replicas since it measured its disks.
-func (b *burials) outdate(w *blocks.Worker) bool {
-	if len(w.Report) == 0 {
-		return false
-	}
-	since := b.ticket(w.Number) - w.Report[0].Ticket
-	return since > 0 && since <= math.MaxUint32 // further apart, they are of two runs of the worker
+// clearedSince reports whether a worker is known to have had all the tombstones that were logged before a time.
+func (b *burials) clearedSince(worker uint32, since time.Time) bool {
+	known, _ := b.cleared.Load(worker)
+	cleared, _ := known.(time.Time)
+	return cleared.After(since)
 }
 
 // deleteReplicas has each worker that is present sent its tombstones. A slow one holds up no other.
@@ -64,12 +62,13 @@ func (n *NameNode) deleteReplicas() error {
 	return err
 }
 
+// deleteOn makes one pass over a worker's tombstones.
 func (n *NameNode) deleteOn(worker uint32) error {
 	if err := n.burials.turns.Acquire(n.ctx, 1); err != nil {
 		return err
 	}
 	defer n.burials.turns.Release(1)
-	for after := uint64(0); n.safe.allowsCleanUp(); {
+	for after, began := uint64(0), time.Now(); n.safe.allowsCleanUp(); {
 		ticket := n.burials.ticket(worker)
 		var burial *blocks.Burial
 		if err := n.inspect(func(v namespace.View) { burial = n.roster.Burial(v, worker, after, time.Now()) }); err != nil || burial == nil {
@@ -88,6 +87,10 @@ func (n *NameNode) deleteOn(worker uint32) error {
 		}
 		if after = burial.Forget.Blocks[len(burial.Forget.Blocks)-1]; burial.Spared {
 			n.toReconcile.add(uint64(worker))
+		}
+		if burial.Last {
+			n.burials.cleared.Store(worker, began)
+			break
 		}
 	}
 	return nil

@@ -23,6 +23,7 @@ type Burial struct {
 	Forget *pb.ForgetTombstones
 	// Spared says that the worker keeps replicas which the record has given up, and must be reconciled.
 	Spared bool
+	Last   bool // no tombstone comes after these
 }
 
 // Burial returns the tombstones that come after a block id, or nil if there are none.
@@ -31,7 +32,9 @@ type Burial struct {
 // logged. Its replica may then be the last, and is spared.
 func (r *Roster) Burial(v namespace.View, worker uint32, after uint64, now time.Time) *Burial {
 	burial := &Burial{Forget: &pb.ForgetTombstones{Worker: worker}}
-	for _, t := range v.ToDelete(worker, after, tombstonesPerCall) {
+	tombstones := v.ToDelete(worker, after, tombstonesPerCall+1)
+	burial.Last = len(tombstones) <= tombstonesPerCall
+	for _, t := range tombstones[:min(len(tombstones), tombstonesPerCall)] {
 		burial.Forget.Blocks = append(burial.Forget.Blocks, t.Block)
 		if b := v.Block(t.Block); b != nil && b.File == 0 && t.Stamp >= b.Stamp && !r.hasPresentReplica(b, now) {
 			burial.Spared = true
