@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log"
+	"path"
 	"slices"
 	"syscall"
 	"time"
@@ -34,12 +35,17 @@ type repairOutcome struct {
 }
 
 // locations are blocks, by id.
-type locations map[uint64]*hdfspb.LocatedBlock
+type locations map[uint64]fileBlock
+
+type fileBlock struct {
+	*hdfspb.LocatedBlock
+	file string
+}
 
 // count returns how many of the blocks are such.
 func (ls locations) count(such func(*hdfspb.LocatedBlock) bool) (n int) {
 	for _, block := range ls {
-		if such(block) {
+		if such(block.LocatedBlock) {
 			n++
 		}
 	}
@@ -63,7 +69,7 @@ func (w *repairWatch) locate(folders ...string) (locations, error) {
 		}
 		for _, file := range listing.DirList.PartialListing {
 			for _, block := range file.Locations.GetBlocks() {
-				found[block.B.GetBlockId()] = block
+				found[block.B.GetBlockId()] = fileBlock{block, path.Join(folder, string(file.Path))}
 			}
 		}
 	}
@@ -142,19 +148,31 @@ func (w *repairWatch) checkCopies(before, after locations) (copies int, err erro
 	workers := &transfer.Client{Name: "bench", Timeout: time.Minute}
 	defer workers.Close()
 	for id, block := range after {
-		isNew := func(node *hdfspb.DatanodeInfo) bool { return !isOn(node.Id.GetDatanodeUuid())(before[id]) }
+		isNew := func(node *hdfspb.DatanodeInfo) bool { return !isOn(node.Id.GetDatanodeUuid())(before[id].LocatedBlock) }
 		copied := slices.IndexFunc(block.Locs, isNew)
 		if copied < 0 {
 			continue
 		}
-		got, err := w.digest(workers, block.Locs[copied], block)
-		want, oldErr := w.digest(workers, block.Locs[(copied+1)%len(block.Locs)], block)
-		if err != nil || oldErr != nil || got != want {
-			return 0, fmt.Errorf("the new replica of block %d: %w", id, cmp.Or(err, oldErr, errWrongAnswer))
+		if err := w.compare(workers, block, block.Locs[copied], block.Locs[(copied+1)%len(block.Locs)]); err != nil {
+			return 0, fmt.Errorf("the new replica of block %d: %w", id, err)
 		}
 		copies++
 	}
 	return copies, nil
+}
+
+// compare locates the block again, since a listing has no tokens.
+func (w *repairWatch) compare(workers *transfer.Client, block fileBlock, one, other *hdfspb.DatanodeInfo) error {
+	found, err := w.master.GetBlockLocations(w.ctx, &hdfspb.GetBlockLocationsRequest{Src: &block.file, Offset: block.Offset, Length: new(uint64(1))})
+	if err != nil || len(found.Locations.GetBlocks()) != 1 {
+		return cmp.Or(err, errWrongAnswer)
+	}
+	got, err := w.digest(workers, one, found.Locations.Blocks[0])
+	want, otherErr := w.digest(workers, other, found.Locations.Blocks[0])
+	if err = cmp.Or(err, otherErr); err == nil && got != want {
+		return errWrongAnswer
+	}
+	return err
 }
 
 func (w *repairWatch) digest(workers *transfer.Client, node *hdfspb.DatanodeInfo, block *hdfspb.LocatedBlock) (uint64, error) {
