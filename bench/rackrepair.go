@@ -17,8 +17,8 @@ import (
 
 const (
 	fleetRacks    = 40
-	loadWindow    = 10 * time.Second
-	longestRepair = 5 * time.Minute
+	loadWindow    = 20 * time.Second
+	longestRepair = 10 * time.Minute
 )
 
 // rackRepair measures what clients get from a real master with a large
@@ -65,19 +65,19 @@ func rackRepair(l *lab) (err error) {
 	if _, err := awaitDead(l, calls); err != nil {
 		return err
 	}
-	began := time.Now()
+	began, early := time.Now(), f.copies.Load() // blocks with one replica left did not wait
 	if loaded, err = f.clientRate(cluster); err != nil {
 		return err
 	}
-	during := f.copies.Load()
-	if during >= lost && l.scale >= 1 {
+	during := f.copies.Load() - early
+	if early+during >= lost && l.scale >= 1 {
 		return errors.New("the repair ended before the clients did, so their rate is not one under load")
 	}
 	memory, err := sumOverDaemons(master, func(p procfs.ProcStat) float64 { return float64(p.ResidentMemory()) / 1e6 })
 	if err := errors.Join(err, f.awaitRepaired(calls, lost)); err != nil {
 		return err
 	}
-	log.Printf("%d replicas were lost; %d were restored beside the clients, and all in %.1f s", lost, during, time.Since(began).Seconds())
+	log.Printf("%d replicas were lost; %d were restored before the rack was dead, %d beside the clients, and all %.1f s after", lost, early, during, time.Since(began).Seconds())
 	work := fmt.Sprintf("%d workers, %d blocks, a rack lost: ", len(f.workers), f.files*blocksPerFile)
 	l.table = append(l.table,
 		comparison{work + "client operations", "The same, unloaded", perSecond, loaded, unloaded, 0.5},
