@@ -103,7 +103,7 @@ func timeDuckDBProcess(l *lab, w workload) (float64, error) {
 	}))
 }
 
-// timeResident times jobs in a Python program that has run the same job three times already.
+// timeResident times jobs in a Python program that has run the same job three times already, or for 30 seconds.
 func timeResident(script string) func(*lab, workload) (float64, error) {
 	return func(l *lab, w workload) (took float64, err error) {
 		program, err := startResident(l.python.Command(l.ctx, script))
@@ -111,7 +111,7 @@ func timeResident(script string) func(*lab, workload) (float64, error) {
 			return 0, err
 		}
 		trial := l.localTrial(w, func(out string) error { return program.do(w.name, w.input, out) })
-		for i := 0; i < 3 && err == nil; i++ {
+		for i, began := 0, time.Now(); i < 3 && time.Since(began) < 30*time.Second && err == nil; i++ {
 			_, err = trial()
 		}
 		if err == nil {

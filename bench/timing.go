@@ -9,16 +9,19 @@ import (
 )
 
 // typical repeats a trial, which returns the seconds it took, and returns the
-// lower median. A slow system runs twice, and so gets its better time.
+// lower median. A slow system runs twice, and so gets its better time, unless one
+// run is so long that warming up is no part of it.
 func typical(name string, trial func() (float64, error)) (float64, error) {
-	const fewest, most, enough = 2, 9, 10 * time.Second
+	const fewest, most, enough, longRun = 2, 9, 10 * time.Second, 40 * time.Second
 	var times []float64
 	for began := time.Now(); len(times) < fewest || len(times) < most && time.Since(began) < enough; {
 		took, err := trial()
 		if err != nil {
 			return 0, err
 		}
-		times = append(times, took)
+		if times = append(times, took); took > longRun.Seconds() {
+			break
+		}
 	}
 	log.Printf("%s: %.3f s", name, times)
 	slices.Sort(times)
