@@ -185,7 +185,7 @@ func (n *nemesis) fill(nodes ...*harness.Node) {
 // flipBits damages one worker's replicas and their checksums. A block must have
 // other replicas for that to be fair, so it first waits until every block has.
 func (n *nemesis) flipBits() {
-	check(n.t, n.awaitHealthy(3*time.Minute))
+	check(n.t, awaitHealthy(n.t, n.fleet))
 	worker := n.workers(1)[0]
 	var files []string
 	_ = filepath.WalkDir(worker.Path(filepath.Join(worker.Dir, "data")), func(path string, entry fs.DirEntry, err error) error {
@@ -226,5 +226,5 @@ func (n *nemesis) flipBit(path string) error {
 func (n *nemesis) awaitScan() {
 	n.flipped = false
 	time.Sleep(10 * time.Second)
-	check(n.t, n.awaitHealthy(3*time.Minute))
+	check(n.t, awaitHealthy(n.t, n.fleet))
 }

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	jobInput    = "/jobs/words"
 	jobWords    = 500
 	jobPause    = 2 * time.Second
 	jobPatience = 3 * time.Minute
@@ -24,11 +23,14 @@ const (
 // under faults; one that says that it has succeeded must be right.
 type jobs struct {
 	howdah string
+	dir    string
 	report *report
 	files  client
 	want   []string
 	runs   int
 }
+
+func (j *jobs) input() string { return j.dir + "/words" }
 
 func (j *jobs) prepare() error {
 	var text bytes.Buffer
@@ -44,7 +46,7 @@ func (j *jobs) prepare() error {
 		j.want = append(j.want, fmt.Sprint(word, "\t", counts[word]))
 	}
 	slices.Sort(j.want)
-	if err := j.files.create(jobInput, blockBytes); err != nil {
+	if err := j.files.create(j.input(), blockBytes); err != nil {
 		return err
 	}
 	if err := errors.Join(j.files.write(text.Bytes()), j.files.close()); err != nil {
@@ -64,10 +66,10 @@ func (j *jobs) work(running context.Context) {
 
 func (j *jobs) run() error {
 	j.runs++
-	out := fmt.Sprint("/jobs/out-", j.runs)
+	out := fmt.Sprint(j.dir, "/out-", j.runs)
 	ctx, cancel := context.WithTimeout(background, jobPatience)
 	defer cancel()
-	if said, err := exec.CommandContext(ctx, j.howdah, "example", "wordcount", jobInput, out).CombinedOutput(); err != nil {
+	if said, err := exec.CommandContext(ctx, j.howdah, "example", "wordcount", j.input(), out).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, said)
 	}
 	var lines []string

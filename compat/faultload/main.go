@@ -2,7 +2,7 @@
 // through the Go and the Java client until its input ends, then checks all that
 // it was promised, and prints a report in JSON.
 //
-//	faultload SEED HOWDAH JAVA_COMMAND...
+//	faultload SEED FOLDER HOWDAH JAVA_COMMAND...
 //
 // A call may fail while the cluster is under faults. What it may never do is
 // give an answer that no order of the calls explains, or bytes that were not written.
@@ -58,10 +58,11 @@ func main() {
 	log.SetFlags(log.Ltime | log.Lmicroseconds)
 	seed, err := strconv.ParseUint(os.Args[1], 10, 64)
 	must(err)
-	jvm, err := startJava(os.Args[3:])
+	jvm, err := startJava(os.Args[4:])
 	must(err)
 	r := &report{Counts: map[string]int64{}}
-	names, jobs := newHistory(r), &jobs{howdah: os.Args[2], report: r, files: newGoClient()}
+	root := os.Args[2]
+	names, jobs := newHistory(r, root+"/names"), &jobs{howdah: os.Args[3], dir: root + "/jobs", report: r, files: newGoClient()}
 	must(jobs.prepare())
 
 	running, stop := context.WithCancel(context.Background())
@@ -72,7 +73,7 @@ func main() {
 			c := open()
 			working.Go(func() { names.work(running, c, random(stream)) })
 		}
-		w := &writer{client: open(), report: r, random: random(2), dir: fmt.Sprint("/data/", i)}
+		w := &writer{client: open(), report: r, random: random(2), dir: fmt.Sprint(root, "/data/", i)}
 		working.Go(func() { w.work(running) })
 	}
 	working.Go(func() { jobs.work(running) })

@@ -69,6 +69,7 @@ var model = porcupine.Model{
 
 type history struct {
 	report *report
+	dir    string
 	began  time.Time
 	files  atomic.Int64
 	doubts atomic.Int64
@@ -77,8 +78,8 @@ type history struct {
 	folders map[string][]porcupine.Operation
 }
 
-func newHistory(r *report) *history {
-	return &history{report: r, began: time.Now(), folders: map[string][]porcupine.Operation{}}
+func newHistory(r *report, dir string) *history {
+	return &history{report: r, dir: dir, began: time.Now(), folders: map[string][]porcupine.Operation{}}
 }
 
 func (h *history) work(running context.Context, c client, random *rand.Rand) {
@@ -86,7 +87,7 @@ func (h *history) work(running context.Context, c client, random *rand.Rand) {
 	for pause(running, random, namePause) {
 		from := random.IntN(folderNames)
 		next := call{kind: kinds[random.IntN(len(kinds))], from: from, to: (from + 1 + random.IntN(folderNames-1)) % folderNames}
-		if err := h.do(c, fmt.Sprint("/names/", int64(time.Since(h.began)/folderLife)+h.doubts.Load()), next); err != nil {
+		if err := h.do(c, fmt.Sprint(h.dir, "/", int64(time.Since(h.began)/folderLife)+h.doubts.Load()), next); err != nil {
 			h.doubts.Add(1)
 			pause(running, random, time.Second)
 		}

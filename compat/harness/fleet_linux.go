@@ -113,6 +113,18 @@ func (f *Fleet) NewNode(role, host string) *Node {
 	return node
 }
 
+// Drop forgets a node that has left the cluster.
+func (f *Fleet) Drop(node *Node) {
+	isIt := func(other *Node) bool { return other == node }
+	f.Masters, f.Workers = slices.DeleteFunc(f.Masters, isIt), slices.DeleteFunc(f.Workers, isIt)
+}
+
+// Install replaces the program for every process that starts from now on.
+func (f *Fleet) Install(h Howdah) { f.howdah = h }
+
+// Program returns the one that is installed.
+func (f *Fleet) Program() Howdah { return f.howdah }
+
 // Nodes returns the masters and then the workers.
 func (f *Fleet) Nodes() []*Node { return slices.Concat(f.Masters, f.Workers) }
 
