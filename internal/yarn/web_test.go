@@ -113,6 +113,11 @@ func TestProxy(t *testing.T) {
 			http.Redirect(w, r, "http://"+r.Host+"/jobs/?page=1", http.StatusFound)
 			return
 		}
+		if to := r.URL.Query().Get("to"); to != "" {
+			w.Header().Set("Location", to)
+			w.WriteHeader(http.StatusFound)
+			return
+		}
 		fmt.Fprintln(w, r.URL.RequestURI(), r.Header)
 	}))
 	defer page.Close()
@@ -134,6 +139,19 @@ func TestProxy(t *testing.T) {
 	if seen, _ := fetch(t, "GET", proxied+"a%2Fb?x=1&user.name=ann", "", private, 200, "/a%2Fb?x=1", "proxy-user=ann"); strings.Contains(seen, "swordfish") {
 		t.Errorf("the application got %s", seen)
 	}
+	if _, header := fetch(t, "GET", proxied+"jobs", "", nil, 200); strings.Contains(header.Get("Content-Security-Policy"), "sandbox") {
+		t.Errorf("its own user got %v", header)
+	}
+	_, header = fetch(t, "GET", proxied+"jobs?user.name=ann", "", nil, 200)
+	if policy := header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "sandbox ") || strings.Contains(policy, "script") || !strings.Contains(policy, "img-src "+proxied+" ") {
+		t.Errorf("another user got the policy %q", policy)
+	}
+	fetch(t, "GET", proxied+"?user.name=ann", "", nil, 302)
+	for _, elsewhere := range []string{"http://" + conf.ProxyAddress.Get(c.conf) + "/proxy/application_1_0002/", "/%252e%252e/application_1_0002/"} {
+		fetch(t, "GET", proxied+"jobs?user.name=ann&to="+elsewhere, "", nil, 403, "open that yourself")
+	}
+	// What a script of the proxy's origin could send to the REST API.
+	fetch(t, "GET", "http://"+conf.YARNWebAddress.Get(c.conf)+"/ws/v1/cluster/apps", "", http.Header{"Origin": {"http://" + conf.ProxyAddress.Get(c.conf)}}, 403, "another site")
 	fetch(t, "GET", proxied+"?delegation=swordfish", "", nil, 400, "could read a token")
 	// The proxy runs as the cluster's owner, and must not lend that to an application that names one of our own pages.
 	fetch(t, "GET", serve(conf.YARNWebAddress.Get(c.conf)+"/ws/v1/cluster/apps"), "", nil, 403, "a proxy sent this request")

@@ -56,7 +56,13 @@ func Proxy(config Config, own netip.Addr) http.Handler {
 			return
 		}
 		base := yarn.ProxyPath(yarn.ApplicationIDFrom(app.ApplicationId))
+		viewer := ipc.CallFrom(r.Context()).User
+		foreign := viewer != app.GetUser()
 		if hasEnded(app) { // its page is now a history server's, which the browser may visit itself
+			if foreign && sharesPort(page, in) {
+				writeError(w, leadsElsewhere(page.String()))
+				return
+			}
 			http.Redirect(w, in, page.String(), http.StatusFound)
 			return
 		}
@@ -67,12 +73,17 @@ func Proxy(config Config, own netip.Addr) http.Handler {
 		}
 		proxy := &httputil.ReverseProxy{
 			Transport: transport(own, hidden),
-			Rewrite:   func(p *httputil.ProxyRequest) { rewrite(p, page, ipc.CallFrom(r.Context()).User) },
+			Rewrite:   func(p *httputil.ProxyRequest) { rewrite(p, page, viewer) },
 			ModifyResponse: func(response *http.Response) error {
 				response.Header, response.Trailer = only(responseHeaders, response.Header), nil
 				if to, err := response.Location(); err == nil && to.Host == page.Host {
 					response.Header.Set("Location", base+strings.TrimPrefix(to.RequestURI(), base))
 				}
+				if foreign {
+					return confine(response.Header, in, base+"/")
+				}
+				// Or another application's page could frame this one, and trick its user into a click.
+				response.Header.Add(policyHeader, "frame-ancestors 'none'")
 				return nil
 			},
 			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
