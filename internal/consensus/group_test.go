@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,8 +13,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/kv"
+	pb "github.com/howdah-dev/howdah/internal/proto/consensuspb"
 )
 
 // counter counts the commands that succeed.
@@ -207,4 +210,19 @@ func FuzzParseLog(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The advice for damage, to move the folder away, would here throw good data out.
+func TestNewerFormatsAreRefusedAndNotCalledDamage(t *testing.T) {
+	log := sampleLog(t)
+	log[len(logMagic)+1] = logVersion + 1
+	_, logErr := parseLog(log)
+	group, err := proto.Marshal(&pb.Group{Format: Format + 1})
+	check(t, err)
+	_, groupErr := parseGroup(group)
+	for _, err := range []error{logErr, groupErr} {
+		if text := new(folder).damaged(err).Error(); !strings.HasSuffix(text, "run a newer Howdah") {
+			t.Errorf("the refusal says: %s", text)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"net"
 	"testing"
@@ -72,5 +73,42 @@ func TestEncryptionNeedsTheSameSecret(t *testing.T) {
 		if err := <-served; (err == nil) != (test.want == nil) {
 			t.Errorf("the listener got %v, and the dialler %v", err, test.want)
 		}
+	}
+}
+
+// tapped keeps what is written to a connection.
+type tapped struct {
+	net.Conn
+	sent bytes.Buffer
+}
+
+func (c *tapped) Write(p []byte) (int, error) {
+	c.sent.Write(p)
+	return c.Conn.Write(p)
+}
+
+func TestWhatCrossesANetworkCannotBeRead(t *testing.T) {
+	secret, record := NewSecret(), []byte("a record of the shuffle")
+	afar := &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 1} // never dialled
+	near, far := net.Pipe()
+	defer near.Close()
+	received := make(chan []byte, 1)
+	go func() {
+		defer close(received)
+		if c, err := secret.handshake(far, afar, asListener, asDialler); err == nil {
+			message, _ := c.ReceiveBytes()
+			received <- message
+		}
+	}()
+	tap := &tapped{Conn: near}
+	c, err := secret.handshake(tap, afar, asDialler, asListener)
+	if err == nil {
+		err = c.SendBytes(record)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := <-received; !bytes.Equal(got, record) || bytes.Contains(tap.sent.Bytes(), record) {
+		t.Errorf("%q arrived, and the network carried %q", got, &tap.sent)
 	}
 }
