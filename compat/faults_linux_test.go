@@ -57,4 +57,3 @@ func TestFaults(t *testing.T) {
 	n.checkAlive()
 	check(t, awaitHealthy(t, fleet))
 }
-

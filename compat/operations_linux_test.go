@@ -39,7 +39,7 @@ func TestOperationsUnderLoad(t *testing.T) {
 	}
 	o := &operator{t: t, Fleet: deploy(t, first, harness.Plan{
 		Masters: 3, Workers: 4, Racks: 2, DiskBytes: operationsDiskBytes, SpareHosts: []string{"master4", "worker5"},
-		Settings: []string{"yarn.nodemanager.resource.cpu-vcores=1"},
+		Settings: []string{"dfs.blocksize=4m", "yarn.nodemanager.resource.cpu-vcores=1"},
 	})}
 	o.storeKeptFiles()
 
@@ -114,7 +114,7 @@ func (o *operator) storeKeptFiles() {
 		check(o.t, err)
 		check(o.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%03d", i)), data, 0o644))
 	}
-	o.run("fs", "-D", "dfs.blocksize=4m", "-put", dir, keptFolder)
+	o.run("fs", "-put", dir, keptFolder)
 	check(o.t, os.RemoveAll(dir))
 	o.keptDigest, o.keptChecksums = fmt.Sprintf("%x", hash.Sum(nil)), o.run("fs", "-checksum", keptFolder+"/*")
 }

@@ -16,6 +16,9 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/compat/harness"
+	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/mapreducepb"
+	"github.com/howdah-dev/howdah/internal/yarn"
 )
 
 // A guarded cluster is on a network, and has the users ann and bob.
@@ -31,6 +34,7 @@ func startGuarded(t *testing.T, settings ...string) guarded {
 	t.Helper()
 	check(t, os.Chmod(binDir, 0o755)) // workers start the binary again as other users
 	fleet := deployHowdah(t, harness.Plan{Masters: 1, Workers: 2, SpareHosts: []string{"kdc", "stranger"}, Settings: append(settings,
+		"howdah.mapreduce.master.hosts=10.77.0.1,10.77.0.4/30", // all but the KDC and the stranger
 		"dfs.replication=2", "yarn.nodemanager.resource.memory-mb=6144", "yarn.nodemanager.resource.cpu-vcores=4")})
 	g := guarded{T: t, Fleet: fleet}
 	passwd, err := os.ReadFile("/etc/passwd")
@@ -182,6 +186,7 @@ func TestTokensOnANetwork(t *testing.T) {
 	ann.prints(`"owner":"ann"`, `curl -sSf --cacert $HADOOP_CONF_DIR/ca.pem -K <(echo "oauth2-bearer $(howdah token print)") "https://$1:9870/webhdfs/v1/user/ann?op=LISTSTATUS"`, g.Masters[0].IP)
 	ann.run(`howdah fs -cat go >data; apache -cat webhdfs://$1:9870/user/ann/go | cmp - data`, g.Masters[0].IP)
 	ann.prints("dosa", "howdah example orders 1000 orders.csv; howdah example item-revenue orders.csv out; howdah fs -cat 'out/part-*'")
+	g.expectWorkersConfined()
 	nobody.isRefused("howdah token create", "apache -ls /")
 	nobody.isRefused("howdah token create", "HADOOP_USER_NAME=root howdah fs -ls /")
 	g.expectClosedToStrangers(ann, "/user/ann/go")
@@ -191,6 +196,21 @@ func TestTokensOnANetwork(t *testing.T) {
 	g.operate("token", "revoke", "1")
 	ann.isRefused("token 1 of ann was revoked", "apache -ls /")
 	expectText(t, g.operate("token", "list"), "revoked")
+}
+
+// expectWorkersConfined runs commands in a worker's folder, which shows its certificate, after Ann's job has ended.
+func (g guarded) expectWorkersConfined() {
+	g.await("the job's logs", func() *exec.Cmd { return g.Operator(g.Context(), "fs", "-find", "/tmp/logs/ann", "-name", "10.*[0-9]") })
+	for _, line := range []string{
+		"ann fs -cat /user/ann/go", "ann fs -touchz /user/ann/planted", "ann fs -cat /tmp/logs/ann/*/*/*/*", "ann app -list",
+		"root fs -ls /", "root fs -chmod 777 /user/ann", "root fsck /", "root dfsadmin -safemode enter", "root decommission " + g.Workers[1].IP,
+		"root haadmin -transitionToStandby master-1", "root rmadmin -refreshQueues", "root token list", "root token revoke 1", "root token rotate-block-key",
+	} {
+		words := strings.Fields(line)
+		command := g.Workers[0].Howdah(g.Context(), words[1:]...)
+		command.Env = append(command.Env, "HADOOP_USER_NAME="+words[0])
+		expectRefusal(g.T, "is a worker", command)
+	}
 }
 
 func TestKerberosOnANetwork(t *testing.T) {
@@ -212,6 +232,20 @@ func TestKerberosOnANetwork(t *testing.T) {
 	visitor{g, []string{"KRB5CCNAME=none"}}.isRefused("run kinit", "howdah fs -ls /")
 	ann.isRefused("which the settings do not expect", "howdah fs -D dfs.namenode.kerberos.principal=other/_HOST -D mapreduce.jobhistory.principal= -ls /")
 	g.expectClosedToStrangers(g.withToken("ann"), "/user/ann/go")
+}
+
+// A worker moves a file with a token from the master, which here lasts for half of the upload.
+func TestWebHDFSUploadOutlastsItsPass(t *testing.T) {
+	long(t)
+	g := startGuarded(t, "dfs.namenode.delegation.token.renew-interval=10s", "hadoop.proxyuser.hue.users=ann", "hadoop.proxyuser.hue.hosts=client")
+	file := filepath.Join(t.TempDir(), "token")
+	g.operate("token", "create", "--user", "hue", "--lifetime", "1h", file)
+	hue := visitor{g, []string{"HADOOP_TOKEN_FILE_LOCATION=" + file}}
+	const curl = `web() { curl -sS -K <(echo "oauth2-bearer $(howdah token print)") "$@"; }; `
+	hue.run(curl+`to=$(web -f -X PUT -w '%{redirect_url}' "http://$1:9870/webhdfs/v1/user/ann/slow?op=CREATE&doas=ann")
+		{ echo first; sleep 20; echo last; } | curl -sS --fail-with-body -T - "$to" >&2`, g.Masters[0].IP)
+	expectText(t, g.operate("fs", "-cat", "/user/ann/slow")+g.operate("fs", "-stat", "%u", "/user/ann/slow"), "first\nlast\nann")
+	hue.prints("send this to a master", curl+`web "http://$1:9864/webhdfs/v1/user/ann/slow?op=OPEN&doas=ann"`, g.Workers[0].IP)
 }
 
 // eachLogin runs a test with a token and with Kerberos.
@@ -288,8 +322,19 @@ func TestUsersAreKeptApart(t *testing.T) {
 				g.Errorf("bob can reach:\n%s", open)
 			}
 			attempt := regexp.MustCompile(`attempt_\d+_\d+_m_\d+_\d+`).FindString(strings.Join(private, " "))
-			bob.isRefused("401", `curl -sSf -H name:mapreduce -H version:1.0.0 -H UrlHash:AAAA "http://$1:13562/mapOutput?reduce=0&job=$2&map=$3"`,
+			bob.isRefused("401", `curl -sSf -H name:mapreduce -H version:1.0.0 -H UrlHash:AAAA --cacert $HADOOP_CONF_DIR/ca.pem "https://$1:13562/mapOutput?reduce=0&job=$2&map=$3"`,
 				worker.IP, strings.Replace(app, "application", "job", 1), attempt)
+			if g.kdc != nil { // so the reducer has had its input over TLS
+				bob.prints("needs TLS", `curl -sS "http://$1:13562/mapOutput"`, worker.IP)
+			}
+		}
+		if g.kdc == nil {
+			report := ann.run("yarn application -status " + app)
+			master := regexp.MustCompile(`AM Host : (\S+)`).FindStringSubmatch(report)[1] + ":" + regexp.MustCompile(`RPC Port : (\d+)`).FindStringSubmatch(report)[1]
+			check(g.T, g.askJobMaster(g.Client, master, app))
+			if err := g.askJobMaster(g.Host("stranger"), master, app); err == nil || !strings.Contains(err.Error(), "is not authorized") {
+				g.Errorf("the job's master answered a stranger: %v", err)
+			}
 		}
 
 		check(g.T, os.WriteFile(gate, nil, 0o644))
@@ -304,4 +349,16 @@ func TestUsersAreKeptApart(t *testing.T) {
 			return ann.shell(`howdah token list >listed; grep -q "$1" listed || echo gone`, app)
 		})
 	})
+}
+
+// askJobMaster asks a Java job's master for its report from a host, with no credentials.
+func (g guarded) askJobMaster(from *harness.Host, address, app string) error {
+	id, err := yarn.ParseApplicationID(app)
+	check(g.T, err)
+	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: []string{g.tunnel(from, address)}, Protocol: "org.apache.hadoop.mapreduce.v2.api.MRClientProtocolPB", User: "ann"})
+	defer rpc.Close()
+	_, err = mapreducepb.MRClientProtocolServiceClient{Invoker: rpc}.GetJobReport(g.Context(), &mapreducepb.GetJobReportRequest{
+		JobId: &mapreducepb.JobId{AppId: id.Proto(), Id: new(int32(id.Serial))},
+	})
+	return err
 }

@@ -17,6 +17,7 @@
 package hdfs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -33,6 +34,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
+	"github.com/howdah-dev/howdah/internal/token"
 	"github.com/howdah-dev/howdah/internal/transfer"
 	"github.com/howdah-dev/howdah/internal/wait"
 )
@@ -48,6 +50,9 @@ type Config struct {
 	// HADOOP_TOKEN_FILE_LOCATION or of a Kerberos ticket, or else
 	// HADOOP_USER_NAME or the OS user.
 	User string
+	// Token, as "howdah token print" prints it, is used in place of the process's
+	// own credentials. The client then acts as the token's user.
+	Token string
 	// Settings holds values by Hadoop's key names. If it is nil they are read
 	// from HADOOP_CONF_DIR, or else from the local cluster.
 	Settings map[string]string
@@ -99,6 +104,14 @@ func New(config Config) (*Client, error) {
 	}
 	if c.user, err = (auth.Login{Conf: settings, User: config.User}).Name(link.Addresses[0]); err != nil {
 		return nil, err
+	}
+	if config.Token != "" {
+		held, err := token.ParseURLString(config.Token)
+		identity, notUsers := token.ParseDelegation(held.Identifier)
+		if err = cmp.Or(err, notUsers); err != nil {
+			return nil, fmt.Errorf(`Config.Token: %w; give what "howdah token print" prints`, err)
+		}
+		c.user, link.Token = identity.Owner, func(string) *token.Token { return &held }
 	}
 	c.connection = ipc.NewClient(link)
 	c.namenode = hdfspb.ClientNamenodeProtocolClient{Invoker: c.connection}

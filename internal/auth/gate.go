@@ -47,6 +47,9 @@ func NewGate(config GateConfig) (g *Gate, err error) {
 	if g.Conf.HTTPSOnly() && !Networked() {
 		return nil, errors.New("HTTPS_ONLY needs a certificate, and a local cluster has none, since its traffic stays on this machine; remove the setting")
 	}
+	if conf.ShuffleTLS.Get(g.Conf) && !Networked() {
+		return nil, fmt.Errorf("%s needs a certificate, and a local cluster has none, since its traffic stays on this machine; remove the setting", conf.ShuffleTLS.Name)
+	}
 	if !g.Conf.UsesKerberos() {
 		return g, nil
 	}

@@ -210,6 +210,9 @@ func admitPeer(r *http.Request) (Caller, *refusal) {
 	if err != nil {
 		return Caller{}, unknown(err)
 	}
+	if caller.Role == Worker {
+		return Caller{}, forbidden(fmt.Errorf("%s is a worker, and may not use HTTP; run this on a master, or with a token", caller.Node))
+	}
 	if Networked() {
 		return caller, nil
 	}

@@ -170,6 +170,9 @@ func (p Process) found(stored trust.Config, self trust.Member) (*trust.Identity,
 	if err = cmp.Or(err, c.CheckSafe()); err != nil {
 		return nil, err
 	}
+	if c.EncryptsBlocks() && !conf.ShuffleTLS.IsSet(c) {
+		shared[conf.ShuffleTLS.Name] = "true"
+	}
 	return trust.Found(stored, self, shared)
 }
 

@@ -36,7 +36,7 @@ func (s *Server) startJobHistory() {
 
 // startAuxiliaryServices starts what a worker offers to containers.
 func (s *Server) startAuxiliaryServices() map[string]nodemanager.Service {
-	service := shuffle.Start(s.Listeners[shufflePort], s.Log)
+	service := shuffle.Start(s.Listeners[shufflePort], conf.ShuffleTLS.Get(s.Conf), s.Log)
 	s.onClose(service.Close)
 	return map[string]nodemanager.Service{shuffle.Name: service}
 }

@@ -60,6 +60,8 @@ func (s *Server) startMaster() error {
 	nameNode.Register(rpc)
 	s.tokens.Register(rpc)
 	rpc.Register(hdfspb.ClientProtocol, s.tokens.HadoopMethods(token.HDFSKind))
+	rights := &workerRights{conf: s.Conf, group: group}
+	rights.grant(rpc)
 	s.onClose(rpc.Close)
 	go rpc.Serve(s.Listeners[hdfsPort])
 	asClient := following(s.Conf, group, config)
@@ -94,6 +96,7 @@ func (s *Server) startMaster() error {
 		return err
 	}
 	s.onClose(resourceManager.Close)
+	rights.yarn.Store(resourceManager)
 	s.watch("ResourceManager", resourceManager)
 	s.startJobHistory()
 	s.serveMetrics(s.measureLog, measureRPC(rpc), measureNameNode(nameNode), s.measureResourceManager(resourceManager))

@@ -78,12 +78,16 @@ func nodesOf(members []trust.Member) (nodes []*Node) {
 func viewSettings(view trust.View) map[string]string {
 	settings := clientSettings(nodesOf(view.Masters))
 	maps.Copy(settings, view.Settings)
+	addJavaProtection(settings)
 	return settings
 }
 
 // WriteClientSettings fills [ConfDir] with what a client needs to find a cluster on a network.
 func WriteClientSettings(home string, view trust.View) error {
 	if err := writeSiteFiles(home, viewSettings(view), networkNotice); err != nil {
+		return err
+	}
+	if err := durable.ReplaceDerived(filepath.Join(ConfDir(home), trustStoreFile), trustStore(view.Roots), 0o644); err != nil {
 		return err
 	}
 	return durable.ReplaceDerived(filepath.Join(ConfDir(home), auth.AuthorityFile), view.RootsPEM(), 0o644)

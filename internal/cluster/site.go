@@ -82,7 +82,7 @@ func siteFile(key string) string {
 	switch {
 	case strings.HasPrefix(key, "dfs."):
 		return "hdfs-site.xml"
-	case strings.HasPrefix(key, "mapreduce."), strings.HasPrefix(key, "yarn.app.mapreduce."):
+	case strings.HasPrefix(key, "mapreduce."), strings.HasPrefix(key, "yarn.app.mapreduce."), strings.HasPrefix(key, "ssl.client."):
 		return "mapred-site.xml"
 	case strings.HasPrefix(key, "yarn."):
 		return "yarn-site.xml"

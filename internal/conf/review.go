@@ -27,15 +27,17 @@ type Finding struct {
 	Reason  string  `json:"reason,omitempty"`
 }
 
+// JavaAuthorization turns on the access lists of Java's servers.
+const JavaAuthorization = "hadoop.security.authorization"
+
 // promises are keys that promise safety unless they are empty or have the harmless value.
 var promises = []struct{ key, harmless, promise string }{
-	{"hadoop.security.authorization", "false", "access lists for protocols"},
+	{JavaAuthorization, "false", "access lists for protocols"},
 	{"hadoop.security.key.provider.path", "", "encryption at rest"},
 	{"dfs.encryption.key.provider.uri", "", "encryption at rest"},
 	{"dfs.namenode.inode.attributes.provider.class", "", "outside authorisation"},
 	{"yarn.resourcemanager.nodes.include-path", "", "a list of allowed workers"},
 	{"fs.protected.directories", "", "folders that cannot be deleted"},
-	{"mapreduce.shuffle.ssl.enabled", "false", "encrypted shuffle"},
 	{"mapreduce.job.encrypted-intermediate-data", "false", "encrypted spills"},
 }
 
@@ -67,7 +69,7 @@ var families = []struct {
 	{Unsupported, "give each worker its rack with --rack, or set net.topology.script.file.name", "net.topology.*"},
 	{NotNeeded, "only Java clients and applications read it",
 		"dfs.client.* ipc.client.* io.* fs.*.impl yarn.client.* yarn.resourcemanager.connect.* " +
-			"yarn.application.classpath yarn.app.* mapreduce.* mapred.* spark.*"},
+			"yarn.application.classpath yarn.app.* mapreduce.* mapred.* spark.* ssl.client.* security.job.*"},
 }
 
 // Review judges every key that c sets, in order of name.
@@ -75,7 +77,11 @@ func (c *Conf) Review() []Finding {
 	values := c.All()
 	findings := []Finding{}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		findings = append(findings, Judge(key, values[key]))
+		finding := Judge(key, values[key])
+		if key == JavaAuthorization && len(JobHosts.Get(c)) > 0 {
+			finding = Finding{key, NotNeeded, "only Java jobs' masters read it, for " + JobHosts.Name}
+		}
+		findings = append(findings, finding)
 	}
 	return findings
 }

@@ -14,8 +14,8 @@ func TestJudge(t *testing.T) {
 		"dfs.ha.namenodes.prod=a,b":                          Honoured,
 		"dfs.ha.fencing.methods=sshfence":                    NotNeeded,
 		"dfs.namenode.handler.count=100":                     NotNeeded,
-		"mapreduce.shuffle.ssl.enabled=FALSE":                NotNeeded,
-		"mapreduce.shuffle.ssl.enabled=true":                 Unsafe,
+		"mapreduce.job.encrypted-intermediate-data=FALSE":    NotNeeded,
+		"mapreduce.job.encrypted-intermediate-data=true":     Unsafe,
 		"hadoop.security.key.provider.path=kms://https@keys": Unsafe,
 		"dfs.blocksiez=1m":                                   Unsupported,
 	} {

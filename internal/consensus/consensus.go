@@ -38,6 +38,8 @@ const (
 	groupFormat = 2 // members are recorded, and an entry holds many commands
 	// CatalogFormat brings the catalog of tables, and the replacing of files by their merger.
 	CatalogFormat = 3
+	// ConfinedFormat is the first in which no worker needs to act as any user.
+	ConfinedFormat = 3
 
 	// Format is the newest that this program knows. A new cluster starts with it.
 	Format = CatalogFormat

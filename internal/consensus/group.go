@@ -237,6 +237,9 @@ func (g *Group) Following() (following bool, changed <-chan struct{}) {
 	return now.following, now.changed
 }
 
+// Format returns the cluster's, as far as this master knows. Zero means that it has not joined.
+func (g *Group) Format() int { return int(g.shown.Load().group.GetFormat()) }
+
 // Members returns the group's members. Do not change them.
 func (g *Group) Members() []*pb.Member { return g.shown.Load().group.GetMembers() }
 

@@ -104,8 +104,6 @@ func (l *leader) Create(ctx context.Context, r *pb.CreateRequest) (*pb.CreateRes
 		return nil, ipc.Errorf(ipc.IllegalArgumentException, "a token must last between a millisecond and ten years")
 	case strings.ContainsAny(d.User, "/@:, "):
 		return nil, ipc.Errorf(ipc.IllegalArgumentException, "%q is no user's name", d.User)
-	case call.Owner && !call.Governs:
-		return nil, denied("%s is a worker, and may not make tokens", call.Node)
 	case administers(call):
 	case call.Proof == auth.ByToken || call.Proof == auth.ByApplicationToken:
 		return nil, denied("a token cannot make another, or it would never end; use Kerberos, or ask %s, the cluster's user", auth.Self())

@@ -63,6 +63,9 @@ type Call struct {
 // Admin reports whether the caller is the cluster's own user, however it has proved that.
 func (c *Call) Admin() bool { return auth.Caller{User: c.User, Owner: c.Owner}.Admin() }
 
+// IsWorker reports whether the caller has shown a worker's certificate.
+func (c *Call) IsWorker() bool { return c.Owner && !c.Governs }
+
 type callKey struct{}
 
 // CallFrom returns the call of a handler's context. That context ends when the
@@ -86,7 +89,11 @@ const (
 type protocol struct {
 	methods  map[string]proto.Method
 	audience audience
+	workers  WorkerRule // if the audience is everyone, and workers are among them
 }
+
+// A WorkerRule refuses the calls that a worker's certificate is not good for.
+type WorkerRule func(ctx context.Context, method string, request proto.Message) error
 
 // A Server answers calls. Handlers run concurrently and may block.
 type Server struct {
@@ -114,7 +121,8 @@ func NewServer(config ServerConfig) *Server {
 	return s
 }
 
-// Register serves a protocol to every identified caller, adding to any methods that it has. Call it before Serve.
+// Register serves a protocol to every identified caller but a worker with its
+// certificate, adding to any methods that it has. Call it before Serve.
 func (s *Server) Register(name string, methods []proto.Method) { s.register(name, methods, everyone) }
 
 // RegisterInternal serves a protocol to the cluster's own processes and its operator alone.
@@ -127,8 +135,15 @@ func (s *Server) RegisterMasters(name string, methods []proto.Method) {
 	s.register(name, methods, masters)
 }
 
+// AdmitWorkers opens to workers what a rule allows of a protocol, once all of that is registered.
+func (s *Server) AdmitWorkers(name string, rule WorkerRule) {
+	p := s.protocols[name]
+	p.workers = rule
+	s.protocols[name] = p
+}
+
 func (s *Server) register(name string, methods []proto.Method, to audience) {
-	p := protocol{map[string]proto.Method{}, to}
+	p := protocol{methods: map[string]proto.Method{}, audience: to}
 	maps.Copy(p.methods, s.protocols[name].methods)
 	for _, method := range methods {
 		p.methods[method.Name] = method

@@ -157,16 +157,29 @@ func (c *serverConn) route(protocolName, name string) (proto.Method, commonpb.Rp
 	switch {
 	case !served:
 		return method, commonpb.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL, Errorf(NoSuchProtocolException, "this port does not serve %s", protocolName)
-	case p.audience == masters && c.caller.Owner && !c.caller.Governs:
-		return method, code, Errorf(AccessControlException, "%s is a worker, and only masters and the operator may call %s", c.caller.Node, protocolName)
+	case p.audience != nodes && p.workers == nil && c.caller.IsWorker():
+		return method, code, Errorf(AccessControlException, "%s is a worker, and may not call %s; run this on a master, or with a token", c.caller.Node, protocolName)
 	case p.audience != everyone && !c.caller.Owner:
 		return method, code, Errorf(AccessControlException, "only the cluster's own processes may call %s", protocolName)
 	case !known:
 		return method, commonpb.RpcResponseHeader_ERROR_NO_SUCH_METHOD, Errorf(NoSuchMethodException, "Howdah does not support %s of %s", name, protocolName)
 	case c.calls.Load() >= maxCalls:
 		return method, code, Errorf(RetriableException, "the server is busy with %d calls; try again", maxCalls)
+	case p.workers != nil && c.caller.IsWorker():
+		return p.workers.guard(method), code, nil
 	}
 	return method, code, nil
+}
+
+func (rule WorkerRule) guard(method proto.Method) proto.Method {
+	guarded := method
+	guarded.Call = func(ctx context.Context, request proto.Message) (proto.Message, error) {
+		if err := rule(ctx, method.Name, request); err != nil {
+			return nil, err
+		}
+		return method.Call(ctx, request)
+	}
+	return guarded
 }
 
 func (c *serverConn) answer(ctx context.Context, method proto.Method, request proto.Message, reply *commonpb.RpcResponseHeader) {

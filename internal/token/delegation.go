@@ -81,3 +81,7 @@ func ParseURLString(s string) (Token, error) {
 	}
 	return Parse(data)
 }
+
+// PassRenewer is the renewer of the token in a WebHDFS redirect, which a worker
+// keeps good while the transfer lasts. It is no user's name.
+const PassRenewer = "howdah:worker"

@@ -9,14 +9,18 @@ import (
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/tokenpb"
+	"github.com/howdah-dev/howdah/internal/token"
 )
 
 // keptSessions is how many users' connections are kept between requests.
 const keptSessions = 256
 
-// A session is one user's connections, which all that user's requests share.
+// A login is whom a server acts as: by its own right, or else by the user's token.
+type login struct{ user, token string }
+
+// A session is one login's connections, which all its requests share.
 type session struct {
-	user     string
+	login
 	client   *hdfs.Client
 	nameNode hdfspb.ClientNamenodeProtocolClient
 
@@ -29,20 +33,24 @@ type session struct {
 	requests    int // under way; guarded by sessions.mu
 }
 
-func (s *Server) openSession(user string) (*session, error) {
+func (s *Server) openSession(as login) (*session, error) {
 	c := s.config.Masters()
 	addresses, err := c.NameNodes("")
 	if err != nil {
 		return nil, err
 	}
-	client, err := s.newClient(user, 0)
+	client, err := s.newClient(as, 0)
 	if err != nil {
 		return nil, err
 	}
-	link := ipc.ClientConfig{Addresses: addresses, Follow: true, Protocol: hdfspb.ClientProtocol, User: user, Patience: conf.NameNodePatience.Get(c)}
+	link := ipc.ClientConfig{Addresses: addresses, Follow: true, Protocol: hdfspb.ClientProtocol, User: as.user, Patience: conf.NameNodePatience.Get(c)}
+	if as.token != "" {
+		held, _ := token.ParseURLString(as.token) // the client has parsed it
+		link.Token = func(string) *token.Token { return &held }
+	}
 	rpc := ipc.NewClient(link)
 	link.Protocol = tokenpb.Protocol
-	return &session{user: user, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc, tokens: ipc.NewClient(link), masters: c}, nil
+	return &session{login: as, client: client, nameNode: hdfspb.ClientNamenodeProtocolClient{Invoker: rpc}, rpc: rpc, tokens: ipc.NewClient(link), masters: c}, nil
 }
 
 func (s *session) close() {
@@ -52,29 +60,29 @@ func (s *session) close() {
 }
 
 type sessions struct {
-	open    func(user string) (*session, error) // does not wait for the network
+	open    func(login) (*session, error) // does not wait for the network
 	masters func() *conf.Conf
 
-	mu     sync.Mutex
-	byUser map[string]*session
-	closed bool
+	mu      sync.Mutex
+	byLogin map[login]*session
+	closed  bool
 }
 
-func (all *sessions) acquire(user string) (s *session, err error) {
+func (all *sessions) acquire(as login) (s *session, err error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.closed {
 		return nil, ipc.Errorf(ipc.RetriableException, "this server is stopping")
 	}
-	if s = all.byUser[user]; s == nil || s.masters != all.masters() {
+	if s = all.byLogin[as]; s == nil || s.masters != all.masters() {
 		if s != nil && s.requests == 0 {
 			s.close()
 		}
-		delete(all.byUser, user)
-		if s, err = all.open(user); err != nil {
+		delete(all.byLogin, as)
+		if s, err = all.open(as); err != nil {
 			return nil, err
 		}
-		all.byUser[user] = s
+		all.byLogin[as] = s
 	}
 	s.requests++
 	return s, nil
@@ -83,16 +91,16 @@ func (all *sessions) acquire(user string) (s *session, err error) {
 func (all *sessions) release(s *session) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if s.requests--; s.requests == 0 && all.byUser[s.user] != s {
+	if s.requests--; s.requests == 0 && all.byLogin[s.login] != s {
 		s.close() // it has been replaced
 	}
-	for user, other := range all.byUser {
-		if len(all.byUser) <= keptSessions {
+	for as, other := range all.byLogin {
+		if len(all.byLogin) <= keptSessions {
 			break
 		}
 		if other.requests == 0 {
 			other.close()
-			delete(all.byUser, user)
+			delete(all.byLogin, as)
 		}
 	}
 }
@@ -101,8 +109,8 @@ func (all *sessions) close() {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.closed = true
-	for _, s := range all.byUser {
+	for _, s := range all.byLogin {
 		s.close()
 	}
-	clear(all.byUser)
+	clear(all.byLogin)
 }

@@ -18,7 +18,7 @@ func TestOnlyIdleSessionsAreDropped(t *testing.T) {
 	}
 	defer s.Close()
 	for i := range 3 * keptSessions {
-		session, err := s.sessions.acquire(strconv.Itoa(i))
+		session, err := s.sessions.acquire(login{user: strconv.Itoa(i)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -26,7 +26,7 @@ func TestOnlyIdleSessionsAreDropped(t *testing.T) {
 			s.sessions.release(session)
 		}
 	}
-	if kept := s.sessions.byUser; len(kept) != keptSessions || kept["0"] == nil {
-		t.Errorf("kept %d sessions, want %d; the busy one is %v", len(kept), keptSessions, kept["0"])
+	if kept := s.sessions.byLogin; len(kept) != keptSessions || kept[login{user: "0"}] == nil {
+		t.Errorf("kept %d sessions, want %d; the busy one is %v", len(kept), keptSessions, kept[login{user: "0"}])
 	}
 }

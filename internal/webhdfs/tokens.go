@@ -2,20 +2,14 @@ package webhdfs
 
 import (
 	"cmp"
-	"net/url"
-	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
-	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/commonpb"
 	"github.com/howdah-dev/howdah/internal/proto/tokenpb"
 	"github.com/howdah-dev/howdah/internal/token"
 )
-
-// passLifetime is how long the token in a redirect is good for starting a transfer.
-const passLifetime = 10 * time.Minute
 
 func (r *request) createToken(wanted *tokenpb.CreateRequest) (token.Token, error) {
 	wanted.RealUser = auth.HTTPCaller(r.http).Real
@@ -71,30 +65,4 @@ func (r *request) cancelToken() (any, error) {
 		return nil, err
 	}
 	return done(proto.Call[commonpb.CancelDelegationTokenResponse](r.ctx, r.rpc, "cancelDelegationToken", &commonpb.CancelDelegationTokenRequest{Token: t}))
-}
-
-// addPass puts into a redirect what its caller is known by there: clients drop
-// their headers on the way, and a worker need not have a keytab.
-func (r *request) addPass(query url.Values) error {
-	if own := auth.HTTPToken(r.http); own != nil {
-		query.Set(auth.TokenParameter, own.URLString())
-		return nil
-	}
-	if auth.HTTPCaller(r.http).Proof != auth.ByKerberos {
-		return nil
-	}
-	s := r.session
-	s.passMu.Lock()
-	defer s.passMu.Unlock()
-	if time.Now().After(s.passStale) {
-		lifetime := min(passLifetime, conf.TokenLifetime.Get(r.server.config.Conf))
-		t, err := r.createToken(&tokenpb.CreateRequest{LifetimeMs: lifetime.Milliseconds(), MaxLifetimeMs: lifetime.Milliseconds(), Note: "WebHDFS redirects"})
-		if err != nil {
-			return err
-		}
-		s.pass, s.passStale = t.URLString(), time.Now().Add(lifetime/10)
-	}
-	query.Del("doas")
-	query.Set(auth.TokenParameter, s.pass)
-	return nil
 }

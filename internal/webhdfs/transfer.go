@@ -22,12 +22,12 @@ const bufferBytes = 512 << 10
 var buffers = sync.Pool{New: func() any { return new([bufferBytes]byte) }}
 
 // newClient returns a client whose behaviour the site's settings for clients do not change.
-func (s *Server) newClient(user string, umask fs.FileMode) (*hdfs.Client, error) {
+func (s *Server) newClient(as login, umask fs.FileMode) (*hdfs.Client, error) {
 	settings := s.config.Masters().All()
 	settings[conf.Umask.Name] = fmt.Sprintf("%03o", umask)
 	settings[conf.UseHostnames.Name] = strconv.FormatBool(conf.DataNodeByName.Get(s.config.Conf))
 	delete(settings, conf.CompositeChecksum.Name) // WebHDFS's clients can parse only the default kind
-	return hdfs.New(hdfs.Config{User: user, Settings: settings})
+	return hdfs.New(hdfs.Config{User: as.user, Token: as.token, Settings: settings})
 }
 
 func (r *request) open() error {
@@ -117,7 +117,7 @@ func (r *request) append() error {
 // upload has a client, and so a lease, of its own: if it cannot tidy up after a
 // failure, the user's other uploads must not keep the file open.
 func (r *request) upload(umask fs.FileMode, begin func(*hdfs.Client) (*hdfs.Writer, error)) error {
-	client, err := r.server.newClient(r.user, umask)
+	client, err := r.server.newClient(r.login, umask)
 	if err != nil {
 		return err
 	}

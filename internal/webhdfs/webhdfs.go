@@ -17,7 +17,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
@@ -64,7 +63,7 @@ func New(config Config) (_ *Server, err error) {
 		config.Masters = func() *conf.Conf { return fixed }
 	}
 	s := &Server{config: config, transfers: make(chan struct{}, maxTransfers)}
-	s.sessions = sessions{open: s.openSession, masters: config.Masters, byUser: map[string]*session{}}
+	s.sessions = sessions{open: s.openSession, masters: config.Masters, byLogin: map[login]*session{}}
 	return s, nil
 }
 
@@ -127,7 +126,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, name string) erro
 	if err := checkName(name); err != nil {
 		return err
 	}
-	session, err := s.sessions.acquire(auth.HTTPCaller(r).As(cmp.Or(params.Get("doas"), params.Get("user.name"))))
+	as, err := s.loginFor(r, cmp.Or(params.Get("doas"), params.Get("user.name")))
+	if err != nil {
+		return err
+	}
+	session, err := s.sessions.acquire(as)
 	if err != nil {
 		return err
 	}
@@ -153,6 +156,7 @@ func (r *request) transfer(move func(*request) error) error {
 	select {
 	case r.server.transfers <- struct{}{}:
 		defer func() { <-r.server.transfers }()
+		defer r.keepPass()()
 		return move(r)
 	default:
 		return ipc.Errorf(ipc.RetriableException, "this server is already moving %d files; try again shortly", maxTransfers)

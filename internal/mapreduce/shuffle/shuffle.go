@@ -45,6 +45,7 @@ const (
 // Server serves the map output of one worker. It is a [nodemanager.Service].
 type Server struct {
 	port    uint16
+	tlsOnly bool
 	log     *slog.Logger
 	http    *http.Server
 	fetches chan struct{} // a slot for each
@@ -64,10 +65,11 @@ func (j job) sign(text string) string {
 	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// Start serves on the listener until Close.
-func Start(listener net.Listener, log *slog.Logger) *Server {
+// Start serves on the listener until Close. On a network that takes TLS, which tlsOnly makes a must.
+func Start(listener net.Listener, tlsOnly bool, log *slog.Logger) *Server {
 	s := &Server{
 		port:    auth.AddrPort(listener.Addr()).Port(),
+		tlsOnly: tlsOnly,
 		log:     log,
 		fetches: make(chan struct{}, maxFetches),
 		jobs:    map[mapreduce.JobID]job{},
@@ -152,6 +154,10 @@ func parseFetch(r *http.Request) (f fetch, err error) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("name", "mapreduce")
 	w.Header().Set("version", "1.0.0")
+	if s.tlsOnly && r.TLS == nil {
+		http.Error(w, `this cluster's shuffle needs TLS; get its settings again with "howdah conf fetch"`, http.StatusForbidden)
+		return
+	}
 	f, err := parseFetch(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

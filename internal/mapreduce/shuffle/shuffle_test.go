@@ -36,7 +36,7 @@ type worker struct {
 func startWorker(t *testing.T) *worker {
 	listener, err := auth.Listen("127.0.0.1:0")
 	check(t, err)
-	w := &worker{t, Start(listener, slog.New(slog.DiscardHandler)), nodemanager.Application{
+	w := &worker{t, Start(listener, false, slog.New(slog.DiscardHandler)), nodemanager.Application{
 		ID: yarn.ApplicationID{Cluster: 7, Serial: 1}, Dir: t.TempDir(), UID: os.Geteuid(),
 	}}
 	t.Cleanup(func() { w.Close() })

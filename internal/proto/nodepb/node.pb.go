@@ -30,6 +30,86 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type AdmitLogsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          *string                `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AdmitLogsRequest) Reset() {
+	*x = AdmitLogsRequest{}
+	mi := &file_nodepb_node_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AdmitLogsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AdmitLogsRequest) ProtoMessage() {}
+
+func (x *AdmitLogsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_nodepb_node_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AdmitLogsRequest.ProtoReflect.Descriptor instead.
+func (*AdmitLogsRequest) Descriptor() ([]byte, []int) {
+	return file_nodepb_node_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *AdmitLogsRequest) GetUser() string {
+	if x != nil && x.User != nil {
+		return *x.User
+	}
+	return ""
+}
+
+type AdmitLogsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AdmitLogsResponse) Reset() {
+	*x = AdmitLogsResponse{}
+	mi := &file_nodepb_node_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AdmitLogsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AdmitLogsResponse) ProtoMessage() {}
+
+func (x *AdmitLogsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_nodepb_node_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AdmitLogsResponse.ProtoReflect.Descriptor instead.
+func (*AdmitLogsResponse) Descriptor() ([]byte, []int) {
+	return file_nodepb_node_proto_rawDescGZIP(), []int{1}
+}
+
 // The identifier of a container token. Fields below 100 are numbered as in
 // Hadoop's, for the Java code that decodes a token to print it.
 type Grant struct {
@@ -48,7 +128,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_nodepb_node_proto_msgTypes[0]
+	mi := &file_nodepb_node_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -60,7 +140,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[0]
+	mi := &file_nodepb_node_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -73,7 +153,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{0}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Grant) GetContainer() *yarnpb.ContainerId {
@@ -153,7 +233,7 @@ type JoinRequest struct {
 
 func (x *JoinRequest) Reset() {
 	*x = JoinRequest{}
-	mi := &file_nodepb_node_proto_msgTypes[1]
+	mi := &file_nodepb_node_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -165,7 +245,7 @@ func (x *JoinRequest) String() string {
 func (*JoinRequest) ProtoMessage() {}
 
 func (x *JoinRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[1]
+	mi := &file_nodepb_node_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -178,7 +258,7 @@ func (x *JoinRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinRequest.ProtoReflect.Descriptor instead.
 func (*JoinRequest) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{1}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *JoinRequest) GetSession() string {
@@ -269,7 +349,7 @@ type JoinResponse struct {
 
 func (x *JoinResponse) Reset() {
 	*x = JoinResponse{}
-	mi := &file_nodepb_node_proto_msgTypes[2]
+	mi := &file_nodepb_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +361,7 @@ func (x *JoinResponse) String() string {
 func (*JoinResponse) ProtoMessage() {}
 
 func (x *JoinResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[2]
+	mi := &file_nodepb_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +374,7 @@ func (x *JoinResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinResponse.ProtoReflect.Descriptor instead.
 func (*JoinResponse) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{2}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JoinResponse) GetNodeKey() []byte {
@@ -328,7 +408,7 @@ type Keys struct {
 
 func (x *Keys) Reset() {
 	*x = Keys{}
-	mi := &file_nodepb_node_proto_msgTypes[3]
+	mi := &file_nodepb_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +420,7 @@ func (x *Keys) String() string {
 func (*Keys) ProtoMessage() {}
 
 func (x *Keys) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[3]
+	mi := &file_nodepb_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +433,7 @@ func (x *Keys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keys.ProtoReflect.Descriptor instead.
 func (*Keys) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{3}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Keys) GetById() map[int32][]byte {
@@ -374,7 +454,7 @@ type AwaitOrdersRequest struct {
 
 func (x *AwaitOrdersRequest) Reset() {
 	*x = AwaitOrdersRequest{}
-	mi := &file_nodepb_node_proto_msgTypes[4]
+	mi := &file_nodepb_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -386,7 +466,7 @@ func (x *AwaitOrdersRequest) String() string {
 func (*AwaitOrdersRequest) ProtoMessage() {}
 
 func (x *AwaitOrdersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[4]
+	mi := &file_nodepb_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -399,7 +479,7 @@ func (x *AwaitOrdersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitOrdersRequest.ProtoReflect.Descriptor instead.
 func (*AwaitOrdersRequest) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{4}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AwaitOrdersRequest) GetSession() string {
@@ -432,7 +512,7 @@ type AwaitOrdersResponse struct {
 
 func (x *AwaitOrdersResponse) Reset() {
 	*x = AwaitOrdersResponse{}
-	mi := &file_nodepb_node_proto_msgTypes[5]
+	mi := &file_nodepb_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +524,7 @@ func (x *AwaitOrdersResponse) String() string {
 func (*AwaitOrdersResponse) ProtoMessage() {}
 
 func (x *AwaitOrdersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[5]
+	mi := &file_nodepb_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +537,7 @@ func (x *AwaitOrdersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitOrdersResponse.ProtoReflect.Descriptor instead.
 func (*AwaitOrdersResponse) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{5}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AwaitOrdersResponse) GetOrders() []*Order {
@@ -484,7 +564,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_nodepb_node_proto_msgTypes[6]
+	mi := &file_nodepb_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +576,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[6]
+	mi := &file_nodepb_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +589,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{6}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Order) GetKind() isOrder_Kind {
@@ -626,7 +706,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_nodepb_node_proto_msgTypes[7]
+	mi := &file_nodepb_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +718,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[7]
+	mi := &file_nodepb_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +731,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{7}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Stop) GetContainer() *yarnpb.ContainerId {
@@ -694,7 +774,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_nodepb_node_proto_msgTypes[8]
+	mi := &file_nodepb_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -706,7 +786,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[8]
+	mi := &file_nodepb_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -719,7 +799,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{8}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReportRequest) GetSession() string {
@@ -761,7 +841,7 @@ type LogOutcome struct {
 
 func (x *LogOutcome) Reset() {
 	*x = LogOutcome{}
-	mi := &file_nodepb_node_proto_msgTypes[9]
+	mi := &file_nodepb_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +853,7 @@ func (x *LogOutcome) String() string {
 func (*LogOutcome) ProtoMessage() {}
 
 func (x *LogOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[9]
+	mi := &file_nodepb_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +866,7 @@ func (x *LogOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogOutcome.ProtoReflect.Descriptor instead.
 func (*LogOutcome) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{9}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LogOutcome) GetApplication() *yarnpb.ApplicationId {
@@ -811,7 +891,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_nodepb_node_proto_msgTypes[10]
+	mi := &file_nodepb_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +903,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_node_proto_msgTypes[10]
+	mi := &file_nodepb_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,14 +916,17 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_nodepb_node_proto_rawDescGZIP(), []int{10}
+	return file_nodepb_node_proto_rawDescGZIP(), []int{12}
 }
 
 var File_nodepb_node_proto protoreflect.FileDescriptor
 
 const file_nodepb_node_proto_rawDesc = "" +
 	"\n" +
-	"\x11nodepb/node.proto\x12\vhowdah.node\x1a\x14yarnpb/records.proto\x1a\x15yarnpb/services.proto\"\x9a\x02\n" +
+	"\x11nodepb/node.proto\x12\vhowdah.node\x1a\x14yarnpb/records.proto\x1a\x15yarnpb/services.proto\"&\n" +
+	"\x10AdmitLogsRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\"\x13\n" +
+	"\x11AdmitLogsResponse\"\x9a\x02\n" +
 	"\x05Grant\x126\n" +
 	"\tcontainer\x18\x01 \x01(\v2\x18.howdah.yarn.ContainerIdR\tcontainer\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
@@ -907,11 +990,12 @@ const file_nodepb_node_proto_rawDesc = "" +
 	"LogOutcome\x12<\n" +
 	"\vapplication\x18\x01 \x01(\v2\x1a.howdah.yarn.ApplicationIdR\vapplication\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\"\x10\n" +
-	"\x0eReportResponse2\xdb\x01\n" +
+	"\x0eReportResponse2\xa7\x02\n" +
 	"\aTracker\x12;\n" +
 	"\x04join\x12\x18.howdah.node.JoinRequest\x1a\x19.howdah.node.JoinResponse\x12P\n" +
 	"\vawaitOrders\x12\x1f.howdah.node.AwaitOrdersRequest\x1a .howdah.node.AwaitOrdersResponse\x12A\n" +
-	"\x06report\x12\x1a.howdah.node.ReportRequest\x1a\x1b.howdah.node.ReportResponse"
+	"\x06report\x12\x1a.howdah.node.ReportRequest\x1a\x1b.howdah.node.ReportResponse\x12J\n" +
+	"\tadmitLogs\x12\x1d.howdah.node.AdmitLogsRequest\x1a\x1e.howdah.node.AdmitLogsResponse"
 
 var (
 	file_nodepb_node_proto_rawDescOnce sync.Once
@@ -925,59 +1009,63 @@ func file_nodepb_node_proto_rawDescGZIP() []byte {
 	return file_nodepb_node_proto_rawDescData
 }
 
-var file_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_nodepb_node_proto_goTypes = []any{
-	(*Grant)(nil),                         // 0: howdah.node.Grant
-	(*JoinRequest)(nil),                   // 1: howdah.node.JoinRequest
-	(*JoinResponse)(nil),                  // 2: howdah.node.JoinResponse
-	(*Keys)(nil),                          // 3: howdah.node.Keys
-	(*AwaitOrdersRequest)(nil),            // 4: howdah.node.AwaitOrdersRequest
-	(*AwaitOrdersResponse)(nil),           // 5: howdah.node.AwaitOrdersResponse
-	(*Order)(nil),                         // 6: howdah.node.Order
-	(*Stop)(nil),                          // 7: howdah.node.Stop
-	(*ReportRequest)(nil),                 // 8: howdah.node.ReportRequest
-	(*LogOutcome)(nil),                    // 9: howdah.node.LogOutcome
-	(*ReportResponse)(nil),                // 10: howdah.node.ReportResponse
-	nil,                                   // 11: howdah.node.Keys.ByIdEntry
-	(*yarnpb.ContainerId)(nil),            // 12: howdah.yarn.ContainerId
-	(*yarnpb.Resource)(nil),               // 13: howdah.yarn.Resource
-	(*yarnpb.Priority)(nil),               // 14: howdah.yarn.Priority
-	(*yarnpb.NodeId)(nil),                 // 15: howdah.yarn.NodeId
-	(*yarnpb.ContainerStatus)(nil),        // 16: howdah.yarn.ContainerStatus
-	(*yarnpb.ApplicationId)(nil),          // 17: howdah.yarn.ApplicationId
-	(*yarnpb.StartContainerRequest)(nil),  // 18: howdah.yarn.StartContainerRequest
-	(*yarnpb.SignalContainerRequest)(nil), // 19: howdah.yarn.SignalContainerRequest
+	(*AdmitLogsRequest)(nil),              // 0: howdah.node.AdmitLogsRequest
+	(*AdmitLogsResponse)(nil),             // 1: howdah.node.AdmitLogsResponse
+	(*Grant)(nil),                         // 2: howdah.node.Grant
+	(*JoinRequest)(nil),                   // 3: howdah.node.JoinRequest
+	(*JoinResponse)(nil),                  // 4: howdah.node.JoinResponse
+	(*Keys)(nil),                          // 5: howdah.node.Keys
+	(*AwaitOrdersRequest)(nil),            // 6: howdah.node.AwaitOrdersRequest
+	(*AwaitOrdersResponse)(nil),           // 7: howdah.node.AwaitOrdersResponse
+	(*Order)(nil),                         // 8: howdah.node.Order
+	(*Stop)(nil),                          // 9: howdah.node.Stop
+	(*ReportRequest)(nil),                 // 10: howdah.node.ReportRequest
+	(*LogOutcome)(nil),                    // 11: howdah.node.LogOutcome
+	(*ReportResponse)(nil),                // 12: howdah.node.ReportResponse
+	nil,                                   // 13: howdah.node.Keys.ByIdEntry
+	(*yarnpb.ContainerId)(nil),            // 14: howdah.yarn.ContainerId
+	(*yarnpb.Resource)(nil),               // 15: howdah.yarn.Resource
+	(*yarnpb.Priority)(nil),               // 16: howdah.yarn.Priority
+	(*yarnpb.NodeId)(nil),                 // 17: howdah.yarn.NodeId
+	(*yarnpb.ContainerStatus)(nil),        // 18: howdah.yarn.ContainerStatus
+	(*yarnpb.ApplicationId)(nil),          // 19: howdah.yarn.ApplicationId
+	(*yarnpb.StartContainerRequest)(nil),  // 20: howdah.yarn.StartContainerRequest
+	(*yarnpb.SignalContainerRequest)(nil), // 21: howdah.yarn.SignalContainerRequest
 }
 var file_nodepb_node_proto_depIdxs = []int32{
-	12, // 0: howdah.node.Grant.container:type_name -> howdah.yarn.ContainerId
-	13, // 1: howdah.node.Grant.size:type_name -> howdah.yarn.Resource
-	14, // 2: howdah.node.Grant.priority:type_name -> howdah.yarn.Priority
-	15, // 3: howdah.node.JoinRequest.node:type_name -> howdah.yarn.NodeId
-	13, // 4: howdah.node.JoinRequest.capacity:type_name -> howdah.yarn.Resource
-	16, // 5: howdah.node.JoinRequest.containers:type_name -> howdah.yarn.ContainerStatus
-	17, // 6: howdah.node.JoinRequest.applications:type_name -> howdah.yarn.ApplicationId
-	0,  // 7: howdah.node.JoinRequest.grants:type_name -> howdah.node.Grant
-	3,  // 8: howdah.node.JoinResponse.keys:type_name -> howdah.node.Keys
-	11, // 9: howdah.node.Keys.by_id:type_name -> howdah.node.Keys.ByIdEntry
-	6,  // 10: howdah.node.AwaitOrdersResponse.orders:type_name -> howdah.node.Order
-	18, // 11: howdah.node.Order.start:type_name -> howdah.yarn.StartContainerRequest
-	7,  // 12: howdah.node.Order.stop:type_name -> howdah.node.Stop
-	12, // 13: howdah.node.Order.delivered:type_name -> howdah.yarn.ContainerId
-	17, // 14: howdah.node.Order.clean_up:type_name -> howdah.yarn.ApplicationId
-	3,  // 15: howdah.node.Order.keys:type_name -> howdah.node.Keys
-	19, // 16: howdah.node.Order.signal:type_name -> howdah.yarn.SignalContainerRequest
-	12, // 17: howdah.node.Stop.container:type_name -> howdah.yarn.ContainerId
-	16, // 18: howdah.node.ReportRequest.completed:type_name -> howdah.yarn.ContainerStatus
-	9,  // 19: howdah.node.ReportRequest.logs:type_name -> howdah.node.LogOutcome
-	17, // 20: howdah.node.LogOutcome.application:type_name -> howdah.yarn.ApplicationId
-	1,  // 21: howdah.node.Tracker.join:input_type -> howdah.node.JoinRequest
-	4,  // 22: howdah.node.Tracker.awaitOrders:input_type -> howdah.node.AwaitOrdersRequest
-	8,  // 23: howdah.node.Tracker.report:input_type -> howdah.node.ReportRequest
-	2,  // 24: howdah.node.Tracker.join:output_type -> howdah.node.JoinResponse
-	5,  // 25: howdah.node.Tracker.awaitOrders:output_type -> howdah.node.AwaitOrdersResponse
-	10, // 26: howdah.node.Tracker.report:output_type -> howdah.node.ReportResponse
-	24, // [24:27] is the sub-list for method output_type
-	21, // [21:24] is the sub-list for method input_type
+	14, // 0: howdah.node.Grant.container:type_name -> howdah.yarn.ContainerId
+	15, // 1: howdah.node.Grant.size:type_name -> howdah.yarn.Resource
+	16, // 2: howdah.node.Grant.priority:type_name -> howdah.yarn.Priority
+	17, // 3: howdah.node.JoinRequest.node:type_name -> howdah.yarn.NodeId
+	15, // 4: howdah.node.JoinRequest.capacity:type_name -> howdah.yarn.Resource
+	18, // 5: howdah.node.JoinRequest.containers:type_name -> howdah.yarn.ContainerStatus
+	19, // 6: howdah.node.JoinRequest.applications:type_name -> howdah.yarn.ApplicationId
+	2,  // 7: howdah.node.JoinRequest.grants:type_name -> howdah.node.Grant
+	5,  // 8: howdah.node.JoinResponse.keys:type_name -> howdah.node.Keys
+	13, // 9: howdah.node.Keys.by_id:type_name -> howdah.node.Keys.ByIdEntry
+	8,  // 10: howdah.node.AwaitOrdersResponse.orders:type_name -> howdah.node.Order
+	20, // 11: howdah.node.Order.start:type_name -> howdah.yarn.StartContainerRequest
+	9,  // 12: howdah.node.Order.stop:type_name -> howdah.node.Stop
+	14, // 13: howdah.node.Order.delivered:type_name -> howdah.yarn.ContainerId
+	19, // 14: howdah.node.Order.clean_up:type_name -> howdah.yarn.ApplicationId
+	5,  // 15: howdah.node.Order.keys:type_name -> howdah.node.Keys
+	21, // 16: howdah.node.Order.signal:type_name -> howdah.yarn.SignalContainerRequest
+	14, // 17: howdah.node.Stop.container:type_name -> howdah.yarn.ContainerId
+	18, // 18: howdah.node.ReportRequest.completed:type_name -> howdah.yarn.ContainerStatus
+	11, // 19: howdah.node.ReportRequest.logs:type_name -> howdah.node.LogOutcome
+	19, // 20: howdah.node.LogOutcome.application:type_name -> howdah.yarn.ApplicationId
+	3,  // 21: howdah.node.Tracker.join:input_type -> howdah.node.JoinRequest
+	6,  // 22: howdah.node.Tracker.awaitOrders:input_type -> howdah.node.AwaitOrdersRequest
+	10, // 23: howdah.node.Tracker.report:input_type -> howdah.node.ReportRequest
+	0,  // 24: howdah.node.Tracker.admitLogs:input_type -> howdah.node.AdmitLogsRequest
+	4,  // 25: howdah.node.Tracker.join:output_type -> howdah.node.JoinResponse
+	7,  // 26: howdah.node.Tracker.awaitOrders:output_type -> howdah.node.AwaitOrdersResponse
+	12, // 27: howdah.node.Tracker.report:output_type -> howdah.node.ReportResponse
+	1,  // 28: howdah.node.Tracker.admitLogs:output_type -> howdah.node.AdmitLogsResponse
+	25, // [25:29] is the sub-list for method output_type
+	21, // [21:25] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
 	21, // [21:21] is the sub-list for extension extendee
 	0,  // [0:21] is the sub-list for field type_name
@@ -988,7 +1076,7 @@ func file_nodepb_node_proto_init() {
 	if File_nodepb_node_proto != nil {
 		return
 	}
-	file_nodepb_node_proto_msgTypes[6].OneofWrappers = []any{
+	file_nodepb_node_proto_msgTypes[8].OneofWrappers = []any{
 		(*Order_Start)(nil),
 		(*Order_Stop)(nil),
 		(*Order_Delivered)(nil),
@@ -1002,7 +1090,7 @@ func file_nodepb_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nodepb_node_proto_rawDesc), len(file_nodepb_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
@@ -1030,11 +1118,17 @@ func (c TrackerClient) Report(ctx context.Context, request *ReportRequest) (*Rep
 	return proto.Call[ReportResponse](ctx, c.Invoker, "report", request)
 }
 
+// Gives a user a folder for logs on HDFS, which takes the superuser.
+func (c TrackerClient) AdmitLogs(ctx context.Context, request *AdmitLogsRequest) (*AdmitLogsResponse, error) {
+	return proto.Call[AdmitLogsResponse](ctx, c.Invoker, "admitLogs", request)
+}
+
 // TrackerServer answers the Tracker service.
 type TrackerServer interface {
 	Join(context.Context, *JoinRequest) (*JoinResponse, error)
 	AwaitOrders(context.Context, *AwaitOrdersRequest) (*AwaitOrdersResponse, error)
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
+	AdmitLogs(context.Context, *AdmitLogsRequest) (*AdmitLogsResponse, error)
 }
 
 // TrackerMethods binds the service's calls to server.
@@ -1043,5 +1137,6 @@ func TrackerMethods(server TrackerServer) []proto.Method {
 		proto.NewMethod("join", server.Join),
 		proto.NewMethod("awaitOrders", server.AwaitOrders),
 		proto.NewMethod("report", server.Report),
+		proto.NewMethod("admitLogs", server.AdmitLogs),
 	}
 }

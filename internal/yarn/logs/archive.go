@@ -70,6 +70,9 @@ func (a *Archive) dir(user string, app yarn.ApplicationID) storage.Path {
 	return a.root.Join(user, a.suffix, fmt.Sprintf("%04d", app.Serial%10_000), app.String())
 }
 
+// Folder is the path on HDFS below which a user's logs lie.
+func (a *Archive) Folder(user string) string { return a.root.Join(user).Name }
+
 // Admit gives a user a folder that no other may enter. It needs the cluster's owner.
 func (a *Archive) Admit(ctx context.Context, user string) error {
 	if !fs.ValidPath(user) || user != path.Base(user) || user == "." {
@@ -78,7 +81,7 @@ func (a *Archive) Admit(ctx context.Context, user string) error {
 	if err := storage.MakeShared(ctx, a.files, a.root.Name, 0o755); err != nil {
 		return err
 	}
-	dir := a.root.Join(user).Name
+	dir := a.Folder(user)
 	switch info, err := a.files.Stat(ctx, dir); {
 	case err != nil:
 	case info.Owner == user && info.Mode()&0o002 == 0:

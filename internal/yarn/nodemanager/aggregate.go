@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/logs"
@@ -72,23 +73,22 @@ func (nm *NodeManager) reportLogs(app yarn.ApplicationID, err error) {
 func (nm *NodeManager) archive(app yarn.ApplicationID) error {
 	nm.archiving <- struct{}{} // after Close, each holder fails at once
 	defer func() { <-nm.archiving }()
-	asOwner, err := logs.OpenArchive(nm.config.Conf, nm.superuser())
-	if err != nil {
-		return err
-	}
-	defer asOwner.Close()
 	user := nm.logUser(app)
-	if user == "" {
-		return nil // none of its containers got as far as starting
-	}
-	if err := asOwner.Admit(nm.ctx, user); err != nil {
-		return err
-	}
 	asUser, err := logs.OpenArchive(nm.config.Conf, user)
 	if err != nil {
 		return err
 	}
 	defer asUser.Close()
+	if user == "" {
+		return nil // none of its containers got as far as starting
+	}
+	master := ipc.NewClient(ipc.ClientConfig{
+		Addresses: nm.config.Masters, Protocol: yarn.TrackerProtocol, Masters: true, Follow: true, Patience: conf.NameNodePatience.Get(nm.config.Conf),
+	})
+	defer master.Close()
+	if _, err := (nodepb.TrackerClient{Invoker: master}).AdmitLogs(nm.ctx, &nodepb.AdmitLogsRequest{User: &user}); err != nil {
+		return err
+	}
 	if err := asUser.Write(nm.ctx, user, app, nm.id, nm.applicationLogs(app)); err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@ package nodemanager
 import (
 	"container/list"
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -79,6 +81,10 @@ func (c *cache) adopt(serial int, from source, bytes int64) {
 // acquire waits for a copy. The result must be released, even after an error.
 func (c *cache) acquire(ctx context.Context, from source, fetch fetchFunc) (*cached, error) {
 	file, err := c.await(ctx, from, fetch)
+	if from.public() && errors.Is(err, fs.ErrPermission) { // it may have been fetched for another, whose application has ended
+		c.release(file)
+		file, err = c.await(ctx, from, fetch)
+	}
 	if err != nil || !c.shelf.lacks(file.path()) {
 		return file, err
 	}

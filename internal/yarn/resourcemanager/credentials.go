@@ -2,14 +2,18 @@ package resourcemanager
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
+	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
+	"github.com/howdah-dev/howdah/internal/wait"
 	"github.com/howdah-dev/howdah/internal/yarn"
+	"github.com/howdah-dev/howdah/internal/yarn/logs"
 )
 
 // equip gives a submission the token with which its containers act as its user.
@@ -60,4 +64,36 @@ func (s *ResourceManager) isRunning(application string) bool {
 	defer rm.mu.Unlock()
 	app := rm.applications[id]
 	return app != nil && (app.row.Outcome == nil || time.Since(time.UnixMilli(app.row.Outcome.GetFinishedMs())) < finishGrace)
+}
+
+// WorksFor reports whether a worker, by the name on its certificate, has been
+// given a container of one of a user's applications that has not ended.
+func (s *ResourceManager) WorksFor(worker, user string) (bool, error) {
+	rm, leads := s.terms.Current()
+	if !leads {
+		return false, ipc.Errorf(ipc.StandbyException, "this master does not lead")
+	}
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	for _, n := range rm.nodes {
+		if n.certified != worker {
+			continue
+		}
+		for _, app := range rm.applications {
+			if app.nodes[n.ID] && app.row.GetUser() == user && !wait.Happened(app.ended) {
+				return true, nil
+			}
+		}
+		return false, nil
+	}
+	return false, ipc.Errorf(ipc.RetriableException, "%s is a worker that has not joined this master's YARN yet", worker)
+}
+
+func (rm trackerService) AdmitLogs(ctx context.Context, request *nodepb.AdmitLogsRequest) (*nodepb.AdmitLogsResponse, error) {
+	archive, err := logs.OpenArchive(rm.masters(), auth.Self())
+	if err != nil {
+		return nil, fmt.Errorf("by the master's settings: %w", err)
+	}
+	defer archive.Close()
+	return &nodepb.AdmitLogsResponse{}, archive.Admit(ctx, request.GetUser())
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/nodepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
@@ -32,6 +33,7 @@ const (
 type node struct {
 	scheduler.Node
 	session      string
+	certified    string // the name on its certificate, if it has one
 	httpAddress  string
 	containerKey token.Key
 	containers   map[yarn.ContainerID]*container
@@ -77,6 +79,7 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 			SwitchesUser: request.GetSwitchesUser(),
 		},
 		session:      request.GetSession(),
+		certified:    ipc.CallFrom(ctx).Node,
 		httpAddress:  net.JoinHostPort(request.Node.GetHost(), strconv.Itoa(int(request.GetHttpPort()))),
 		containerKey: request.ContainerKey,
 		containers:   map[yarn.ContainerID]*container{},
