@@ -1,5 +1,7 @@
 package syntax
 
+import "slices"
+
 // An Expr is a pointer to one of the structs of this file that embed a Pos, but for [Window].
 type Expr interface {
 	Node
@@ -136,3 +138,30 @@ func (*Field) expr()    {}
 func (*Cast) expr()     {}
 func (*Case) expr()     {}
 func (*Subquery) expr() {}
+
+// Contains reports whether test holds for an expression or any within it. It does not enter subqueries.
+func Contains(e Expr, test func(Expr) bool) bool {
+	var parts []Expr
+	switch e := e.(type) {
+	case nil:
+		return false
+	case *Interval:
+		parts = []Expr{e.Value}
+	case *Field:
+		parts = []Expr{e.Of}
+	case *Cast:
+		parts = []Expr{e.Expr}
+	case *Subquery:
+		parts = []Expr{e.In}
+	case *Case:
+		parts = slices.Concat(e.When, e.Then, []Expr{e.Operand, e.Else})
+	case *Call:
+		if parts = append(slices.Clip(e.Args), e.Filter); e.Over != nil {
+			parts = append(parts, e.Over.PartitionBy...)
+			for _, order := range e.Over.OrderBy {
+				parts = append(parts, order.Expr)
+			}
+		}
+	}
+	return test(e) || slices.ContainsFunc(parts, func(part Expr) bool { return Contains(part, test) })
+}
