@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/conf", "internal/token", "internal/auth", "internal/kv", "internal/format", "internal/unpack"},
 	{"internal/ipc", "internal/transfer", "internal/xattr"},
 	{"hdfs", "internal/mapreduce", "internal/yarn"}, // clients
-	{"internal/storage", "internal/yarn/logs"},
+	{"internal/storage", "internal/yarn/logs", "stores"},
 	{"internal/mapreduce/jars", "internal/engine"},
 	{"job"},
 	{"examples", "internal/mapreduce/streaming", "internal/sql"},

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/howdah-dev/howdah/internal/cli"
+	_ "github.com/howdah-dev/howdah/stores"
 )
 
 func main() { os.Exit(cli.Main(os.Args)) }

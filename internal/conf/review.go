@@ -54,7 +54,7 @@ var families = []struct {
 	{NotNeeded, "the masters' own log does the work of JournalNodes, ZooKeeper and fencing",
 		"dfs.journalnode.* dfs.qjournal.* dfs.namenode.shared.edits.dir* dfs.namenode.edits.* dfs.ha.* ha.* hadoop.zk.* " +
 			"yarn.resourcemanager.zk-* yarn.resourcemanager.store.class yarn.resourcemanager.recovery.enabled"},
-	{Honoured, "", "hadoop.proxyuser.* *.principal.pattern"},
+	{Honoured, "", "hadoop.proxyuser.* *.principal.pattern fs.s3a.*server-side-encryption*"},
 	{NotNeeded, "every port knows its caller, and every block needs a token", "hadoop.http.authentication.* hadoop.http.filter.initializers dfs.block.access.token.enable"},
 	{NotNeeded, "nodes know each other by certificate, and any key in a keytab is accepted", "*.principal *.keytab *.keytab.file *.spnego-*"},
 	{NotNeeded, "there are no checkpoints and no Secondary NameNode",
@@ -88,7 +88,7 @@ func (c *Conf) Review() []Finding {
 
 // Judge says what Howdah does with one key.
 func Judge(key, value string) Finding {
-	if slices.ContainsFunc(table, func(s Setting) bool { return s.Name == key }) {
+	if general := generalKey(key); slices.ContainsFunc(table, func(s Setting) bool { return s.Name == general }) {
 		return Finding{Key: key, Verdict: Honoured}
 	}
 	for _, p := range promises {

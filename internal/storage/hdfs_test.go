@@ -8,6 +8,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/cluster/clustertest"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/storage/storagetest"
 )
 
 func TestHDFS(t *testing.T) {
@@ -15,7 +16,7 @@ func TestHDFS(t *testing.T) {
 	store := storage.New(storage.Config{Conf: cluster.Conf})
 	defer store.Close()
 	root := conf.DefaultFS.Get(cluster.Conf)
-	runSuite(t, store, root)
+	storagetest.Run(t, store, root)
 
 	for text, want := range map[string]string{"/a": root + "/a", "hdfs:///a": root + "/a", cluster.FS + "/a": cluster.FS + "/a", "file:/a": "file:///a"} {
 		if _, got, err := store.Resolve(text); got.String() != want || err != nil {

@@ -19,9 +19,6 @@ type Mounter func(s *Store, root Path) (FileSystem, error)
 
 var mounters = map[string]Mounter{"file": mountLocal, "hdfs": mountHDFS}
 
-// objectSchemes are those that the package stores registers.
-var objectSchemes = []string{"abfs", "abfss", "gs", "s3", "s3a"}
-
 // Register adds a scheme to every Store. Call it from an init function.
 func Register(scheme string, mount Mounter) {
 	if mounters[scheme] != nil {
@@ -37,7 +34,7 @@ func (s *Store) mount(root Path) (FileSystem, error) {
 	if mount := mounters[root.Scheme]; mount != nil {
 		return mount(s, root)
 	}
-	if slices.Contains(objectSchemes, root.Scheme) {
+	if conf.IsObjectScheme(root.Scheme) {
 		return nil, fmt.Errorf(`this program was built without %s://; add import _ "github.com/howdah-dev/howdah/stores" to it`, root.Scheme)
 	}
 	return nil, fmt.Errorf("no file system has the scheme %q; use one of %s://", root.Scheme, strings.Join(slices.Sorted(maps.Keys(mounters)), "://, "))
@@ -62,9 +59,8 @@ func mountHDFS(s *Store, root Path) (FileSystem, error) {
 //   - A file appears, or replaces another, only when its Writer closes, so it needs
 //     no temporary name. [fs.ErrExist] may come as late as that.
 //   - Rename copies and then removes, one file at a time. It is not atomic.
-//   - A directory that MkdirAll did not make goes with its last file.
 //   - It is no [Editor]: it has no appending, owners, modes or times to set.
-//   - It gives no checksum of a file, but checks that of each piece that it is sent.
+//   - It checks a checksum of all that it is sent, but may know none of a whole file.
 type ObjectStore interface {
 	FileSystem
 	// Walk yields everything below a directory, each directory before what is in it.
@@ -72,6 +68,8 @@ type ObjectStore interface {
 	Walk(ctx context.Context, name string) iter.Seq2[Info, error]
 	// Copy copies a file inside the store, if it is still as from describes it.
 	Copy(ctx context.Context, from Info, to string, overwrite bool) error
+	// Lend returns what another process needs to use the store as this one does.
+	Lend(ctx context.Context) (Grant, error)
 }
 
 // IsObjectStore reports whether a file system is an [ObjectStore].

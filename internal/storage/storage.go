@@ -72,6 +72,9 @@ type Info struct {
 	BlockSize    int64
 	HasACL       bool
 	Special      bool // a pipe, socket or device, whose Size says nothing
+	// An [ObjectStore]'s Stat and Open give what [CreateOptions] stored, and the content's MD5 where the store knows it.
+	Metadata map[string]string
+	MD5      []byte
 }
 
 // IsDir reports whether the entry is a directory.
@@ -111,4 +114,6 @@ type CreateOptions struct {
 	BlockSize   int64
 	// Bulk says that the file may be large and will not be read at once, so that it need not be cached.
 	Bulk bool
+	// Metadata is kept by an [ObjectStore] alone. Keys are lower-case letters, digits and underscores; values are printable ASCII.
+	Metadata map[string]string
 }

@@ -17,6 +17,9 @@ type Config struct {
 	Conf *conf.Conf
 	// User is the name to claim on HDFS. Empty means HADOOP_USER_NAME, or else the OS user.
 	User string
+	// Borrow, if set, is asked for the way into an object store before this process's own
+	// credentials are. It returns the zero Grant if it has none.
+	Borrow func(ctx context.Context, root Path) (Grant, error)
 }
 
 // Store reaches every file system by path. It connects to each on first use.

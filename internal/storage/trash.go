@@ -43,7 +43,9 @@ func (s *Store) Trash(ctx context.Context, text string) (trash Trash, err error)
 		home = client.Home()
 		trash.Interval, err = client.TrashInterval(ctx)
 	} else if conf.TrashInterval.IsSet(s.config.Conf) {
-		home, err = os.UserHomeDir()
+		if home = trash.FS.WorkingDir(); !IsObjectStore(trash.FS) {
+			home, err = os.UserHomeDir()
+		}
 		trash.Interval = conf.TrashInterval.Get(s.config.Conf)
 	}
 	trash.Dir = path.Join("/", filepath.ToSlash(home), trashName)

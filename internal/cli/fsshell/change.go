@@ -130,7 +130,7 @@ func touch(sh *shell, args []string) error {
 				return err
 			}
 		}
-		editor, err := it.editor()
+		editor, err := it.editor("setting times")
 		if err != nil {
 			return err
 		}
@@ -153,7 +153,7 @@ func truncate(sh *shell, args []string) error {
 	}
 	var recovering []item
 	err = sh.walk(sh.expand(operands[1:]), false, func(it item) error {
-		editor, err := it.editor()
+		editor, err := it.editor("truncating")
 		switch {
 		case err != nil:
 			return err

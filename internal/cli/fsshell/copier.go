@@ -49,6 +49,9 @@ func (c *copier) copyAll(sources []item, dst item) error {
 	if err := c.checkDestination(dst, len(sources), c.flags.Has("f")); err != nil {
 		return err
 	}
+	if _, err := dst.editor("keeping owners, modes and times; leave out -p"); err != nil && c.preserve != "" {
+		return err
+	}
 	defer c.showProgress()()
 	c.queue = make(chan func() error, c.queueLength)
 	defer close(c.queue)
@@ -106,19 +109,26 @@ func (c *copier) copy(src, target item) error {
 			c.large <- struct{}{}
 			defer func() { <-c.large }()
 		}
-		// The source is opened first, so that one that cannot be read replaces nothing.
-		err := c.read(src, c.flags.Has("ignoreCrc"), func(file storage.File) error {
-			return c.write(target, func(w io.Writer) error {
-				_, err := pour(w, file)
-				return err
-			})
-		})
-		if err != nil {
+		if err := c.copyFile(src, target); err != nil {
 			return err
 		}
 		return c.finish(src, target)
 	}
 	return nil
+}
+
+func (c *copier) copyFile(src, target item) error {
+	if objects, ok := src.fs.(storage.ObjectStore); ok && src.fs == target.fs && !src.isSame(target) && !c.flags.Has("crc") {
+		defer c.progress.expect(-src.Size) // none of it passes through here
+		return objects.Copy(c.ctx, src.Info, target.Path.Name, target.exists)
+	}
+	// The source is opened first, so that one that cannot be read replaces nothing.
+	return c.read(src, c.flags.Has("ignoreCrc"), func(file storage.File) error {
+		return c.write(target, func(w io.Writer) error {
+			_, err := pour(w, file)
+			return err
+		})
+	})
 }
 
 func (c *copier) copyDir(src, target item) error {
@@ -208,11 +218,12 @@ func (c *copier) create(target item) (w storage.Writer, name string, err error) 
 		options.Replication = 1
 	}
 	name = target.Path.Name + temporarySuffix
-	if c.flags.Has("d") {
+	direct := c.flags.Has("d") || storage.IsObjectStore(target.fs) // where a file appears whole by itself
+	if direct {
 		name, options.Overwrite = target.Path.Name, target.exists
 	}
 	w, err = target.fs.Create(c.ctx, name, options)
-	if errors.Is(err, fs.ErrExist) && !c.flags.Has("d") {
+	if errors.Is(err, fs.ErrExist) && !direct {
 		// That may be another copy in progress, which must not be disturbed.
 		name = target.Path.Name + "." + rand.Text()[:8] + temporarySuffix
 		w, err = target.fs.Create(c.ctx, name, options)
@@ -227,7 +238,7 @@ func (c *copier) publish(temporary string, target item) error {
 	if !target.exists {
 		return target.fs.Rename(c.ctx, temporary, target.Path.Name)
 	}
-	editor, err := target.editor()
+	editor, err := target.editor("replacing a file")
 	if err != nil {
 		return err
 	}
@@ -238,7 +249,7 @@ func (c *copier) copyAttributes(src, target item) error {
 	if c.preserve == "" {
 		return nil
 	}
-	editor, err := target.editor()
+	editor, err := target.editor("keeping attributes")
 	wanted := func(letters string) bool { return err == nil && strings.ContainsAny(c.preserve, letters) }
 	name := target.Path.Name
 	if wanted("t") {

@@ -219,7 +219,7 @@ func (sh *shell) openEnd(it item, newBlock bool) (storage.Writer, error) {
 	if !it.exists {
 		return it.fs.Create(sh.ctx, it.Path.Name, storage.CreateOptions{})
 	}
-	editor, err := it.editor()
+	editor, err := it.editor("appending")
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,9 @@ func (it item) mustBeFile() error {
 
 // isSame reports whether two paths lead to one file, as links and a cluster's several addresses allow.
 func (it item) isSame(other item) bool {
+	if storage.IsObjectStore(it.fs) { // whose IDs follow the content, and whose schemes have two spellings
+		return storage.IsObjectStore(other.fs) && it.Path.Scheme[0] == other.Path.Scheme[0] && it.Path.Authority == other.Path.Authority && it.Path.Name == other.Path.Name
+	}
 	return it.Path == other.Path || it.exists && it.Path.Scheme == other.Path.Scheme && it.ID == other.ID && it.ModTime.Equal(other.ModTime)
 }
 
@@ -60,11 +63,11 @@ func (it item) client(feature string) (*hdfs.Client, error) {
 	return nil, it.unsupported(feature)
 }
 
-func (it item) editor() (storage.Editor, error) {
+func (it item) editor(feature string) (storage.Editor, error) {
 	if editor, ok := it.fs.(storage.Editor); ok {
 		return editor, nil
 	}
-	return nil, it.unsupported("changing a file")
+	return nil, it.unsupported(feature)
 }
 
 func (it item) unsupported(feature string) error {

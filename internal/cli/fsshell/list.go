@@ -227,7 +227,7 @@ func (sh *shell) passes(it item, f toolkit.Flags) (bool, error) {
 	case f.Has("s") || f.Has("z"):
 		return (it.Size == 0) == f.Has("z"), nil
 	}
-	editor, err := it.editor()
+	editor, err := it.editor("testing for rights")
 	if err != nil {
 		return false, err
 	}

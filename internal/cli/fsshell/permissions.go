@@ -106,7 +106,7 @@ func chmod(sh *shell, args []string) error {
 	}
 	return sh.walk(sh.expand(operands[1:]), f.Has("R"), func(it item) error {
 		mode := applyMode(clauses, it.Mode)
-		editor, err := it.editor()
+		editor, err := it.editor("modes")
 		if err != nil || mode == it.Mode {
 			return err
 		}
@@ -155,7 +155,7 @@ func (sh *shell) setOwner(operands []string, recursive bool, owner, group string
 	}
 	return sh.walk(sh.expand(operands), recursive, func(it item) error {
 		owner, group := ifNew(owner, it.Owner), ifNew(group, it.Group)
-		editor, err := it.editor()
+		editor, err := it.editor("owners")
 		if err != nil || owner == "" && group == "" {
 			return err
 		}

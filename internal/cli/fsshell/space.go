@@ -1,6 +1,7 @@
 package fsshell
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -44,7 +45,7 @@ func (sh *shell) summarize(it item) (hdfs.Summary, error) {
 		return client.Summary(sh.ctx, it.Path.Name)
 	}
 	summary := hdfs.Summary{NameQuota: hdfs.NoQuota, SpaceQuota: hdfs.NoQuota}
-	err := sh.walk([]item{it}, true, func(it item) error {
+	add := func(it item) error {
 		if it.IsDir() {
 			summary.Directories++
 		} else {
@@ -53,8 +54,17 @@ func (sh *shell) summarize(it item) (hdfs.Summary, error) {
 			summary.SpaceConsumed += it.Size
 		}
 		return nil
-	})
-	return summary, err
+	}
+	objects, flat := it.fs.(storage.ObjectStore)
+	if err := sh.walk([]item{it}, !flat, add); err != nil || !flat || !it.IsDir() {
+		return summary, err
+	}
+	for info, err := range objects.Walk(sh.ctx, it.Path.Name) {
+		if err = cmp.Or(err, add(item{Info: info})); err != nil {
+			return summary, err
+		}
+	}
+	return summary, nil
 }
 
 func df(sh *shell, args []string) error {
@@ -64,7 +74,7 @@ func df(sh *shell, args []string) error {
 	}
 	var rows [][]string
 	err = sh.walk(sh.expand(orDefault(operands, "/")), false, func(it item) error {
-		editor, err := it.editor()
+		editor, err := it.editor("measuring its space")
 		if err != nil {
 			return err
 		}

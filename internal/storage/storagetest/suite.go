@@ -1,4 +1,5 @@
-package storage_test
+// Package storagetest checks that a file system keeps the promises of package storage.
+package storagetest
 
 import (
 	"errors"
@@ -11,14 +12,8 @@ import (
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
-func TestLocal(t *testing.T) {
-	store := storage.New(storage.Config{})
-	defer store.Close()
-	runSuite(t, store, "file://"+t.TempDir())
-}
-
-// runSuite checks the package's promises on the file system that holds root.
-func runSuite(t *testing.T, store *storage.Store, root string) {
+// Run checks them on the file system that holds root.
+func Run(t *testing.T, store *storage.Store, root string) {
 	for name, test := range map[string]func(tree){
 		"read": testRead, "create": testCreate, "names": testNames, "rename": testRename,
 		"remove": testRemove, "errors": testErrors, "pin": testPin, "glob": testGlob, "trash": testTrash,
@@ -129,7 +124,10 @@ func testRename(t tree) {
 	t.want(rename("a", "none/c"), fs.ErrNotExist)
 	t.holds("a", "a")
 	t.holds("b", "b")
+	t.want(t.store.MkdirAll(t.Context(), t.dir+"staged/hollow", 0o777), nil)
 	t.want(rename("staged", "out"), nil)
+	t.want(errOf(t.store.Stat(t.Context(), t.dir+"staged")), fs.ErrNotExist)
+	t.want(errOf(t.store.List(t.Context(), t.dir+"out/hollow")), nil)
 	t.holds("out/part", "part")
 }
 
@@ -139,13 +137,26 @@ func testRemove(t tree) {
 	t.want(t.store.RemoveAll(t.Context(), t.dir+"d"), nil)
 	t.want(t.store.RemoveAll(t.Context(), t.dir+"d"), nil)
 	t.want(t.store.Remove(t.Context(), t.dir+"d"), fs.ErrNotExist)
+
+	t.write("d/only", "x")
+	t.write("dd", "its name begins with the directory's")
+	t.want(t.store.Remove(t.Context(), t.dir+"d/only"), nil)
+	if left := t.names(t.store.List(t.Context(), t.dir+"d")); left != nil {
+		t.Errorf("an emptied directory holds %q", left)
+	}
+	t.want(t.store.RemoveAll(t.Context(), t.dir+"d"), nil)
+	if left := t.names(t.store.List(t.Context(), t.dir)); !slices.Equal(left, []string{"dd"}) {
+		t.Errorf("beside a removed directory are %q", left)
+	}
 }
 
 func testErrors(t tree) {
 	t.write("f", "x")
 	t.want(errOf(t.store.Open(t.Context(), t.dir+"none")), fs.ErrNotExist)
 	t.want(errOf(t.store.List(t.Context(), t.dir+"none")), fs.ErrNotExist)
-	t.want(errOf(t.store.Blocks(t.Context(), t.dir+"none")), fs.ErrNotExist)
+	if fsys, _, _ := t.store.Resolve(t.dir); !storage.IsObjectStore(fsys) { // which has no blocks to ask about
+		t.want(errOf(t.store.Blocks(t.Context(), t.dir+"none")), fs.ErrNotExist)
+	}
 	t.want(errOf(t.store.Open(t.Context(), t.dir)), storage.ErrIsDir)
 	t.want(errOf(t.store.List(t.Context(), t.dir+"f")), storage.ErrNotDir)
 	t.want(t.store.MkdirAll(t.Context(), t.dir+"f", 0o777), fs.ErrExist)
