@@ -9,6 +9,8 @@
 // Of several writers to one target, one succeeds and the others are told that it
 // exists. A [Janitor] clears what a killed writer leaves, and failing that, the
 // next writer to succeed does.
+//
+// On an object store a directory appears file by file, and _SUCCESS last; claim.go says how.
 package commit
 
 import (
@@ -30,6 +32,7 @@ import (
 
 const (
 	stagingSuffix   = ".staging"
+	stagedName      = "output"
 	parallelRenames = 16
 	cleanUpTimeout  = 5 * time.Second
 )
@@ -38,25 +41,39 @@ const (
 type Output struct {
 	files       *storage.Store
 	target, dir storage.Path
+
+	objects storage.ObjectStore // nil where there is a rename
+	former  storage.Info        // the claim of an unfinished commit that was there at the start
+	claimed bool
 }
 
-// Begin checks that a target does not exist. It writes nothing.
+// Begin checks that a target does not exist, or holds only an unfinished commit. It writes nothing.
 func Begin(ctx context.Context, files *storage.Store, target string) (*Output, error) {
 	if target == "" {
 		return nil, errors.New("the output path is empty")
 	}
-	_, full, err := files.Resolve(target)
+	fsys, full, err := files.Resolve(target)
 	if err != nil {
 		return nil, err
 	}
-	o := &Output{files, full, full.Dir().Join("_"+full.Base()+stagingSuffix, rand.Text())}
-	switch _, err := files.Stat(ctx, full.String()); {
-	case err == nil:
-		return nil, o.exists()
-	case !errors.Is(err, fs.ErrNotExist):
+	o := &Output{files: files, target: full, dir: full.Dir().Join("_"+full.Base()+stagingSuffix, rand.Text())}
+	o.objects, _ = fsys.(storage.ObjectStore)
+	if o.former, err = o.checkVacant(ctx); err != nil {
 		return nil, err
 	}
 	return o, nil
+}
+
+func (o *Output) checkVacant(ctx context.Context) (former storage.Info, err error) {
+	if o.objects != nil {
+		return o.vacancy(ctx)
+	}
+	if _, err = o.files.Stat(ctx, o.target.String()); err == nil {
+		err = o.exists()
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return storage.Info{}, err
 }
 
 // IsStaging reports whether a name is that of the folder which holds a target's staging directories.
@@ -92,7 +109,7 @@ type Part struct {
 // A Name is what a file is called in the output: Folder/PrefixNNNNNExtension.
 type Name struct{ Folder, Prefix, Extension string }
 
-func (o *Output) staged() storage.Path { return o.dir.Join("output") }
+func (o *Output) staged() storage.Path { return o.dir.Join(stagedName) }
 
 // SuccessName is the file that says a directory is whole.
 const SuccessName = "_SUCCESS"
@@ -105,24 +122,34 @@ func (o *Output) Prepare(ctx context.Context, write func(io.Writer) error) error
 // PublishParts publishes the directory, with the attempts' files as its parts.
 func (o *Output) PublishParts(ctx context.Context, parts []Part) error {
 	digits := max(5, len(fmt.Sprint(len(parts)-1))) // so that names sort in order
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRenames)
-	folders := map[string]func() error{"": func() error { return nil }}
+	sources := map[string]string{}                  // in the staging directory, by their names in the target
 	for partition, part := range parts {
 		for i, name := range part.Files {
-			folder := o.staged().Join(name.Folder)
-			if folders[name.Folder] == nil {
-				folders[name.Folder] = sync.OnceValue(func() error { return o.files.MkdirAll(groupCtx, folder.String(), fs.ModePerm) })
+			final := path.Join(name.Folder, fmt.Sprintf("%s%0*d%s", name.Prefix, digits, partition, name.Extension))
+			if sources[final] != "" {
+				return fmt.Errorf("a task wrote two files named %s", final)
 			}
-			makeFolder := folders[name.Folder]
-			group.Go(func() error {
-				if err := makeFolder(); err != nil {
-					return err
-				}
-				final := folder.Join(fmt.Sprintf("%s%0*d%s", name.Prefix, digits, partition, name.Extension))
-				return o.files.Rename(groupCtx, AttemptFile(o.Staging(), part.Attempt, i), final.String())
-			})
+			sources[final] = path.Base(AttemptFile("", part.Attempt, i))
 		}
+	}
+	if o.objects != nil {
+		return o.copyParts(ctx, sources)
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRenames)
+	folders := map[storage.Path]func() error{o.staged(): func() error { return nil }}
+	for name, source := range sources {
+		final := o.staged().Join(name)
+		if folders[final.Dir()] == nil {
+			folders[final.Dir()] = sync.OnceValue(func() error { return o.files.MkdirAll(groupCtx, final.Dir().String(), fs.ModePerm) })
+		}
+		makeFolder := folders[final.Dir()]
+		group.Go(func() error {
+			if err := makeFolder(); err != nil {
+				return err
+			}
+			return o.files.Rename(groupCtx, o.dir.Join(source).String(), final.String())
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -150,12 +177,15 @@ func (o *Output) publish(ctx context.Context) error {
 // it says so first: a writer that succeeds removes the others' files under them.
 func (o *Output) Abort(cause error) error {
 	Discard(o.files, o.Staging())
+	if o.claimed {
+		return fmt.Errorf("the commit of %s was cut short, so it is not whole; running the job again replaces it: %w", o.target, cause)
+	}
 	if errors.Is(cause, context.Canceled) || errors.Is(cause, fs.ErrExist) {
 		return cause
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
 	defer cancel()
-	if _, err := o.files.Stat(ctx, o.target.String()); err == nil {
+	if _, err := o.checkVacant(ctx); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%w (it appeared during this run, which ended with: %w)", o.exists(), cause)
 	}
 	return cause
@@ -182,6 +212,13 @@ func WriteFile(ctx context.Context, files *storage.Store, target string, write f
 
 // PublishFile publishes the output as one file, which write fills, or else aborts it.
 func (o *Output) PublishFile(ctx context.Context, write func(io.Writer) error) error {
+	if o.objects != nil { // where a file appears whole by itself
+		err := o.create(ctx, o.target, write)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == o.target.String() && errors.Is(err, fs.ErrExist) {
+			return o.exists()
+		}
+		return err
+	}
 	err := o.create(ctx, o.staged(), write)
 	if err == nil {
 		err = o.publish(ctx)

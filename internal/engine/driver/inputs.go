@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/howdah-dev/howdah/internal/engine/commit"
 	"github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
@@ -43,6 +44,9 @@ func listInput(ctx context.Context, files *storage.Store, pattern string) ([]sto
 				continue
 			}
 			children, err := files.List(ctx, entry.Path.String())
+			if err == nil {
+				err = commit.CheckWhole(children)
+			}
 			if err != nil {
 				return err
 			}
