@@ -64,7 +64,7 @@ func openDetachedSession() (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := storage.New(storage.Config{Conf: application.Conf})
+	files := storage.New(storage.Config{Conf: application.Conf, Borrow: application.Grants.Borrow})
 	s := newSession(driver.Config{Conf: application.Conf, Application: application.ID().String(), Files: files, Launcher: application.Launcher(files, os.Stderr), Warnings: os.Stderr})
 	s.finish, s.remote = application.Finish, true
 	return s, nil

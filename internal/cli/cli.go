@@ -22,6 +22,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/cli/admin"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/yarn/nodemanager"
 )
 
 // exitCode is the error of a command that has already said what went wrong.
@@ -35,7 +36,9 @@ const exitInterrupted exitCode = 130
 func Main(argv []string) int {
 	name := filepath.Base(argv[0])
 	args, err := translate(name, argv[1:])
-	if err == nil {
+	if slices.Equal(argv[1:], []string{nodemanager.FetchFlag}) {
+		err = nodemanager.Fetch(os.Stdin, os.Stdout)
+	} else if err == nil {
 		root := rootCommand()
 		root.SetArgs(args)
 		err = root.Execute()

@@ -167,7 +167,7 @@ func (p Process) found(stored trust.Config, self trust.Member) (*trust.Identity,
 	shared := maps.Clone(p.Settings)
 	maps.DeleteFunc(shared, func(key, _ string) bool { return CheckShared(key) != nil })
 	c, err := conf.New(shared)
-	if err = cmp.Or(err, c.CheckSafe()); err != nil {
+	if err = cmp.Or(err, c.CheckSafe(), c.CheckPublic()); err != nil {
 		return nil, err
 	}
 	if c.EncryptsBlocks() && !conf.ShuffleTLS.IsSet(c) {

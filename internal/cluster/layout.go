@@ -137,7 +137,7 @@ func (l *Layout) reshape(shape Shape) error {
 	if err != nil {
 		return err
 	}
-	return c.CheckSafe()
+	return cmp.Or(c.CheckSafe(), c.CheckPublic())
 }
 
 // setMasters adds masters, or forgets the last ones once their metadata is gone.
@@ -196,18 +196,24 @@ func (l *Layout) logPath(node *Node) string { return filepath.Join(l.home, "logs
 // NodeSettings are those in which a node differs from the site files: workers
 // that share a machine each take a folder of their own on every disk.
 func (l *Layout) NodeSettings(node *Node) map[string]string {
+	settings := map[string]string{}
+	if livesOnObjects(l.Settings) {
+		settings[conf.DefaultFS.Name] = "hdfs://" + nameservice // by which nodes find each other
+	}
 	if node.Role == Master {
-		return map[string]string{conf.MasterName.Name: node.Name}
+		settings[conf.MasterName.Name] = node.Name
+		return settings
 	}
 	disks := l.Settings[conf.DataDirs.Name]
 	if disks == "" {
-		return nil
+		return settings
 	}
 	var own []string
 	for _, disk := range conf.SplitList(disks) {
 		own = append(own, disk+"/"+node.Name)
 	}
-	return map[string]string{conf.DataDirs.Name: strings.Join(own, ",")}
+	settings[conf.DataDirs.Name] = strings.Join(own, ",")
+	return settings
 }
 
 // Listen opens a node's ports and records them. Each is where a setting puts

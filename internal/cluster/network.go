@@ -79,7 +79,7 @@ func viewSettings(view trust.View) map[string]string {
 	settings := clientSettings(nodesOf(view.Masters))
 	maps.Copy(settings, view.Settings)
 	addJavaProtection(settings)
-	return settings
+	return keepingLogs(settings)
 }
 
 // WriteClientSettings fills [ConfDir] with what a client needs to find a cluster on a network.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -45,7 +46,21 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 			settings[key] = value
 		}
 	}
-	return settings, nil
+	return keepingLogs(settings), nil
+}
+
+// livesOnObjects reports whether the default file system is an object store.
+func livesOnObjects(settings map[string]string) bool {
+	scheme, _, _ := strings.Cut(settings[conf.DefaultFS.Name], ":")
+	return conf.IsObjectScheme(scheme)
+}
+
+// keepingLogs tells the clients of such a cluster that containers' logs are still on its own disks. Workers have no user's credentials.
+func keepingLogs(settings map[string]string) map[string]string {
+	if dir := cmp.Or(settings[conf.AggregatedLogDir.Name], conf.AggregatedLogDir.Get(nil)); livesOnObjects(settings) && strings.HasPrefix(dir, "/") {
+		settings[conf.AggregatedLogDir.Name] = "hdfs://" + nameservice + dir
+	}
+	return settings
 }
 
 // clientSettings are those that any cluster with these masters gives its clients, unless told otherwise.

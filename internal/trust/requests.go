@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -237,7 +238,7 @@ func (r *Registry) set(ctx context.Context, changes map[string]string) error {
 	maps.DeleteFunc(next.Settings, func(_, value string) bool { return value == "" })
 	c, err := conf.New(next.Settings)
 	if err == nil {
-		err = c.CheckSafe()
+		err = cmp.Or(c.CheckSafe(), c.CheckPublic())
 	}
 	if err != nil {
 		return refusal{err}

@@ -4,10 +4,12 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 )
@@ -51,8 +53,8 @@ func CheckLaunch(spec *yarnpb.ContainerLaunchContext) error {
 			return ipc.Errorf(Exception, "resource %q needs a type and a visibility", name)
 		case badPattern != nil:
 			return ipc.Errorf(Exception, "resource %q has a pattern that cannot be used: %v", name, badPattern)
-		case url.GetScheme() != "hdfs" && url.GetScheme() != "file":
-			return ipc.Errorf(Exception, "resource %q has the scheme %q, and Howdah localises only from hdfs and file", name, url.GetScheme())
+		case !slices.Contains([]string{"hdfs", "file"}, url.GetScheme()) && !conf.IsObjectScheme(url.GetScheme()):
+			return ipc.Errorf(Exception, "resource %q has the scheme %q, and Howdah localises only from hdfs, file and object stores", name, url.GetScheme())
 		case !path.IsAbs(url.GetFile()):
 			return ipc.Errorf(Exception, "resource %q has the path %q, which is not absolute", name, url.GetFile())
 		}

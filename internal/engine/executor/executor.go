@@ -60,6 +60,8 @@ type Config struct {
 	Secret   wire.Secret // nil for a job's only executor, which need not listen
 	// ListenHost is the address on which it serves shuffle data.
 	ListenHost string
+	// Borrow, if set, gives the driver's way into an object store.
+	Borrow func(context.Context, storage.Path) (storage.Grant, error)
 	// Welcomed, if set, is called before the first task.
 	Welcomed func(wire.Welcome)
 	// Abandoned, if set, is called when the driver hangs up while output is being
@@ -103,7 +105,7 @@ func Serve(driver *wire.Conn, config Config) error {
 	if e.conf, err = conf.New(welcome.Settings); err != nil {
 		return err
 	}
-	e.files = storage.New(storage.Config{Conf: e.conf})
+	e.files = storage.New(storage.Config{Conf: e.conf, Borrow: e.Borrow})
 	defer e.files.Close()
 	e.shuffle = shuffle.NewStore(e.SpillDir, int64(welcome.Slots)*welcome.SlotMemoryBytes/storeShare)
 	defer e.shuffle.Drop(func(int) bool { return true })

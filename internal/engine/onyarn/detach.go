@@ -33,6 +33,9 @@ func Detach(ctx context.Context, c *conf.Conf, files *storage.Store) (yarn.Appli
 	}
 	credentials := new(token.Credentials)
 	credentials.AddSecret(settingsAlias, conf.MarshalSite(c.All()))
+	if err := addGrants(ctx, credentials, files, binary, pathsIn(os.Args[1:])...); err != nil {
+		return yarn.ApplicationID{}, err
+	}
 	cluster := client.New(client.Config{Conf: c})
 	defer cluster.Close()
 	size := yarn.Resource{MemoryMB: max(conf.JobDriverMemory.Get(c)>>20, 1), Cores: 1}
@@ -46,7 +49,7 @@ func launchOf(binary client.File, environment map[string]string, credentials *to
 		environment["TZ"] = zone // so that time.Local is the same
 	}
 	return client.Launch{
-		Args:        append([]string{"./" + binaryName}, os.Args[1:]...),
+		Args:        append([]string{"./" + binaryName}, shownArgs()...),
 		Env:         environment,
 		Files:       map[string]client.File{binaryName: binary},
 		Credentials: credentials,
@@ -58,7 +61,8 @@ func IsDetached() bool { return os.Getenv(driverVariable) != "" }
 
 // A Detached is the application of a driver in a container.
 type Detached struct {
-	Conf   *conf.Conf // the submitter's
+	Conf   *conf.Conf     // the submitter's
+	Grants storage.Grants // likewise
 	master *client.Master
 }
 
@@ -78,6 +82,9 @@ func Attach(ctx context.Context) (*Detached, error) {
 		return nil, err
 	}
 	d := &Detached{}
+	if d.Grants, err = storage.UnpackGrants(credentials.Secrets[storage.GrantsAlias]); err != nil {
+		return nil, err
+	}
 	if d.Conf, err = conf.New(settings); err == nil {
 		d.master, err = client.Register(ctx, d.Conf, *masterToken)
 	}

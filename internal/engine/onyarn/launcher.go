@@ -78,6 +78,10 @@ func (l *Launcher) Open(ctx context.Context, pool *driver.Pool) (_ driver.Capaci
 	if l.rendezvous, err = remote.Listen(driverHost(l.conf), pool.Connected); err != nil {
 		return driver.Capacity{}, err
 	}
+	if err := l.rendezvous.Lend(l.program.files); err != nil {
+		l.rendezvous.Close()
+		return driver.Capacity{}, err
+	}
 	l.pool, l.master, l.client = pool, l.detached, client.New(client.Config{Conf: l.conf})
 	var nodes []client.Node
 	var group errgroup.Group
@@ -113,7 +117,7 @@ func driverHost(c *conf.Conf) string {
 func submission(c *conf.Conf) client.Submission {
 	name := conf.JobName.Get(c)
 	if name == "" {
-		name = fmt.Sprintf("%.200s", strings.Join(append([]string{filepath.Base(os.Args[0])}, os.Args[1:]...), " "))
+		name = fmt.Sprintf("%.200s", strings.Join(append([]string{filepath.Base(os.Args[0])}, shownArgs()...), " "))
 	}
 	return client.Submission{Name: name, Type: "HOWDAH", Queue: conf.JobQueue.Get(c)}
 }
@@ -249,8 +253,12 @@ func (l *Launcher) allowForAddressSpace(killed yarn.Resource) {
 func (l *Launcher) start(ctx context.Context, executor int, container client.Container) {
 	l.pool.Granted(executor, container.Node.Host)
 	binary, err := l.program.locate(ctx)
+	credentials := l.rendezvous.Credentials()
 	if err == nil {
-		err = l.master.Start(ctx, container, launchOf(binary, l.rendezvous.Environment(executor), l.rendezvous.Credentials()))
+		err = addGrants(ctx, credentials, l.program.files, binary)
+	}
+	if err == nil {
+		err = l.master.Start(ctx, container, launchOf(binary, l.rendezvous.Environment(executor), credentials))
 	}
 	if err != nil {
 		l.Stop(executor)

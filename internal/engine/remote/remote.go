@@ -37,20 +37,26 @@ const (
 // A Rendezvous is where a driver waits for its executors.
 type Rendezvous struct {
 	secret   wire.Secret
+	host     string
 	listener net.Listener
+	lender   net.Listener // nil unless it lends
 }
 
 // Listen draws the job's secret, and passes connected each connection that knows
 // it. The host is an address of this machine that the executors can reach.
 func Listen(host string, connected func(*wire.Conn)) (r *Rendezvous, err error) {
-	r = &Rendezvous{secret: wire.NewSecret()}
+	r = &Rendezvous{secret: wire.NewSecret(), host: host}
 	r.listener, err = r.secret.Listen(host, connected)
 	return r, err
 }
 
 // Environment returns the variables that make a process an executor.
 func (r *Rendezvous) Environment(executor int) map[string]string {
-	return map[string]string{variable: fmt.Sprint(executor, " ", r.listener.Addr())}
+	variables := map[string]string{variable: fmt.Sprint(executor, " ", r.listener.Addr())}
+	if r.lender != nil {
+		variables[lenderVariable] = r.lender.Addr().String()
+	}
+	return variables
 }
 
 // Credentials returns what an executor's token file must hold.
@@ -61,7 +67,12 @@ func (r *Rendezvous) Credentials() *token.Credentials {
 }
 
 // Close stops listening.
-func (r *Rendezvous) Close() { r.listener.Close() }
+func (r *Rendezvous) Close() {
+	r.listener.Close()
+	if r.lender != nil {
+		r.lender.Close()
+	}
+}
 
 // IsExecutor reports whether this process was started as an executor.
 func IsExecutor() bool { return os.Getenv(variable) != "" }
@@ -92,6 +103,8 @@ func Serve() error {
 	if ip, err := netip.ParseAddr(host); err == nil && ip.IsLoopback() || !isLoopback(address) {
 		config.ListenHost = host
 	}
+	config.Borrow = borrowFrom(secret, os.Getenv(lenderVariable))
+	os.Unsetenv(lenderVariable)
 	config.Abandoned = func(files *storage.Store, staging string) {
 		if gone(secret, address) {
 			commit.Discard(files, staging)

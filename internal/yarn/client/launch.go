@@ -25,8 +25,8 @@ type Launch struct {
 
 // A File is copied to the worker, unless the worker has it already for this user.
 type File struct {
-	Scheme    string // "hdfs" or "file"
-	Authority string // a nameservice or host:port; empty for "file"
+	Scheme    string // "hdfs", "file" or an object store's
+	Authority string // a nameservice, host:port or bucket; empty for "file"
 	Path      string
 	Size      int64
 	ModTime   time.Time // the container fails if the file's own differs, to the millisecond
@@ -67,7 +67,8 @@ func quoteArgument(text string) string {
 }
 
 func (f File) proto() *yarnpb.LocalResource {
-	authority := url.URL{Host: f.Authority}
+	at := strings.LastIndexByte(f.Authority, '@') // after an Azure container's name
+	authority := url.URL{Host: f.Authority[at+1:]}
 	port, err := strconv.ParseInt(authority.Port(), 10, 32)
 	if err != nil {
 		port = -1
@@ -79,7 +80,7 @@ func (f File) proto() *yarnpb.LocalResource {
 		kind = yarnpb.LocalResourceType_ARCHIVE
 	}
 	return &yarnpb.LocalResource{
-		Resource:   &yarnpb.URL{Scheme: &f.Scheme, Host: unlessEmpty(authority.Hostname()), Port: new(int32(port)), File: &f.Path},
+		Resource:   &yarnpb.URL{Scheme: &f.Scheme, Host: unlessEmpty(authority.Hostname()), Port: new(int32(port)), File: &f.Path, UserInfo: unlessEmpty(f.Authority[:max(at, 0)])},
 		Size:       &f.Size,
 		Timestamp:  new(f.ModTime.UnixMilli()),
 		Type:       &kind,

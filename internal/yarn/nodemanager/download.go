@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/storage"
 	"github.com/howdah-dev/howdah/internal/unpack"
@@ -45,11 +46,15 @@ func (l *launch) sourceOf(resource *yarnpb.LocalResource) source {
 		if url.GetPort() > 0 {
 			s.Path.Authority = net.JoinHostPort(url.GetHost(), strconv.Itoa(int(url.GetPort())))
 		}
+		if user := url.GetUserInfo(); user != "" && conf.IsObjectScheme(s.Path.Scheme) {
+			s.Path.Authority = user + "@" + s.Path.Authority
+		}
 	}
 	if s.Type == yarnpb.LocalResourceType_PATTERN {
 		s.Pattern = resource.GetPattern()
 	}
-	if resource.GetVisibility() != yarnpb.LocalResourceVisibility_PUBLIC {
+	// Objects have no modes, so Java clients take every one for public.
+	if resource.GetVisibility() != yarnpb.LocalResourceVisibility_PUBLIC || conf.IsObjectScheme(s.Path.Scheme) {
 		s.User, s.OSUser = l.user, l.account.name
 	}
 	if resource.GetVisibility() == yarnpb.LocalResourceVisibility_APPLICATION {
@@ -65,19 +70,23 @@ type download struct {
 	store   *storage.Store
 	into    *os.Root
 	entries int
+
+	environment []string // the container's, as are the tokens
+	tokens      []byte
 }
 
 // download makes dir, with a copy of a resource in it, and lists what it has written there.
-func (nm *NodeManager) download(ctx context.Context, from source, user string, reader *account, dir string) (written contents, err error) {
+func (nm *NodeManager) download(ctx context.Context, from source, l *launch, dir string) (written contents, err error) {
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("localise %v as %s: %w", from.Path, user, err)
+			err = fmt.Errorf("localise %v as %s: %w", from.Path, l.user, err)
 		}
 	}()
 	if err := errors.Join(makePassages(filepath.Dir(dir)), os.Mkdir(dir, private)); err != nil {
 		return written, err
 	}
-	d := &download{source: from, reader: reader, store: storage.New(storage.Config{Conf: nm.config.Conf, User: user})}
+	d := &download{source: from, reader: l.account, store: storage.New(storage.Config{Conf: nm.config.Conf, User: l.user})}
+	d.environment, d.tokens = nm.environment(nm.ownVariables(l)), l.spec.Tokens
 	defer d.store.Close()
 	if d.into, err = os.OpenRoot(dir); err != nil {
 		return written, err
@@ -94,6 +103,9 @@ func (nm *NodeManager) download(ctx context.Context, from source, user string, r
 func (d *download) asGuest() bool { return d.Path.Scheme == "file" && d.reader.credential != nil }
 
 func (d *download) run(ctx context.Context) error {
+	if conf.IsObjectScheme(d.Path.Scheme) {
+		return d.place(ctx, storage.Info{Path: d.Path, Size: d.ClaimedBytes})
+	}
 	if d.asGuest() && d.reader.command(ctx, "/bin/test", "-r", d.Path.Name).Run() != nil {
 		return fmt.Errorf("it is missing, or %s may not read it", d.reader.name)
 	}
@@ -114,6 +126,10 @@ func (d *download) run(ctx context.Context) error {
 			return err
 		}
 	}
+	return d.place(ctx, info)
+}
+
+func (d *download) place(ctx context.Context, info storage.Info) error {
 	name, format := d.Path.Base(), unpack.FormatOf(d.Path.Base())
 	if info.IsDir() || d.Type == yarnpb.LocalResourceType_FILE || format == unpack.None {
 		return d.copy(ctx, info, name)
@@ -135,6 +151,8 @@ func (d *download) copy(ctx context.Context, info storage.Info, name string) err
 		return fmt.Errorf("it holds more than %d files and folders; split it", unpack.MaxEntries)
 	case info.Special: // opening a pipe or a device could block for ever
 		return fmt.Errorf("%v: only plain files and folders can be localised", info.Path)
+	case conf.IsObjectScheme(d.Path.Scheme):
+		return d.fetch(ctx, name)
 	case !info.IsDir():
 		return d.copyFile(ctx, info, name)
 	case d.asGuest():

@@ -76,7 +76,7 @@ func (nm *NodeManager) execute(ctx context.Context, l *launch) (exitCode int, er
 		fetches.Go(func() (err error) {
 			from := l.sourceOf(resource.Value)
 			files[i], err = nm.cache.acquire(fetching, from, func(ctx context.Context, dir string) (contents, error) {
-				return nm.download(ctx, from, l.user, l.account, dir)
+				return nm.download(ctx, from, l, dir)
 			})
 			return err
 		})
