@@ -159,11 +159,43 @@ func (f *fileSystem) RemoveAll(ctx context.Context, name string) error {
 		_ = sweeper.Sweep(ctx, keyOf(name)) // it takes a right of its own, and they are no files
 	}
 	found, err := f.eachObject(ctx, name, func(ctx context.Context, o Object) error { return f.delete(ctx, Object{Key: o.Key}) })
+	if err == nil {
+		err = f.removeHusk(ctx, name)
+	}
 	if found && err == nil {
 		err = f.keepParent(ctx, name)
 	}
 	return f.fail("remove", name, err)
 }
+
+// removeHusk follows the removal of a tree. A service that keeps real directories,
+// as SeaweedFS does, goes on listing the emptied ones as prefixes.
+func (f *fileSystem) removeHusk(ctx context.Context, name string) error {
+	page, err := f.Bucket.List(ctx, Query{Prefix: keyOf(name), Shallow: true, Limit: pageKeys})
+	if err != nil || !slices.Contains(page.Prefixes, prefixOf(name)) {
+		return nil //nolint:nilerr // the user's rights may end at the tree, which has gone
+	}
+	var remove func(prefix string) error
+	remove = func(prefix string) error {
+		for o, err := range f.objects(ctx, Query{Prefix: prefix, Shallow: true, Limit: pageKeys}) {
+			if err == nil && !strings.HasSuffix(o.Key, "/") {
+				err = errWrittenMeanwhile
+			} else if err == nil && o.Key != prefix {
+				err = remove(o.Key)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return f.delete(ctx, Object{Key: prefix})
+	}
+	if err := remove(prefixOf(name)); !errors.Is(err, errWrittenMeanwhile) {
+		return err
+	}
+	return nil
+}
+
+var errWrittenMeanwhile = errors.New("the directory has a new file")
 
 func (f *fileSystem) Copy(ctx context.Context, from storage.Info, to string, overwrite bool) error {
 	return f.failBoth("copy", from.Path.Name, to, f.copy(ctx, objectOf(from), Target{Key: keyOf(to), Overwrite: overwrite}))
@@ -234,6 +266,9 @@ func (f *fileSystem) rename(ctx context.Context, from, to string) error {
 	}
 	if err := childrenFirst(ctx, sources, f.delete); err != nil {
 		return fmt.Errorf("the target is whole, but a part of the source is left: %w", err)
+	}
+	if err := f.removeHusk(ctx, from); err != nil {
+		return err
 	}
 	return f.keepParent(ctx, from)
 }
