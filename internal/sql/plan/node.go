@@ -61,6 +61,8 @@ type Join struct {
 	Kind        JoinKind
 	Left, Right Node
 	Condition   Expr // or nil for every pair
+	// Optional is set by the planner on a Semi join that only saves work above it, and may be left out.
+	Optional bool
 }
 
 // An Aggregate groups rows. It produces its keys, then its calls, then its groupings.

@@ -141,8 +141,10 @@ func (t Type) SQL() string {
 	return name + "(" + strings.Join(parts, ", ") + ")"
 }
 
-// QuoteName spells any name as one identifier for DuckDB.
-func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+// QuoteName spells any name as one identifier for DuckDB, which has no way to spell a NUL in one.
+func QuoteName(name string) string { return `"` + nameEscapes.Replace(name) + `"` }
+
+var nameEscapes = strings.NewReplacer(`"`, `""`, "\x00", "\ufffd")
 
 // QuoteString spells any valid UTF-8 as one string for DuckDB.
 func QuoteString(text string) string {
