@@ -97,6 +97,7 @@ type Result struct {
 	Records   int64
 	Collected []shuffle.Frame // for wire.ToDriver: each task's records, as values
 	Counters  map[string]int64
+	Folders   []string // in the output, that hold its files; sorted
 }
 
 // Run runs an action to its end.

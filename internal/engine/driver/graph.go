@@ -78,6 +78,10 @@ func (r *run) findLanes(s *stage) (lanes []*lane, err error) {
 					need(measuring)
 					return
 				}
+				if choice := node.Shuffle.Join.Choice; streamed == wire.Shuffled && choice != nil && choice.Optional {
+					follow(node.Inputs[1-choice.Small], append(turns, turn{input: 1 - choice.Small}))
+					return
+				}
 				if streamed != wire.Shuffled {
 					follow(node.Inputs[streamed], append(turns, turn{streamed, need(r.writerOf(node, 1-streamed))}))
 					return
@@ -111,18 +115,23 @@ func (r *run) chooseJoin(node *plan.Node) (streamed int, measuring *stage) {
 		return *x.streamed, nil
 	}
 	// A side whose unmatched records are kept cannot be broadcast: no task would know which they are.
-	small := 1
-	if !outer[0] && (outer[1] || r.weigh(node.Inputs[0]) < r.weigh(node.Inputs[1])) {
+	small, choice, most := 1, node.Shuffle.Join.Choice, conf.JobBroadcastMax.Get(r.Conf)
+	if choice != nil {
+		small = choice.Small
+	} else if !outer[0] && (outer[1] || r.weigh(node.Inputs[0]) < r.weigh(node.Inputs[1])) {
 		small = 0
 	}
 	streamed = wire.Shuffled
-	if most := conf.JobBroadcastMax.Get(r.Conf); !outer[small] && most > 0 && r.reducersOf(node) == 0 {
+	if choice != nil && choice.Copy != nil || choice == nil && !outer[small] && most > 0 && r.reducersOf(node) == 0 {
 		s := r.writerOf(node, small)
 		if !s.complete() {
 			return 0, s
 		}
 		bytes, records := s.outputSize()
-		if held := 2*bytes + records*shuffle.IndexBytesPerRecord; bytes <= most && held <= r.broadcastRoom {
+		switch held := 2*bytes + records*shuffle.IndexBytesPerRecord; {
+		case choice != nil && choice.Copy(bytes, r.slots()):
+			streamed = 1 - small
+		case choice == nil && bytes <= most && held <= r.broadcastRoom:
 			streamed = 1 - small
 			r.broadcastRoom -= held
 		}

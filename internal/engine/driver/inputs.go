@@ -14,10 +14,10 @@ import (
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
-// listInput returns the files that a pattern names. It
+// ListInput returns the files that a pattern names. It
 // descends into directories, and skips hidden names that the pattern does not ask for,
 // and the indexes of LZO files.
-func listInput(ctx context.Context, files *storage.Store, pattern string) ([]storage.Info, error) {
+func ListInput(ctx context.Context, files *storage.Store, pattern string) ([]storage.Info, error) {
 	if pattern == "" {
 		return nil, errors.New("the input path is empty")
 	}

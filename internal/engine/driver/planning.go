@@ -16,6 +16,7 @@ const (
 	// Writing to more than maxBuckets at once costs more than that saves.
 	bucketBytes            = 1 << 20
 	minBuckets, maxBuckets = 32, 1024
+	coarseBucketBytes      = 32 << 20
 )
 
 // readyStages returns the stages whose waiting tasks can start. It works back from
@@ -98,7 +99,11 @@ func (r *run) planLane(ctx context.Context, l *lane, stageWeight int64) (tasks [
 		}
 		return tasks, nil
 	default:
-		return r.planSplits(ctx, source, r.files[l.root], stageWeight, r.slots())
+		tasks, err = r.planSplits(ctx, source, r.files[l.root], stageWeight, r.slots())
+		if least := l.repayingBytes(); least > 0 && !source.Guesses && err == nil {
+			tasks = merge(tasks, least, r.slots())
+		}
+		return tasks, err
 	}
 }
 
@@ -123,6 +128,9 @@ func (r *run) planBuckets(s *stage, weight int64) {
 		}
 	}
 	fine := int(min(max(weight/bucketBytes, minBuckets), maxBuckets))
+	if how.Coarse {
+		fine = int(min(weight/coarseBucketBytes+1, maxBuckets))
+	}
 	switch x.reducers = r.reducersOf(s.target); {
 	case x.reducers == 1 || how.Layout == plan.InOrder:
 		x.buckets = 1

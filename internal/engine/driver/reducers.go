@@ -14,7 +14,7 @@ const maxReduceBytes = 128 << 20
 // planReducers makes the tasks that read a complete shuffle.
 func (r *run) planReducers(l *lane) (tasks []*task) {
 	x, how := l.from[0].exchange, l.root.Shuffle
-	if how.Layout == plan.InOrder {
+	if how.Layout == plan.InOrder && how.ReducerBytes == 0 {
 		return l.divide(0, 0, how.Reducers)
 	}
 	sizes := make([]int64, x.buckets)
@@ -31,6 +31,18 @@ func (r *run) planReducers(l *lane) (tasks []*task) {
 		if buckets.First < buckets.End {
 			tasks = append(tasks, &task{bytes: sum(sizes[buckets.First:buckets.End]), reads: l.readAll(buckets)})
 		}
+	}
+	if how.ReducerBytes > 0 {
+		for _, buckets := range evenRuns(sizes, int(ceilDiv(total, how.ReducerBytes))) {
+			for bucket := buckets.First; bucket < buckets.End; bucket++ {
+				if sizes[bucket] > how.ReducerBytes {
+					add(shuffle.Range{First: buckets.First, End: bucket})
+					tasks, buckets.First = append(tasks, l.divide(0, bucket, int(ceilDiv(sizes[bucket], how.ReducerBytes)))...), bucket+1
+				}
+			}
+			add(buckets)
+		}
+		return tasks
 	}
 	if x.reducers > 0 {
 		for first, each := 0, x.buckets/x.reducers; first < x.buckets; first += each {

@@ -56,8 +56,10 @@ func (r *run) slots() int {
 func (r *run) listInputs(ctx context.Context, node *plan.Node) (err error) {
 	node.Walk(func(n *plan.Node) bool {
 		r.steady = r.steady || n.Steady
-		if n.Source != nil && n.Source.Partitions == 0 && err == nil {
-			r.files[n], err = listInput(ctx, r.Files, n.Source.Pattern)
+		if n.Source != nil && n.Source.Files != nil {
+			r.files[n] = n.Source.Files
+		} else if n.Source != nil && n.Source.Partitions == 0 && err == nil {
+			r.files[n], err = ListInput(ctx, r.Files, n.Source.Pattern)
 			r.files[n] = slices.DeleteFunc(r.files[n], func(file storage.Info) bool {
 				return file.Size == 0 && !n.Source.ReadsEmpty || n.Source.Wants != nil && !n.Source.Wants(file.Path.String())
 			})
@@ -191,7 +193,12 @@ func (r *run) result() (result Result, parts []commit.Part) {
 		result.Records += made.Records
 		result.Collected = append(result.Collected, made.Collected)
 		parts = append(parts, commit.Part{Attempt: made.Attempt, Files: made.Files})
+		for _, file := range made.Files {
+			result.Folders = append(result.Folders, file.Folder)
+		}
 	}
+	slices.Sort(result.Folders)
+	result.Folders = slices.Compact(result.Folders)
 	return result, parts
 }
 

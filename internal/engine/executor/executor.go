@@ -75,6 +75,9 @@ type executor struct {
 	conf        *conf.Conf
 	files       *storage.Store
 	shuffle     *shuffle.Store
+	ctx         context.Context
+	slots       int
+	slotBytes   int64
 	budgetBytes int64
 	job         string
 	scratch     scratch
@@ -111,7 +114,7 @@ func Serve(driver *wire.Conn, config Config) error {
 	defer e.shuffle.Drop(func(int) bool { return true })
 	e.shuffle.Compression = compression(e.conf)
 	e.job, e.budgetBytes = welcome.Job, BudgetBytes(e.conf, welcome.SlotMemoryBytes)
-	e.scratch.parent = e.SpillDir
+	e.slots, e.slotBytes, e.scratch.parent = welcome.Slots, welcome.SlotMemoryBytes, e.SpillDir
 	defer e.scratch.remove()
 	if e.Welcomed != nil {
 		e.Welcomed(welcome)
@@ -135,6 +138,7 @@ func Serve(driver *wire.Conn, config Config) error {
 func (e *executor) obey() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	e.ctx = ctx
 	go e.reportProgress(ctx)
 
 	var current *action

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -42,7 +43,23 @@ type peer struct {
 // Input starts reading one of the inputs of the task's root.
 func (t *Task) Input(side int) *Input { return t.open(&t.spec.Inputs[side]) }
 
+// ReadInput passes visit all the frames of an input. Unlike the rest of a task, it
+// may be used on any goroutine; its error must become the task's.
+func (t *Task) ReadInput(spec *wire.Input, visit func(shuffle.Frame) error) error {
+	in, err := t.connect(spec)
+	for err == nil && in.More() {
+		err = in.readBucket(visit)
+	}
+	return err
+}
+
 func (t *Task) open(spec *wire.Input) *Input {
+	in, err := t.connect(spec)
+	t.Check(err)
+	return in
+}
+
+func (t *Task) connect(spec *wire.Input) (*Input, error) {
 	in := &Input{Input: spec, task: t, next: spec.Buckets.First, peers: map[int]*peer{}}
 	for _, output := range spec.Outputs {
 		if output.Executor == t.executor.ID {
@@ -56,10 +73,10 @@ func (t *Task) open(spec *wire.Input) *Input {
 	}
 	for id, p := range in.peers {
 		if err := t.ask(p, spec.Peers[id]); err != nil {
-			t.Check(&fetchError{wire.Output{Executor: id, Attempt: p.fetch.Attempts[0]}, err})
+			return nil, &fetchError{wire.Output{Executor: id, Attempt: p.fetch.Attempts[0]}, err}
 		}
 	}
-	return in
+	return in, nil
 }
 
 // ask sends a fetch, over a connection that lasts as long as the task.
@@ -83,12 +100,20 @@ func (in *Input) More() bool { return in.next < in.Buckets.End }
 
 // ReadBucket passes visit the frames of the next bucket.
 func (in *Input) ReadBucket(visit func(shuffle.Frame)) {
+	in.task.Check(in.readBucket(func(frame shuffle.Frame) error {
+		visit(frame)
+		return nil
+	}))
+}
+
+func (in *Input) readBucket(visit func(shuffle.Frame) error) (stopped error) {
 	t := in.task
 	visitFrame := func(frame shuffle.Frame) error {
 		t.noteRead(len(frame))
-		t.Check(t.ctx.Err())
-		visit(frame)
-		return nil
+		if stopped = t.ctx.Err(); stopped == nil {
+			stopped = visit(frame)
+		}
+		return stopped
 	}
 	for _, output := range in.Outputs {
 		var err error
@@ -98,10 +123,11 @@ func (in *Input) ReadBucket(visit func(shuffle.Frame)) {
 			err = t.executor.shuffle.Read(output.Attempt, in.next, visitFrame)
 		}
 		if err != nil {
-			t.Check(&fetchError{output, err})
+			return cmp.Or[error](stopped, &fetchError{output, err})
 		}
 	}
 	in.next++
+	return nil
 }
 
 // ReadAll passes visit the frames of all the buckets that are left.

@@ -39,6 +39,17 @@ func (t *Task) readSplit(i int, file format.File, read func(format.File, format.
 	return read(file, t.spec.Splits[i].Split, &progress)
 }
 
+// Splits returns the task's splits.
+func (t *Task) Splits() []wire.Split { return t.spec.Splits }
+
+// File describes a split's file, for a reader that does not take them in turn. Any goroutine may call it.
+func (t *Task) File(split wire.Split) format.File {
+	return PinnedFile(t.ctx, t.executor.files, split, t.noteRead)
+}
+
+// Files returns the executor's way to all files.
+func (t *Task) Files() *storage.Store { return t.executor.files }
+
 // Reading returns the file being read, if any.
 func (t *Task) Reading() string { return t.reading }
 

@@ -67,6 +67,15 @@ func (t *Task) Pulse() error {
 // BudgetBytes is the unit in which a task's memory is shared out.
 func (t *Task) BudgetBytes() int64 { return t.executor.budgetBytes }
 
+// SlotBytes is all the memory of the task's slot.
+func (t *Task) SlotBytes() int64 { return t.executor.slotBytes }
+
+// ExecutorBytes is that of all its executor's slots.
+func (t *Task) ExecutorBytes() int64 { return t.executor.slotBytes * int64(t.executor.slots) }
+
+// ExecutorContext ends when the executor does.
+func (t *Task) ExecutorContext() context.Context { return t.executor.ctx }
+
 // NewSorter returns a sorter that lasts as long as the task.
 func (t *Task) NewSorter(budgetBytes int64, compare func(a, b []byte) int) *shuffle.Sorter {
 	sorter := t.executor.shuffle.NewSorter(budgetBytes, compare)

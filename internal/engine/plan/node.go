@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/howdah-dev/howdah/internal/format"
+	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 // A Node is one operator, and the dataset that it produces. Unless it has a
@@ -44,6 +45,8 @@ type Node struct {
 // A Source is where a plan's records come from.
 type Source struct {
 	Pattern string // a file, a directory or a glob
+	// Files, if set in the driver, stands in for the pattern.
+	Files []storage.Info
 	// Inspect, if set, reads what all of a file's splits share, such as its header.
 	Inspect func(format.File) (format.Layout, error)
 	// Guesses is set if a split cannot be sure where its first record begins.
@@ -66,6 +69,11 @@ type Source struct {
 type Shuffle struct {
 	Layout   Layout
 	Reducers int // 0 leaves the number to the driver
+	// Coarse is set if records are blocks of rows, which many buckets would make small.
+	Coarse bool
+	// ReducerBytes, if set, is how much each reducer should read, though slots stand idle.
+	// The records of one bucket may then go to several.
+	ReducerBytes int64
 	// Join is set if each record of one input is matched on its own with those of
 	// the other, so that either may be divided further, or not shuffled at all.
 	Join *Join
@@ -90,7 +98,20 @@ const (
 )
 
 // A Join says of each input whether its records are kept when they have no match.
-type Join struct{ Outer [2]bool }
+type Join struct {
+	Outer  [2]bool
+	Choice *Choice // or nil to leave it to the driver
+}
+
+// A Choice says when a side of a join is copied, for an operator that knows more than
+// the driver. Each task reads the copy for itself, so it is given enough work to repay that.
+type Choice struct {
+	Small int // the side that is measured first, which is not an outer one
+	// Copy reports whether to copy so many bytes to so many slots. Nil never does.
+	Copy func(bytes int64, slots int) bool
+	// Optional is set if the join only saves work. Unless its small side is copied, the other passes through.
+	Optional bool
+}
 
 // Walk visits n and all that it is made from, each once and before its inputs.
 // It goes no further from a node for which visit returns false.

@@ -6,6 +6,7 @@
 package batch
 
 import (
+	"cmp"
 	"slices"
 	"unsafe"
 
@@ -54,6 +55,15 @@ func Width(t plan.Type) int {
 		return 16
 	}
 	return 0
+}
+
+// RowBytes returns about how much a row takes.
+func RowBytes(fields []plan.Field) (bytes int) {
+	const variableBytes = 20
+	for _, field := range fields {
+		bytes += cmp.Or(Width(field.Type), variableBytes)
+	}
+	return max(bytes, 1)
 }
 
 // View returns memory as values of another type.

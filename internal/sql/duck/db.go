@@ -50,8 +50,7 @@ func (db *DB) open(options Options) error {
 		"autoinstall_known_extensions": "false", "autoload_known_extensions": "false",
 		"allow_community_extensions": "false", "allow_persistent_secrets": "false",
 		"threads": fmt.Sprint(max(options.Threads, 1)), "async_threads": "0", "temp_directory": filepath.Join(db.dir, "spill"),
-		"enable_external_file_cache": "false", "streaming_buffer_size": "1MiB", "max_expression_depth": "10000",
-		"ieee_floating_point_ops": "false", "error_on_division_by_zero": "false",
+		"enable_external_file_cache": "false",
 	}
 	if options.MemoryBytes > 0 {
 		settings["memory_limit"] = fmt.Sprint(options.MemoryBytes, "B")
@@ -82,7 +81,7 @@ func (db *DB) open(options Options) error {
 	}
 	// Statistics of floats in Parquet leave NaN out, so they must not rule it out.
 	return s.Exec("SET GLOBAL TimeZone='UTC'; SET GLOBAL Calendar='gregorian'; SET GLOBAL parquet_can_have_nan=true; SET GLOBAL enable_geoparquet_conversion=false; " +
-		"SET allowed_directories=[" + plan.QuoteString(db.dir+"/") + "]; SET enable_external_access=false; SET lock_configuration=true")
+		"SET allowed_configs=['default_null_order']; SET allowed_directories=[" + plan.QuoteString(db.dir+"/") + "]; SET enable_external_access=false; SET lock_configuration=true")
 }
 
 // Close frees the DB and its folder. Its statements must have ended.

@@ -43,6 +43,6 @@ type Storage struct {
 	Escape                                         string  // for Text and SequenceFile
 	NullText                                       *string // for Text and SequenceFile; nil is \N
 	HeaderLines                                    int     // for Text and CSV: the lines to skip in each file
-	Named bool // for CSV: each file has a header, by which columns are found
+	Named                                          bool    // for CSV: each file has a header, by which columns are found
 	Compression                                    string  // to write with: "none", "snappy", "gzip", "zstd" and so on
 }

@@ -211,3 +211,14 @@ func (k Key) Condition() Expr {
 	}
 	return Test(Equal, k.Sides[:]...)
 }
+
+// IsOrdered reports whether a node's rows have the order of a [Sort].
+func IsOrdered(n Node) bool {
+	switch n.(type) {
+	case *Project, *Limit:
+		return IsOrdered(Inputs(n)[0])
+	case *Sort:
+		return true
+	}
+	return false
+}

@@ -64,7 +64,9 @@ func each[T any](items []T, spell func(T) string) []string {
 	return texts
 }
 
-func list[T any](items []T, spell func(T) string) string { return strings.Join(each(items, spell), ", ") }
+func list[T any](items []T, spell func(T) string) string {
+	return strings.Join(each(items, spell), ", ")
+}
 
 // Cast spells a cast.
 func Cast(value string, t plan.Type) string { return "CAST(" + value + " AS " + t.SQL() + ")" }

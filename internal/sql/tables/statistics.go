@@ -41,14 +41,10 @@ func (in *Input) Statistics(ctx context.Context, store *storage.Store, table *pl
 	var parquetBytes, sampleBytes, sampleRows float64
 	for i, files := range in.Files {
 		for _, file := range files {
-			rows := float64(file.Size) / float64(valueBytes*max(len(table.Columns), 1))
-			switch kind := in.Partitions[i].Storage.Format; {
-			case kind == plan.Parquet:
+			if kind := in.Partitions[i].Storage.Format; kind == plan.Parquet {
 				parquet, parquetBytes = append(parquet, file), parquetBytes+float64(file.Size)
-			case kind == plan.ORC || kind == plan.Avro || compress.ForFile(file.Path.Name) != nil:
-				stats.Rows += compression * rows
-			default:
-				stats.Rows += rows
+			} else {
+				stats.Rows += float64(guessRows(file, kind, len(table.Columns)))
 			}
 		}
 	}
@@ -96,4 +92,20 @@ func columnRange(files []*parquetFile, column plan.Field) Range {
 	}
 	unit := math.Pow10(column.Type.Scale)
 	return Range{all.Least / unit, all.Greatest / unit, all.Distinct}
+}
+
+func guessRows(file storage.Info, kind plan.Format, columns int) int64 {
+	rows := file.Size / int64(valueBytes*max(columns, 1))
+	if kind == plan.ORC || kind == plan.Avro || compress.ForFile(file.Path.Name) != nil {
+		return compression * rows
+	}
+	return rows
+}
+
+// GuessRows returns about how many rows the files have, from their sizes alone.
+func (p *Part) GuessRows() (rows int64) {
+	for _, file := range p.Files {
+		rows += guessRows(file, p.Storage.Format, len(p.Columns))
+	}
+	return rows
 }
