@@ -330,7 +330,11 @@ func TestUsersAreKeptApart(t *testing.T) {
 		}
 		if g.kdc == nil {
 			report := ann.run("yarn application -status " + app)
-			master := regexp.MustCompile(`AM Host : (\S+)`).FindStringSubmatch(report)[1] + ":" + regexp.MustCompile(`RPC Port : (\d+)`).FindStringSubmatch(report)[1]
+			host := regexp.MustCompile(`AM Host : (\S+)`).FindStringSubmatch(report)[1]
+			if i := slices.IndexFunc(g.Workers, func(w *harness.Node) bool { return w.Name == host }); i >= 0 {
+				host = g.Workers[i].IP // only the hosts know their names
+			}
+			master := host + ":" + regexp.MustCompile(`RPC Port : (\d+)`).FindStringSubmatch(report)[1]
 			check(g.T, g.askJobMaster(g.Client, master, app))
 			if err := g.askJobMaster(g.Host("stranger"), master, app); err == nil || !strings.Contains(err.Error(), "is not authorized") {
 				g.Errorf("the job's master answered a stranger: %v", err)

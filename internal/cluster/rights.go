@@ -18,8 +18,8 @@ import (
 	"github.com/howdah-dev/howdah/internal/yarn/resourcemanager"
 )
 
-// workerRights is all that a worker's certificate is good for at a master, beside
-// the protocols that are made for workers. For anything else it needs a user's token.
+// workerRights is all that a worker's certificate is good for at a master's HDFS
+// port. For anything else it needs a user's token.
 type workerRights struct {
 	conf  *conf.Conf
 	group *consensus.Group
@@ -34,6 +34,7 @@ func (w *workerRights) grant(rpc *ipc.Server) {
 		return allowIf(ctx, method, method == "verify" || method == "renew" && ipc.CallFrom(ctx).User == token.PassRenewer)
 	})
 	rpc.AdmitWorkers(hdfspb.ClientProtocol, w.judgeFileCall)
+	rpc.AdmitWorkers(workerpb.MasterProtocol, newClaims().judge)
 }
 
 func allowIf(ctx context.Context, method string, allowed bool) error {

@@ -89,7 +89,7 @@ const (
 type protocol struct {
 	methods  map[string]proto.Method
 	audience audience
-	workers  WorkerRule // if the audience is everyone, and workers are among them
+	workers  WorkerRule // if set, it alone judges workers
 }
 
 // A WorkerRule refuses the calls that a worker's certificate is not good for.
@@ -135,7 +135,7 @@ func (s *Server) RegisterMasters(name string, methods []proto.Method) {
 	s.register(name, methods, masters)
 }
 
-// AdmitWorkers opens to workers what a rule allows of a protocol, once all of that is registered.
+// AdmitWorkers gives workers just what a rule allows of a protocol, once all of that is registered.
 func (s *Server) AdmitWorkers(name string, rule WorkerRule) {
 	p := s.protocols[name]
 	p.workers = rule

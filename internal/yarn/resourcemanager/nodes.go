@@ -98,7 +98,9 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 		if rm.sessions[n.session] != nil || rm.lost[n.ID].session == n.session {
 			return errors.New("this session has been opened before")
 		}
-		if earlier := rm.nodes[n.ID]; earlier != nil {
+		if earlier := rm.nodes[n.ID]; earlier != nil && earlier.certified != n.certified {
+			return fmt.Errorf("%s gives the address %v, and so does %s, which is connected; give each worker its own --host", n.certified, n.ID, earlier.certified)
+		} else if earlier != nil {
 			rm.lose(earlier, "it joined anew")
 		}
 		response.NodeKey, response.Keys = rm.cluster.NodeKey, rm.nodeKeys()
