@@ -47,7 +47,8 @@ func TestOperationsUnderLoad(t *testing.T) {
 	o.step("restart every process", o.restartInTurn)
 	o.step("balance", o.balance)
 	o.step("decommission", o.decommission)
-	o.step("replace the leader", o.replaceLeader)
+	o.step("replace a master's disk", o.replaceDisk)
+	o.step("replace a master's host", o.replaceHost)
 	load.finishUnharmed()
 
 	check(t, o.FetchSettings(t.Context()))
@@ -195,7 +196,14 @@ func (o *operator) decommission() {
 	}
 }
 
-func (o *operator) replaceLeader() {
+func (o *operator) replaceDisk() {
+	leader := o.leader()
+	o.wipe(leader)
+	o.start(leader)
+}
+
+// replaceHost removes the leader. The load has never heard of the new master, which therefore must not succeed it.
+func (o *operator) replaceHost() {
 	o.join("master", "master4", "")
 	o.remove(o.leader())
 }

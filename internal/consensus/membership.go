@@ -205,8 +205,9 @@ func (m *Member) changed(entry *raftpb.Entry) error {
 	return nil
 }
 
-// MoveLeader starts to hand leadership to a member or, given 0, to the one that
-// is furthest along. If that has not happened within the election timeout, it stays here.
+// MoveLeader starts to hand leadership to a member or, given 0, to the one that joined first
+// among those that keep up, since the most clients know its address. If that has not
+// happened within the election timeout, it stays here.
 func (m *Member) MoveLeader(to uint64) error {
 	if m.Leading() == 0 {
 		return ErrUnavailable
@@ -215,7 +216,9 @@ func (m *Member) MoveLeader(to uint64) error {
 	fit := slices.DeleteFunc(m.Group().Voters(), func(id uint64) bool { return id == m.id || !m.answers(id) || to != 0 && id != to })
 	switch {
 	case len(fit) > 0:
-		m.node.TransferLeader(slices.MaxFunc(fit, func(a, b uint64) int { return int(progress[a].Match - progress[b].Match) }))
+		const slackEntries = 256 // which a follower makes up well within the time
+		furthest := slices.MaxFunc(fit, func(a, b uint64) int { return int(progress[a].Match - progress[b].Match) })
+		m.node.TransferLeader(fit[slices.IndexFunc(fit, func(id uint64) bool { return progress[id].Match+slackEntries >= progress[furthest].Match })])
 		m.advance()
 		return nil
 	case to != 0:
