@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/writable", "internal/proto", "internal/durable", "internal/metrics", "internal/wait"},
 	{"internal/conf", "internal/token", "internal/auth", "internal/kv", "internal/format", "internal/unpack"},
 	{"internal/ipc", "internal/transfer", "internal/xattr"},
-	{"hdfs", "internal/mapreduce", "internal/yarn"}, // clients
+	{"hdfs", "internal/mapreduce", "internal/yarn", "internal/catalog"}, // clients
 	{"internal/storage", "internal/yarn/logs", "stores"},
 	{"internal/mapreduce/jars", "internal/engine"},
 	{"job"},
@@ -32,7 +32,7 @@ var layers = [][]string{
 	{
 		"internal/delegation", "internal/namenode", "internal/datanode", "internal/webhdfs", "internal/fsck", "internal/trust",
 		"internal/yarn/resourcemanager", "internal/yarn/scheduler", "internal/yarn/nodemanager",
-		"internal/mapreduce/shuffle", "internal/mapreduce/history",
+		"internal/mapreduce/shuffle", "internal/mapreduce/history", "internal/catalog/metastore",
 	},
 	{"internal/simulation", "internal/cluster"},
 	{"internal/cli", "internal/spark"},

@@ -182,6 +182,7 @@ func Spread(c *conf.Conf, t token.Token) (*token.Credentials, error) {
 	add(token.WebHDFSKind, spellings(web)...)
 	add(token.SecureWebHDFSKind, spellings(web)...)
 	add(token.HistoryKind, spellings(historyAddresses(c))...)
+	add(token.MetastoreKind, token.MetastoreService)
 	add(token.ResourceManagerKind, strings.Join(spellings(c.ResourceManagers()), ","))
 	if _, isHA := c.Lookup("dfs.ha.namenodes." + authority); isHA {
 		add(token.HDFSKind, nameserviceScheme+authority)

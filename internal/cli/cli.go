@@ -76,6 +76,7 @@ func rootCommand() *cobra.Command {
 		adminCommand(admin.Attempt, "List and fail an application's attempts"),
 		adminCommand(admin.Container, "List and signal an attempt's containers"),
 		adminCommand(admin.Queue, "Show the queues, and check their settings"))
+	group("Tables", sqlCommand(), catalogCommand())
 	root.AddCommand(hadoopVersionCommand())
 	group("Hadoop's jobs", streamingCommand(), jarCommand(), classpathCommand(), installJarsCommand(),
 		adminCommand(admin.Job, `List, show and kill jobs, as "mapred job" does`))

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"path/filepath"
 
+	"github.com/howdah-dev/howdah/internal/catalog/metastore"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/delegation"
@@ -32,6 +33,7 @@ func (s *Server) startMaster() error {
 		namenode.MachineID:        namenode.Machine(),
 		resourcemanager.MachineID: resourcemanager.Machine(),
 		delegation.MachineID:      delegation.Machine(),
+		metastore.MachineID:       metastore.Machine(),
 		trust.MachineID:           trust.Machine(),
 	}
 	group, err := consensus.Open(config)
@@ -73,6 +75,9 @@ func (s *Server) startMaster() error {
 		handler.ServeHTTP(w, r)
 	})
 	if err := s.startWebHDFS(webhdfs.Config{Conf: s.Conf, NameNode: config.Address, Masters: asClient, LiveWorkers: nameNode.LiveWorkers}); err != nil {
+		return err
+	}
+	if err := s.startMetastore(asClient); err != nil {
 		return err
 	}
 	s.startTrashExpiry()

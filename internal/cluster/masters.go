@@ -36,12 +36,13 @@ func masterSettings(masters []*Node) map[string]string {
 			if len(masters) > 1 && strings.HasPrefix(key, "yarn.resourcemanager.") || strings.HasPrefix(key, "dfs.") {
 				settings[port.keyFor(nameservice, master.Name)] = address
 			}
-			if i == 0 && !strings.HasPrefix(key, "dfs.") {
+			if i == 0 && !strings.HasPrefix(key, "dfs.") && port.name != metastorePort {
 				settings[key] = address
 			}
 		}
 	}
 	settings["dfs.ha.namenodes."+nameservice] = strings.Join(names, ",")
+	settings[conf.MetastoreURIs.Name] = metastoreURIs(masters)
 	if len(masters) > 1 {
 		settings[conf.ResourceManagerHA.Name] = "true"
 		settings[conf.ResourceManagerIDs.Name] = strings.Join(names, ",")

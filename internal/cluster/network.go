@@ -78,6 +78,7 @@ func nodesOf(members []trust.Member) (nodes []*Node) {
 func viewSettings(view trust.View) map[string]string {
 	settings := clientSettings(nodesOf(view.Masters))
 	maps.Copy(settings, view.Settings)
+	addHiveSettings(settings, true)
 	addJavaProtection(settings)
 	return keepingLogs(settings)
 }

@@ -36,6 +36,7 @@ const (
 	datanodePort  = "datanode"
 	containerPort = "containers"
 	historyPort   = "history"
+	metastorePort = "metastore"
 	shufflePort   = "shuffle"
 	webPort       = "web"
 )
@@ -51,6 +52,7 @@ func (r Role) ports() []port {
 			{proxyPort, conf.ProxyAddress},
 			{historyPort, conf.HistoryAddress},
 			{webPort, conf.NameNodeHTTPAddress},
+			{metastorePort, conf.MetastoreAddress},
 		}
 	}
 	return []port{

@@ -46,6 +46,7 @@ func (l *Layout) siteSettings() (map[string]string, error) {
 			settings[key] = value
 		}
 	}
+	addHiveSettings(settings, false)
 	return keepingLogs(settings), nil
 }
 
@@ -99,6 +100,8 @@ func siteFile(key string) string {
 		return "hdfs-site.xml"
 	case strings.HasPrefix(key, "mapreduce."), strings.HasPrefix(key, "yarn.app.mapreduce."), strings.HasPrefix(key, "ssl.client."):
 		return "mapred-site.xml"
+	case strings.HasPrefix(key, "hive."):
+		return "hive-site.xml"
 	case strings.HasPrefix(key, "yarn."):
 		return "yarn-site.xml"
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // SiteFiles are the files that are read from a settings folder, in this order.
-var SiteFiles = []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml"}
+var SiteFiles = []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml", "hive-site.xml"}
 
 // Conf is a set of values by Hadoop's key names. Nil holds only the defaults.
 type Conf struct {

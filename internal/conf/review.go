@@ -67,6 +67,7 @@ var families = []struct {
 		"yarn.nodemanager.container-executor.class yarn.nodemanager.linux-container-executor.* yarn.nodemanager.vmem-*"},
 	{Unsupported, "give the server its folder with --dir", "dfs.namenode.name.dir* yarn.nodemanager.local-dirs yarn.nodemanager.log-dirs"},
 	{Unsupported, "give each worker its rack with --rack, or set net.topology.script.file.name", "net.topology.*"},
+	{NotNeeded, "the catalog is in the masters' log, and only Hive and Spark read it", "hive.* javax.jdo.* datanucleus.*"},
 	{NotNeeded, "only Java clients and applications read it",
 		"dfs.client.* ipc.client.* io.* fs.*.impl yarn.client.* yarn.resourcemanager.connect.* " +
 			"yarn.application.classpath yarn.app.* mapreduce.* mapred.* spark.* ssl.client.* security.job.*"},

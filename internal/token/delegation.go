@@ -18,12 +18,13 @@ const (
 	SecureWebHDFSKind   = "SWEBHDFS delegation"
 	ResourceManagerKind = "RM_DELEGATION_TOKEN"
 	HistoryKind         = "MR_DELEGATION_TOKEN"
+	MetastoreKind       = "HIVE_DELEGATION_TOKEN"
 )
 
 // IsDelegation reports whether t stands for a user.
 func (t Token) IsDelegation() bool {
 	switch t.Kind {
-	case HDFSKind, WebHDFSKind, SecureWebHDFSKind, ResourceManagerKind, HistoryKind:
+	case HDFSKind, WebHDFSKind, SecureWebHDFSKind, ResourceManagerKind, HistoryKind, MetastoreKind:
 		return true
 	}
 	return false
@@ -85,3 +86,6 @@ func ParseURLString(s string) (Token, error) {
 // PassRenewer is the renewer of the token in a WebHDFS redirect, which a worker
 // keeps good while the transfer lasts. It is no user's name.
 const PassRenewer = "howdah:worker"
+
+// MetastoreService is the service of a token for the catalog. Hive's client is told it as hive.metastore.token.signature.
+const MetastoreService = "howdah-metastore"

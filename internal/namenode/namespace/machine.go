@@ -150,6 +150,8 @@ func (t *txn) apply() error {
 		return t.delete(c.Delete)
 	case *pb.Command_Rename2:
 		return t.rename2(c.Rename2)
+	case *pb.Command_MoveAll:
+		return t.moveAll(c.MoveAll)
 	case *pb.Command_Append:
 		return t.append(c.Append)
 	case *pb.Command_AbandonBlock:

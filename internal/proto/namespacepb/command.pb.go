@@ -11,6 +11,7 @@ package namespacepb
 
 import (
 	hdfspb "github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	movepb "github.com/howdah-dev/howdah/internal/proto/movepb"
 	undeletepb "github.com/howdah-dev/howdah/internal/proto/undeletepb"
 	workerpb "github.com/howdah-dev/howdah/internal/proto/workerpb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
@@ -235,6 +236,7 @@ type Command struct {
 	//	*Command_DeleteSnapshot
 	//	*Command_Restore
 	//	*Command_Purge
+	//	*Command_MoveAll
 	//	*Command_Format
 	//	*Command_Register
 	//	*Command_BeginRecovery
@@ -650,6 +652,15 @@ func (x *Command) GetPurge() *undeletepb.PurgeRequest {
 	return nil
 }
 
+func (x *Command) GetMoveAll() *movepb.MoveAllRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_MoveAll); ok {
+			return x.MoveAll
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetFormat() *Cluster {
 	if x != nil {
 		if x, ok := x.Change.(*Command_Format); ok {
@@ -903,6 +914,10 @@ type Command_Purge struct {
 	Purge *undeletepb.PurgeRequest `protobuf:"bytes,56,opt,name=purge,proto3,oneof"`
 }
 
+type Command_MoveAll struct {
+	MoveAll *movepb.MoveAllRequest `protobuf:"bytes,131,opt,name=move_all,json=moveAll,proto3,oneof"` // since the cluster's format 3
+}
+
 type Command_Format struct {
 	// The NameNode's own.
 	Format *Cluster `protobuf:"bytes,70,opt,name=format,proto3,oneof"`
@@ -1022,6 +1037,8 @@ func (*Command_DeleteSnapshot) isCommand_Change() {}
 func (*Command_Restore) isCommand_Change() {}
 
 func (*Command_Purge) isCommand_Change() {}
+
+func (*Command_MoveAll) isCommand_Change() {}
 
 func (*Command_Format) isCommand_Change() {}
 
@@ -1988,7 +2005,7 @@ var File_namespacepb_command_proto protoreflect.FileDescriptor
 
 const file_namespacepb_command_proto_rawDesc = "" +
 	"\n" +
-	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x19undeletepb/undelete.proto\x1a\x15workerpb/access.proto\"\xfe\x19\n" +
+	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x11movepb/move.proto\x1a\x19undeletepb/undelete.proto\x1a\x15workerpb/access.proto\"\xb9\x1a\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12*\n" +
@@ -2035,7 +2052,8 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\x0frename_snapshot\x185 \x01(\v2\".howdah.hdfs.RenameSnapshotRequestH\x00R\x0erenameSnapshot\x12M\n" +
 	"\x0fdelete_snapshot\x186 \x01(\v2\".howdah.hdfs.DeleteSnapshotRequestH\x00R\x0edeleteSnapshot\x12;\n" +
 	"\arestore\x187 \x01(\v2\x1f.howdah.undelete.RestoreRequestH\x00R\arestore\x125\n" +
-	"\x05purge\x188 \x01(\v2\x1d.howdah.undelete.PurgeRequestH\x00R\x05purge\x123\n" +
+	"\x05purge\x188 \x01(\v2\x1d.howdah.undelete.PurgeRequestH\x00R\x05purge\x129\n" +
+	"\bmove_all\x18\x83\x01 \x01(\v2\x1b.howdah.move.MoveAllRequestH\x00R\amoveAll\x123\n" +
 	"\x06format\x18F \x01(\v2\x19.howdah.namespace.ClusterH\x00R\x06format\x126\n" +
 	"\bregister\x18G \x01(\v2\x18.howdah.namespace.WorkerH\x00R\bregister\x12H\n" +
 	"\x0ebegin_recovery\x18H \x01(\v2\x1f.howdah.namespace.BeginRecoveryH\x00R\rbeginRecovery\x12K\n" +
@@ -2207,9 +2225,10 @@ var file_namespacepb_command_proto_goTypes = []any{
 	(*hdfspb.DeleteSnapshotRequest)(nil),         // 48: howdah.hdfs.DeleteSnapshotRequest
 	(*undeletepb.RestoreRequest)(nil),            // 49: howdah.undelete.RestoreRequest
 	(*undeletepb.PurgeRequest)(nil),              // 50: howdah.undelete.PurgeRequest
-	(*workerpb.BlockKeys)(nil),                   // 51: howdah.worker.BlockKeys
-	(*hdfspb.DatanodeID)(nil),                    // 52: howdah.hdfs.DatanodeID
-	(*hdfspb.TruncateRequest)(nil),               // 53: howdah.hdfs.TruncateRequest
+	(*movepb.MoveAllRequest)(nil),                // 51: howdah.move.MoveAllRequest
+	(*workerpb.BlockKeys)(nil),                   // 52: howdah.worker.BlockKeys
+	(*hdfspb.DatanodeID)(nil),                    // 53: howdah.hdfs.DatanodeID
+	(*hdfspb.TruncateRequest)(nil),               // 54: howdah.hdfs.TruncateRequest
 }
 var file_namespacepb_command_proto_depIdxs = []int32{
 	5,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
@@ -2248,31 +2267,32 @@ var file_namespacepb_command_proto_depIdxs = []int32{
 	48, // 33: howdah.namespace.Command.delete_snapshot:type_name -> howdah.hdfs.DeleteSnapshotRequest
 	49, // 34: howdah.namespace.Command.restore:type_name -> howdah.undelete.RestoreRequest
 	50, // 35: howdah.namespace.Command.purge:type_name -> howdah.undelete.PurgeRequest
-	7,  // 36: howdah.namespace.Command.format:type_name -> howdah.namespace.Cluster
-	9,  // 37: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
-	11, // 38: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
-	12, // 39: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
-	13, // 40: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
-	15, // 41: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
-	16, // 42: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
-	17, // 43: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
-	18, // 44: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
-	7,  // 45: howdah.namespace.Command.reincarnate:type_name -> howdah.namespace.Cluster
-	8,  // 46: howdah.namespace.Command.adopt_block:type_name -> howdah.namespace.AdoptBlock
-	51, // 47: howdah.namespace.Command.set_block_keys:type_name -> howdah.worker.BlockKeys
-	51, // 48: howdah.namespace.Cluster.block_keys:type_name -> howdah.worker.BlockKeys
-	52, // 49: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
-	0,  // 50: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
-	53, // 51: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
-	1,  // 52: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
-	6,  // 53: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
-	14, // 54: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
-	2,  // 55: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
-	56, // [56:56] is the sub-list for method output_type
-	56, // [56:56] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	51, // 36: howdah.namespace.Command.move_all:type_name -> howdah.move.MoveAllRequest
+	7,  // 37: howdah.namespace.Command.format:type_name -> howdah.namespace.Cluster
+	9,  // 38: howdah.namespace.Command.register:type_name -> howdah.namespace.Worker
+	11, // 39: howdah.namespace.Command.begin_recovery:type_name -> howdah.namespace.BeginRecovery
+	12, // 40: howdah.namespace.Command.finish_recovery:type_name -> howdah.namespace.FinishRecovery
+	13, // 41: howdah.namespace.Command.reserve_block:type_name -> howdah.namespace.ReserveBlock
+	15, // 42: howdah.namespace.Command.change_replicas:type_name -> howdah.namespace.ReplicaChanges
+	16, // 43: howdah.namespace.Command.forget_tombstones:type_name -> howdah.namespace.ForgetTombstones
+	17, // 44: howdah.namespace.Command.mark_read:type_name -> howdah.namespace.MarkRead
+	18, // 45: howdah.namespace.Command.sweep:type_name -> howdah.namespace.Sweep
+	7,  // 46: howdah.namespace.Command.reincarnate:type_name -> howdah.namespace.Cluster
+	8,  // 47: howdah.namespace.Command.adopt_block:type_name -> howdah.namespace.AdoptBlock
+	52, // 48: howdah.namespace.Command.set_block_keys:type_name -> howdah.worker.BlockKeys
+	52, // 49: howdah.namespace.Cluster.block_keys:type_name -> howdah.worker.BlockKeys
+	53, // 50: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
+	0,  // 51: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
+	54, // 52: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
+	1,  // 53: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
+	6,  // 54: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
+	14, // 55: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
+	2,  // 56: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
+	57, // [57:57] is the sub-list for method output_type
+	57, // [57:57] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_namespacepb_command_proto_init() }
@@ -2314,6 +2334,7 @@ func file_namespacepb_command_proto_init() {
 		(*Command_DeleteSnapshot)(nil),
 		(*Command_Restore)(nil),
 		(*Command_Purge)(nil),
+		(*Command_MoveAll)(nil),
 		(*Command_Format)(nil),
 		(*Command_Register)(nil),
 		(*Command_BeginRecovery)(nil),

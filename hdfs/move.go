@@ -1,0 +1,33 @@
+package hdfs
+
+import (
+	"context"
+	"path"
+
+	"github.com/howdah-dev/howdah/internal/proto/movepb"
+)
+
+// A Move is one rename of [Client.MoveAll].
+type Move struct {
+	From, To string
+	// Entries moves what is in the directory From, which may be missing, into the
+	// directory To. Names that start with "_" or "." stay, as jobs and queries ignore them.
+	Entries bool
+}
+
+// MoveAll makes renames in order and in one step: all of them, or none. It makes
+// missing directories, never overwrites, and moves up to 100,000 entries. Apache
+// Hadoop gives [errors.ErrUnsupported].
+func (c *Client) MoveAll(ctx context.Context, moves []Move) error {
+	request := &movepb.MoveAllRequest{}
+	for _, m := range moves {
+		next := &movepb.Move{Src: *c.abs(m.From), Dst: *c.abs(m.To), Entries: m.Entries}
+		if request.Moves = append(request.Moves, next); request.Under == "" {
+			request.Under = next.Src
+		}
+		for request.Under != "/" && !next.IsUnder(request.Under) {
+			request.Under = path.Dir(request.Under)
+		}
+	}
+	return pathError("move files in", request.Under, c.connection.Invoke(ctx, movepb.MoveAllMethod, request, &movepb.MoveAllResponse{}))
+}
