@@ -42,6 +42,9 @@ func SplitFormat(format string) ([]Piece, error) {
 // format applies one directive to a value that is already text, as Java's Formatter does.
 func format(spec, value string) any {
 	parts := directive.FindStringSubmatch(spec)
+	if parts == nil {
+		return fmt.Errorf("%q is not a directive", spec)
+	}
 	flags, verb := parts[1], parts[4]
 	width, _ := strconv.Atoi(parts[2])
 	places, err := strconv.Atoi(parts[3])

@@ -100,7 +100,10 @@ const maxPlaces = 340
 var errPlaces = errors.New("format_number takes from 0 to " + strconv.Itoa(maxPlaces) + " decimal places")
 
 func formatNumber(text string, places int64) any {
-	n, _, _ := parseExact(text)
+	n, _, ok := parseExact(text)
+	if !ok {
+		return nil
+	}
 	return formatExact(n, places)
 }
 
