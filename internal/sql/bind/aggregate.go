@@ -17,26 +17,39 @@ type aggregate struct {
 type aggregation struct {
 	*call
 	filter plan.Expr
+	group  *grouping // nil over a window
+	order  []plan.SortKey
 	add    func(plan.AggregateCall) *plan.Column
 }
 
 // of adds a call of one of DuckDB's functions, and returns its column.
 func (a *aggregation) of(name string, t plan.Type, args ...plan.Expr) plan.Expr {
-	return a.add(plan.AggregateCall{Column: plan.NewColumn(name, t), Func: name, Args: args, Distinct: a.Distinct, Filter: a.filter})
+	return a.add(plan.AggregateCall{Column: plan.NewColumn(name, t), Func: name, Args: args, Distinct: a.Distinct, Filter: a.filter, OrderBy: a.order})
+}
+
+// keepOrder has the calls see their rows in the order of a sorted subquery.
+func (a *aggregation) keepOrder() {
+	if a.group != nil {
+		a.order = a.group.inputOrder()
+	}
+}
+
+func (a *aggregation) checkRepeatable(e plan.Expr) {
+	if needsProjection(e) {
+		fail(a, "%s cannot take a subquery or a random value here; select that in a subquery", a.Name)
+	}
 }
 
 // skipNulls leaves out the rows in which any of the values is NULL.
 func (a *aggregation) skipNulls(values ...plan.Expr) {
 	conditions := each(values, func(e plan.Expr) plan.Expr {
-		if contains(e, isSubquery) || contains(e, isVolatile) {
-			fail(a, "%s cannot take a subquery or a random value here; select that in a subquery", a.Name)
-		}
-		return plan.NewCall(plan.IsNotNull, boolean, e)
+		a.checkRepeatable(e)
+		return plan.Test(plan.IsNotNull, e)
 	})
 	if a.filter != nil {
 		conditions = append(conditions, a.filter)
 	}
-	a.filter = joinAll(plan.And, conditions)
+	a.filter = plan.Joined(plan.And, conditions)
 }
 
 func (b *binder) aggregate(written *syntax.Call, s *scope) plan.Expr {
@@ -52,13 +65,13 @@ func (b *binder) aggregate(written *syntax.Call, s *scope) plan.Expr {
 	case s.grouping == nil:
 		fail(written, "the aggregate function %s cannot stand in %s", written.Name, s.clause)
 	default:
-		a.add = s.grouping.add
+		a.group, a.add = s.grouping, s.grouping.add
 	}
 	if written.IgnoreNulls && !slices.Contains([]string{"first", "last", "first_value", "last_value", "nth_value", "lead", "lag"}, written.Name) {
 		fail(written, "%s does not take IGNORE NULLS", written.Name)
 	}
 	if written.Name == "count" && len(written.Args) == 1 && !written.Distinct && same(written.Args[0], syntax.Expr(&syntax.Star{Pos: written.Args[0].Position()})) {
-		a.call = &call{Call: written}
+		a.call = &call{Call: *written}
 	} else {
 		a.call = b.arguments(written, inner)
 		a.checkCount(f.least, f.most)
@@ -74,12 +87,8 @@ func (b *binder) aggregate(written *syntax.Call, s *scope) plan.Expr {
 
 // onlyOuter reports whether expressions use columns, but none of this scope's.
 func (s *scope) onlyOuter(exprs []plan.Expr) bool {
-	outer := false
-	return s.outer != nil && !contains(&plan.Call{Args: exprs}, func(e plan.Expr) bool {
-		column, ok := e.(*plan.Column)
-		outer = outer || ok
-		return ok && slices.ContainsFunc(s.fields, func(f field) bool { return f.column == column })
-	}) && outer
+	used := plan.Used(exprs...)
+	return s.outer != nil && len(used) > 0 && !used.Meets(plan.SetOf(each(s.fields, func(f field) *plan.Column { return f.column })))
 }
 
 var aggregates = map[string]aggregate{
@@ -89,7 +98,7 @@ var aggregates = map[string]aggregate{
 		return a.of("count", bigint, render("nullif($1, false)", boolean, a.as(0, boolean)))
 	}},
 	"approx_count_distinct": {1, 1, func(a *aggregation) plan.Expr { // exact, which is within any bound
-		a.Call = &syntax.Call{Pos: a.Pos, Name: a.Name, Distinct: true}
+		a.Distinct = true
 		return count(a)
 	}},
 	"bool_and": {1, 1, folding("bool_and")}, "bool_or": {1, 1, folding("bool_or")},
@@ -109,7 +118,7 @@ var aggregates = map[string]aggregate{
 
 	"collect_list": {1, 1, collect}, "array_agg": {1, 1, collect},
 	"collect_set": {1, 1, func(a *aggregation) plan.Expr {
-		a.Call = &syntax.Call{Pos: a.Pos, Name: a.Name, Distinct: true}
+		a.Distinct = true
 		return collect(a)
 	}},
 }
@@ -146,17 +155,13 @@ func average(a *aggregation) plan.Expr {
 	return a.of("avg", double, a.as(0, double))
 }
 
-// extremum orders structs as Hive does, for which a NULL field is the least.
 func extremum(a *aggregation) plan.Expr {
 	t := a.typeOf(0)
 	if !t.IsNested() {
 		return a.of(a.Name, t, a.args[0])
 	}
-	if !repeatable(a.args[0]) || t.Kind == plan.Map {
-		fail(a, "%s of %s is not supported here", a.Name, t)
-	}
-	a.skipNulls(a.args[0])
-	return a.of("arg_"+a.Name, t, a.args[0], render("create_sort_key($1, 'ASC NULLS FIRST')", binary, a.args[0]))
+	a.checkRepeatable(a.args[0])
+	return a.of("arg_"+a.Name, t, a.args[0], rank(a, a.args[0]))
 }
 
 func folding(name string) func(*aggregation) plan.Expr {
@@ -165,10 +170,7 @@ func folding(name string) func(*aggregation) plan.Expr {
 
 func byKey(name string) func(*aggregation) plan.Expr {
 	return func(a *aggregation) plan.Expr {
-		if a.typeOf(1).IsNested() {
-			a.mismatch(1, "a simple value")
-		}
-		return a.of(name, a.typeOf(0), a.args...)
+		return a.of(name, a.typeOf(0), a.args[0], rank(a, a.args[1]))
 	}
 }
 
@@ -179,7 +181,7 @@ func (a *aggregation) ignoresNulls() bool {
 
 func either(name string) func(*aggregation) plan.Expr {
 	return func(a *aggregation) plan.Expr {
-		if a.ignoresNulls() {
+		if a.keepOrder(); a.ignoresNulls() {
 			a.skipNulls(a.args[0])
 		}
 		return a.of(name, a.typeOf(0), a.args[0])
@@ -215,5 +217,9 @@ func percentile(a *aggregation) plan.Expr {
 // collect leaves out NULL, and gives an empty array for no rows.
 func collect(a *aggregation) plan.Expr {
 	t := plan.ArrayOf(a.typeOf(0))
+	if a.keepOrder(); a.Distinct && a.order != nil {
+		a.Distinct = false
+		return render(distinctSQL, t, collect(a))
+	}
 	return render("coalesce(list_filter($1, lambda e: e IS NOT NULL), [])", t, a.of("list", t, a.args[0]))
 }

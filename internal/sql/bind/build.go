@@ -74,38 +74,24 @@ func valueOf[T any](e plan.Expr) (value T, ok bool) {
 	return value, ok
 }
 
-func isLiteral(e plan.Expr) bool  { _, ok := e.(*plan.Literal); return ok }
-func isSubquery(e plan.Expr) bool { _, ok := e.(*plan.Subquery); return ok }
-func isVolatile(e plan.Expr) bool { call, ok := e.(*plan.Call); return ok && call.Volatile }
+func isLiteral(e plan.Expr) bool { _, ok := e.(*plan.Literal); return ok }
 
 func isNull(e plan.Expr) bool {
 	literal, ok := e.(*plan.Literal)
 	return ok && literal.Value == nil || e.ResultType().Kind == plan.Null
 }
 
-func contains(e plan.Expr, test func(plan.Expr) bool) bool {
-	call, isCall := e.(*plan.Call)
-	return test(e) || isCall && slices.ContainsFunc(call.Args, func(arg plan.Expr) bool { return contains(arg, test) })
-}
-
 // repeatable reports whether an expression may stand in a plan twice: it is
 // the same each time, and small, so that nesting cannot make a plan explode.
 func repeatable(e plan.Expr) bool {
 	budget := 32
-	return !contains(e, func(part plan.Expr) bool {
-		budget--
-		return budget < 0 || isSubquery(part) || isVolatile(part)
-	})
+	return !plan.Contains(e, func(plan.Expr) bool { budget--; return budget < 0 }) && !needsProjection(e)
 }
+
+// needsProjection reports whether only a projection may compute an expression, or it must be computed just once.
+func needsProjection(e plan.Expr) bool { return plan.HasSubquery(e) || plan.IsVolatile(e) }
 
 func same[T any](a, b T) bool { return reflect.DeepEqual(a, b) }
-
-func joinAll(operator string, conditions []plan.Expr) plan.Expr {
-	if len(conditions) == 1 {
-		return conditions[0]
-	}
-	return plan.NewCall(operator, boolean, conditions...)
-}
 
 func assign(name string, e plan.Expr) plan.Assignment {
 	return plan.Assignment{Column: plan.NewColumn(name, e.ResultType()), Expr: e}
@@ -118,23 +104,19 @@ func nameOf(e plan.Expr) string {
 	return "expr"
 }
 
-func passOn(columns []*plan.Column) []plan.Assignment {
-	return each(columns, func(c *plan.Column) plan.Assignment { return plan.Assignment{Column: c, Expr: c} })
-}
-
 // materialize returns a column that holds an expression, and adds that to the node if need be.
 func materialize(node *plan.Node, e plan.Expr) *plan.Column {
 	if column, ok := e.(*plan.Column); ok {
 		return column
 	}
 	added := assign(nameOf(e), e)
-	*node = &plan.Project{Input: *node, Columns: append(passOn((*node).Output()), added)}
+	*node = &plan.Project{Input: *node, Columns: append(plan.Pass((*node).Output()), added)}
 	return added.Column
 }
 
-// lift moves what only a projection may compute, or must be computed once, into one below.
+// lift moves an expression that needs a projection into one.
 func lift(node *plan.Node, e *plan.Expr) {
-	if *e != nil && (contains(*e, isSubquery) || contains(*e, isVolatile)) {
+	if *e != nil && needsProjection(*e) {
 		*e = materialize(node, *e)
 	}
 }

@@ -22,7 +22,7 @@ type function struct {
 
 // A call is a call whose arguments are bound.
 type call struct {
-	*syntax.Call
+	syntax.Call
 	env       *Env
 	args      []plan.Expr
 	functions map[string]function
@@ -82,7 +82,7 @@ func (b *binder) call(written *syntax.Call, s *scope) plan.Expr {
 }
 
 func (b *binder) arguments(written *syntax.Call, s *scope) *call {
-	c := &call{Call: written, env: &b.env, functions: functions()}
+	c := &call{Call: *written, env: &b.env, functions: functions()}
 	for _, arg := range written.Args {
 		if star, ok := arg.(*syntax.Star); ok && (written.Name == "hash" || written.Name == "struct") {
 			for _, item := range b.starItems(star, s) {
@@ -109,7 +109,7 @@ func (c *call) checkCount(least, most int) {
 
 // apply calls another of Hive's functions.
 func (c *call) apply(name string, args ...plan.Expr) plan.Expr {
-	return c.functions[name].bind(&call{&syntax.Call{Pos: c.Pos, Name: name}, c.env, args, c.functions})
+	return c.functions[name].bind(&call{syntax.Call{Pos: c.Pos, Name: name}, c.env, args, c.functions})
 }
 
 func (c *call) typeOf(i int) plan.Type { return c.args[i].ResultType() }

@@ -50,6 +50,8 @@ func castConstant(e plan.Expr, to plan.Type) plan.Expr {
 		return constant(float64(whole), to)
 	case isWhole && to.Kind == plan.String:
 		return constant(strconv.FormatInt(whole, 10), to)
+	case isText && to.Kind == plan.Float && e.ResultType().Kind == plan.Decimal:
+		return constant(written, to)
 	case isText && to.Kind == plan.Double:
 		return constant(scalar.OrNil(scalar.ParseDouble(written)), to)
 	case !isText || e.ResultType().Kind != plan.String:
@@ -191,6 +193,8 @@ func castToString(from plan.Type) string {
 		return "CASE WHEN abs($1) >= 1e-3 AND abs($1) < 1e7 THEN CAST($1 AS VARCHAR) ELSE hive_" + from.String() + "_text($1) END"
 	case from.Kind == plan.Decimal && from.Precision == from.Scale: // which DuckDB writes with no leading zero
 		return "replace(CAST($1 AS VARCHAR), '.', '0.')"
+	case from.Kind == plan.Boolean:
+		return "upper(CAST($1 AS VARCHAR))"
 	case from.Kind == plan.Binary:
 		return "decode($1)"
 	}

@@ -56,10 +56,10 @@ func comparable(at syntax.Node, exprs ...plan.Expr) []plan.Expr {
 
 func compare(at syntax.Node, operator string, left, right plan.Expr) plan.Expr {
 	pair := comparable(at, left, right)
-	if t := pair[0].ResultType(); t.IsNested() && operator != plan.Equal && operator != plan.NotEqual && operator != plan.NotDistinct {
-		fail(at, "%s of %s is not supported; compare its parts", operator, t)
+	if operator != plan.Equal && operator != plan.NotEqual && operator != plan.NotDistinct {
+		pair = ranks(at, pair)
 	}
-	return plan.NewCall(operator, boolean, pair...)
+	return plan.Test(operator, pair...)
 }
 
 func comparison(operator string) function {
@@ -71,17 +71,17 @@ func logical(operator string) function {
 		for i, arg := range c.args {
 			c.args[i] = truth(c.Args[i], arg)
 		}
-		return plan.NewCall(operator, boolean, c.args...)
+		return plan.Test(operator, c.args...)
 	}}
 }
 
 func nullTest(operator string) function {
-	return function{1, 1, func(c *call) plan.Expr { return plan.NewCall(operator, boolean, c.args...) }}
+	return function{1, 1, func(c *call) plan.Expr { return plan.Test(operator, c.args...) }}
 }
 
 func truthTest(want bool) function {
 	return function{1, 1, func(c *call) plan.Expr {
-		return plan.NewCall(plan.NotDistinct, boolean, truth(c, c.args[0]), constant(want, boolean))
+		return plan.Test(plan.NotDistinct, truth(c, c.args[0]), constant(want, boolean))
 	}}
 }
 
@@ -91,7 +91,7 @@ var predicates = map[string]function{
 	"and": logical(plan.And), "or": logical(plan.Or), "not": {1, 1, logical(plan.Not).bind},
 	"isnull": nullTest(plan.IsNull), "isnotnull": nullTest(plan.IsNotNull), "istrue": truthTest(true), "isfalse": truthTest(false),
 	"between": {3, 3, between},
-	"in":      {2, many, func(c *call) plan.Expr { return plan.NewCall(plan.In, boolean, comparable(c, c.args...)...) }},
+	"in":      {2, many, in},
 	"like":    {2, 3, like},
 	"ilike": {2, 3, func(c *call) plan.Expr {
 		c.args[0], c.args[1] = c.apply("lower", c.args[0]), c.apply("lower", c.args[1])
@@ -135,11 +135,19 @@ func extreme(c *call) plan.Expr {
 	return render("CASE WHEN "+known+" THEN "+c.Name+"("+list+") END", args[0].ResultType(), args...)
 }
 
+// in compares a string with numbers as text, unlike =.
+func in(c *call) plan.Expr {
+	if c.typeOf(0).Kind == plan.String && !slices.ContainsFunc(c.args, func(e plan.Expr) bool { return isTemporal(e.ResultType()) }) {
+		return plan.Test(plan.In, unified(c, c.args...)...)
+	}
+	return plan.Test(plan.In, comparable(c, c.args...)...)
+}
+
 func between(c *call) plan.Expr {
 	if !repeatable(c.args[0]) {
-		return render("($1 >= $2 AND $1 <= $3)", boolean, comparable(c, c.args...)...)
+		return render("($1 >= $2 AND $1 <= $3)", boolean, ranks(c, comparable(c, c.args...))...)
 	}
-	return plan.NewCall(plan.And, boolean, compare(c, plan.GreaterOrEqual, c.args[0], c.args[1]), compare(c, plan.LessOrEqual, c.args[0], c.args[2]))
+	return plan.Test(plan.And, compare(c, plan.GreaterOrEqual, c.args[0], c.args[1]), compare(c, plan.LessOrEqual, c.args[0], c.args[2]))
 }
 
 // likeEscape finds backslashes, with the wildcard that each escapes. Hive takes any other backslash for itself.
@@ -157,5 +165,5 @@ func like(c *call) plan.Expr {
 	case strings.Contains(written, `\`):
 		return render(`($1 LIKE $2 ESCAPE '\')`, boolean, value, constant(likeEscape.ReplaceAllString(written, `\${1}${2}`), text))
 	}
-	return plan.NewCall(plan.Like, boolean, value, pattern)
+	return plan.Test(plan.Like, value, pattern)
 }

@@ -153,7 +153,7 @@ func (b *binder) intervalArithmetic(written *syntax.Call, s *scope) plan.Expr {
 		return nil
 	}
 	span, inMonths := b.interval(interval, s)
-	c := &call{Call: written, args: []plan.Expr{b.expr(other, s)}}
+	c := &call{Call: *written, args: []plan.Expr{b.expr(other, s)}}
 	t := timestamp
 	if inMonths && c.typeOf(0).Kind == plan.Date {
 		t = date

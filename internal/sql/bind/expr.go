@@ -115,7 +115,7 @@ func (b *binder) caseExpr(c *syntax.Case, s *scope) plan.Expr {
 	operand := values[len(c.When)]
 	values = values[:len(c.When)]
 	if repeatable(operand) {
-		return choose(c, each(values, func(v plan.Expr) plan.Expr { return plan.NewCall(plan.Equal, boolean, operand, v) }), results)
+		return choose(c, each(values, func(v plan.Expr) plan.Expr { return plan.Test(plan.Equal, operand, v) }), results)
 	}
 	results = unified(c, results...)
 	template, args := "CASE", []plan.Expr{operand}

@@ -134,6 +134,6 @@ func (b *binder) joinUsing(join *plan.Join, left, right relation, using []syntax
 		}
 		keys = append(keys, field{name: name.Text, column: materialize(&node, key)})
 	}
-	join.Condition = joinAll(plan.And, equalities)
+	join.Condition = plan.Joined(plan.And, equalities)
 	return relation{node, slices.Concat(keys, others)}
 }

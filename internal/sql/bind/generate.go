@@ -49,7 +49,7 @@ func (b *binder) generate(node plan.Node, written *syntax.Call, outer bool, s *s
 }
 
 func (g *generator) over(node plan.Node) plan.Node {
-	kept, unnest := passOn(node.Output()), g.unnest
+	kept, unnest := plan.Pass(node.Output()), g.unnest
 	lift(&node, &unnest.Array)
 	unnest.Input = node
 	return &plan.Project{Input: &unnest, Columns: append(kept, g.columns...)}

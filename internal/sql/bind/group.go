@@ -15,15 +15,16 @@ const (
 // A grouping is an aggregation whose calls are still being found. A nil one stands for none.
 type grouping struct {
 	plan.Aggregate
+	order  []plan.SortKey  // see [grouping.inputOrder]
 	shapes map[string]bool // of the keys as written, to spare [binder.groupKey] most of its trials
 }
 
 // groupBy returns nil if the query does not aggregate.
-func (b *binder) groupBy(s *syntax.Select, q *syntax.Query, rows *scope) *grouping {
+func (b *binder) groupBy(s *syntax.Select, q *syntax.Query, input plan.Node, rows *scope) *grouping {
 	if s.GroupBy == nil && s.Having == nil && !aggregatesAnything(s, q) {
 		return nil
 	}
-	g := &grouping{shapes: map[string]bool{}}
+	g := &grouping{Aggregate: plan.Aggregate{Input: input}, shapes: map[string]bool{}}
 	in := rows.rows("GROUP BY")
 	in.items = s.Items
 	sets, plain := [][]int{nil}, true
@@ -189,11 +190,8 @@ func (b *binder) groupingBits(at syntax.Node, keys []syntax.Expr, s *scope) plan
 	return column
 }
 
-func (g *grouping) over(node plan.Node) plan.Node {
-	if g == nil {
-		return node
-	}
-	aggregate := g.Aggregate
+func (g *grouping) node() plan.Node {
+	aggregate, node := g.Aggregate, g.Input
 	for i := range aggregate.Keys {
 		lift(&node, &aggregate.Keys[i].Expr)
 	}

@@ -42,7 +42,7 @@ var mathFunctions = map[string]function{
 		if c.typeOf(0).Kind == plan.Decimal {
 			return render("CAST(sign($1) AS INTEGER)", integer, c.args[0])
 		}
-		return render("CAST(sign($1) AS DOUBLE)", double, c.as(0, double))
+		return render("CASE WHEN isnan($1) THEN $1 ELSE sign($1) END", double, c.as(0, double))
 	}},
 	"log": {1, 2, func(c *call) plan.Expr {
 		if len(c.args) == 1 {
@@ -88,8 +88,11 @@ func round(c *call) plan.Expr {
 	t := n.ResultType()
 	inGo := fmt.Sprintf("hive_round(CAST($1 AS VARCHAR), %d, %t)", places, c.Name == "bround")
 	switch {
-	case isExact(t) && places >= t.Scale:
+	case t.IsInteger() && places >= 0:
 		return n
+	case t.Kind == plan.Decimal && places >= t.Scale:
+		scale := min(places, plan.MaxPrecision-wholeDigits(t))
+		return cast(c, n, plan.DecimalOf(wholeDigits(t)+scale, scale))
 	case t.Kind == plan.Decimal:
 		scale := max(places, 0)
 		if t = plan.DecimalOf(min(wholeDigits(t)+1+scale, plan.MaxPrecision), scale); c.Name == "round" && places >= 0 {

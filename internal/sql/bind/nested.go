@@ -49,11 +49,11 @@ var nestedFunctions = map[string]function{
 		return render("coalesce(list_contains($1, $2), false)", boolean, cast(c, c.args[0], plan.ArrayOf(t)), cast(c, c.args[1], t))
 	}},
 	"sort_array": {1, 2, func(c *call) plan.Expr {
-		direction := "ASC NULLS FIRST"
+		key, direction := fill(rankSQL(c, element(c.kind(0, plan.Array).ResultType())), "e"), "'ASC', 'NULLS FIRST'"
 		if len(c.args) == 2 && !fixed[bool](c, 1, boolean) {
-			direction = "DESC NULLS LAST"
+			direction = "'DESC', 'NULLS LAST'"
 		}
-		return render("list_select($1, list_grade_up(list_transform($1, lambda e: create_sort_key(e, '"+direction+"'))))", c.typeOf(0), c.kind(0, plan.Array))
+		return render("list_select($1, list_grade_up(list_transform($1, lambda e: "+key+"), "+direction+"))", c.typeOf(0), c.args[0])
 	}},
 	"array_distinct": {1, 1, func(c *call) plan.Expr { return render(distinctSQL, c.typeOf(0), c.kind(0, plan.Array)) }},
 	"array_min":      {1, 1, arrayExtreme("list_min($1)")}, "array_max": {1, 1, arrayExtreme("list_max($1)")},
@@ -158,7 +158,7 @@ func mapKey(c *call, t plan.Type) plan.Expr {
 
 func mapPart(part int) func(*call) plan.Expr {
 	return func(c *call) plan.Expr {
-		return render(c.Name+"($1)", plan.ArrayOf(c.kind(0, plan.Map).ResultType().Fields[part].Type), c.args[0])
+		return render("coalesce("+c.Name+"($1), [])", plan.ArrayOf(c.kind(0, plan.Map).ResultType().Fields[part].Type), c.args[0])
 	}
 }
 

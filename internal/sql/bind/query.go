@@ -25,7 +25,7 @@ func (b *binder) query(q *syntax.Query, outer *scope) relation {
 		r = b.selectBody(s, q, outer)
 	} else if r = b.body(q.Body, outer); len(ordering(q)) > 0 || len(q.DistributeBy) > 0 {
 		keys := b.sortKeys(q, r.node.Output(), &scope{clause: "ORDER BY", outer: outer, fields: r.fields})
-		r.node = sorted(r.node, keys, r.node.Output())
+		r.node = sorted(q, r.node, keys, r.node.Output())
 	}
 	if q.Limit != nil {
 		r.node = &plan.Limit{Input: r.node, Count: *q.Limit, Offset: q.Offset}
@@ -67,33 +67,26 @@ func (b *binder) sortKeys(q *syntax.Query, outputs []*plan.Column, s *scope) []p
 	b.exprs(q.DistributeBy, s) // only checked: the planner places rows
 	return each(ordering(q), func(o syntax.Order) plan.SortKey {
 		if i, ok := ordinal(o.Expr, len(outputs)); ok {
-			return plan.SortKey{Expr: outputs[i], Descending: o.Descending, NullsFirst: o.NullsFirst}
+			return sortKey(o, outputs[i])
 		}
-		return b.sortKey(o, s)
+		return sortKey(o, b.expr(o.Expr, s))
 	})
 }
 
-func (b *binder) sortKey(o syntax.Order, s *scope) plan.SortKey {
-	e := b.expr(o.Expr, s)
-	if e.ResultType().IsNested() {
-		fail(o.Expr, "ordering by %s is not supported; order by its parts", e.ResultType())
-	}
+func sortKey(o syntax.Order, e plan.Expr) plan.SortKey {
 	return plan.SortKey{Expr: e, Descending: o.Descending, NullsFirst: o.NullsFirst}
 }
 
 // sorted orders a node's rows, if there are keys, and keeps only the outputs.
-func sorted(node plan.Node, keys []plan.SortKey, outputs []*plan.Column) plan.Node {
+func sorted(at syntax.Node, node plan.Node, keys []plan.SortKey, outputs []*plan.Column) plan.Node {
 	keys = slices.DeleteFunc(keys, func(key plan.SortKey) bool { return isLiteral(key.Expr) })
 	for i := range keys {
-		keys[i].Expr = materialize(&node, keys[i].Expr)
+		keys[i].Expr = materialize(&node, rank(at, keys[i].Expr))
 	}
 	if len(keys) > 0 {
 		node = &plan.Sort{Input: node, Keys: keys}
 	}
-	if slices.Equal(node.Output(), outputs) {
-		return node
-	}
-	return &plan.Project{Input: node, Columns: passOn(outputs)}
+	return plan.Only(node, outputs)
 }
 
 var setKinds = map[string]plan.SetKind{"union": plan.Union, "intersect": plan.Intersect, "except": plan.Except}
@@ -138,7 +131,7 @@ func (b *binder) values(v *syntax.Values) relation {
 		}
 		row := b.exprs(written, &scope{clause: "VALUES"})
 		for i, e := range row {
-			if contains(e, isSubquery) {
+			if plan.HasSubquery(e) {
 				fail(written[i], "a subquery cannot stand in VALUES; use SELECT")
 			}
 			values.Columns[i].Type = mustUnify(written[i], values.Columns[i].Type, e.ResultType())

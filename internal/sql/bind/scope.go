@@ -153,7 +153,7 @@ func (b *binder) alias(name *syntax.Column, s *scope) plan.Expr {
 	inner := *s
 	inner.items, inner.outputs = nil, nil
 	e := b.expr(s.items[i].Expr, &inner)
-	if contains(e, isVolatile) {
+	if plan.IsVolatile(e) {
 		fail(name, "%q is random, so %s cannot use it here; select it in a subquery", name.Parts[0], s.clause)
 	}
 	for _, part := range name.Parts[1:] {

@@ -19,7 +19,7 @@ func (b *binder) selectBody(s *syntax.Select, q *syntax.Query, outer *scope) rel
 		node = &plan.Filter{Input: node, Condition: b.condition(s.Where, rows)}
 	}
 	groups := rows.rows("SELECT")
-	groups.grouping, groups.windows = b.groupBy(s, q, rows), &windows{named: s.Windows}
+	groups.grouping, groups.windows = b.groupBy(s, q, node, rows), &windows{named: s.Windows}
 	items, generator := b.selectList(s.Items, groups)
 	outputs := plan.Assigned(items)
 
@@ -37,22 +37,25 @@ func (b *binder) selectBody(s *syntax.Select, q *syntax.Query, outer *scope) rel
 	later.clause = "ORDER BY"
 	keys := b.sortKeys(q, outputs, &later)
 
-	node = groups.windows.over(filtered(groups.grouping.over(node), having))
+	if groups.grouping != nil {
+		node = filtered(groups.grouping.node(), having)
+	}
+	node = groups.windows.over(node)
 	if generator != nil {
 		node = generator.over(node)
 	}
 	project := &plan.Project{Input: node, Columns: items}
 	if len(keys) > 0 || qualify != nil {
-		project.Columns = slices.Concat(items, passOn(node.Output()))
+		project.Columns = slices.Concat(items, plan.Pass(node.Output()))
 	}
 	node = filtered(project, qualify)
 	if s.Distinct {
 		for i, key := range keys {
 			keys[i].Expr = inTermsOf(ordering(q)[i].Expr, key.Expr, items)
 		}
-		node = &plan.Aggregate{Input: node, Keys: passOn(outputs)}
+		node = &plan.Aggregate{Input: node, Keys: plan.Pass(outputs)}
 	}
-	return relationOf(sorted(node, keys, outputs))
+	return relationOf(sorted(s, node, keys, outputs))
 }
 
 func filtered(node plan.Node, condition plan.Expr) plan.Node {

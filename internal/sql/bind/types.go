@@ -107,14 +107,14 @@ func unify(a, b plan.Type) (plan.Type, bool) {
 		a, b = b, a
 	}
 	switch {
-	case a.Equal(b), a.Kind == plan.Null, a.IsInteger() && b.IsNumeric() && b.Kind != plan.Decimal, a.Kind == plan.Date && b.Kind == plan.Timestamp:
+	case a.Equal(b), a.Kind == plan.Null, a.IsNumeric() && b.Kind <= plan.Double, a.Kind == plan.Date && b.Kind == plan.Timestamp:
 		return b, true
 	case isExact(a) && isExact(b):
 		whole := max(wholeDigits(a), wholeDigits(b))
 		scale := min(max(a.Scale, b.Scale), plan.MaxPrecision-whole)
 		return plan.DecimalOf(whole+scale, scale), true
-	case a.IsNumeric() && b.IsNumeric():
-		return double, true
+	case b.Kind == plan.Decimal && isFloating(a):
+		return a, true
 	case a.IsNumeric() && b.Kind == plan.String, a.Kind == plan.String && isTemporal(b):
 		return text, true
 	case a.Kind != b.Kind || len(a.Fields) != len(b.Fields):

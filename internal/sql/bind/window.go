@@ -22,7 +22,7 @@ func (b *binder) window(written *syntax.Call, s *scope, a *aggregation) (*scope,
 	inner.clause, inner.windows, inner.outputs = "a window function", nil, nil
 	w := s.windows.resolve(*written.Over)
 	over := plan.WindowCall{PartitionBy: b.exprs(w.PartitionBy, &inner)}
-	order := each(w.OrderBy, func(o syntax.Order) plan.SortKey { return b.sortKey(o, &inner) })
+	order := each(w.OrderBy, func(o syntax.Order) plan.SortKey { return sortKey(o, rank(o.Expr, b.expr(o.Expr, &inner))) })
 	if w.Frame != nil {
 		over.Frame = b.frame(w, order)
 	}
@@ -161,7 +161,7 @@ func neighbor(a *aggregation) plan.Expr {
 
 func edge(name string) aggregate {
 	return aggregate{1, 2, func(a *aggregation) plan.Expr {
-		a.Call = &syntax.Call{Pos: a.Pos, Name: a.Name, Distinct: a.Distinct, IgnoreNulls: a.ignoresNulls()}
+		a.IgnoreNulls = a.ignoresNulls()
 		return a.positional(name, a.typeOf(0), a.args[0])
 	}}
 }

@@ -4,6 +4,7 @@ package duck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,7 +77,7 @@ func (db *DB) open(options Options) error {
 	}
 	s := db.Begin(context.Background())
 	defer s.End()
-	if err := registerFeeds(s.connection); err != nil {
+	if err := errors.Join(registerFeeds(s.connection), registerFunctions(s.connection)); err != nil {
 		return err
 	}
 	// Statistics of floats in Parquet leave NaN out, so they must not rule it out.
