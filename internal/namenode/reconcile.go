@@ -116,5 +116,6 @@ func (n *NameNode) recheck(w *blocks.Worker, ids []uint64) error {
 			}
 		}
 	}
+	defer n.toRepair.add(ids...)
 	return n.changeReplicas(recheck.Changes()...)
 }

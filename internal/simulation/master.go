@@ -267,13 +267,18 @@ func (l *leader) keepReconciling() {
 
 func (l *leader) reconcile(w *blocks.Worker) error {
 	var recheck *blocks.Recheck
+	var ids []uint64
 	err := l.read(func(v namespace.View) {
-		recheck = l.roster.Recheck(v, w, l.workers[w.Number-1].Differences(v), l.now())
+		ids = l.workers[w.Number-1].Differences(v)
+		recheck = l.roster.Recheck(v, w, ids, l.now())
 	})
 	if err != nil || !l.put(recheck.Questions) {
 		return errors.Join(err, errors.New("no answer"))
 	}
-	return l.changeReplicas(recheck.Changes())
+	if err = l.changeReplicas(recheck.Changes()); len(ids) > 0 {
+		l.tell(func() { l.planner.Notice(ids...) })
+	}
+	return err
 }
 
 func (l *leader) keepSweeping() {

@@ -61,7 +61,8 @@ type Recheck struct {
 	changes []*pb.ReplicaChange
 }
 
-// Recheck starts one. Its runner puts the Questions, and logs the Changes.
+// Recheck starts one. Its runner puts the Questions, logs the Changes, and has the
+// Planner notice the blocks: a replica that is found may make one whole, but on one rack.
 func (r *Roster) Recheck(v namespace.View, w *Worker, ids []uint64, now time.Time) *Recheck {
 	c := &Recheck{worker: w, covered: map[uint64]bool{}}
 	// Reading through is for replicas whose standing is in doubt, not for all that a returning worker brings.

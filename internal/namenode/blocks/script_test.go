@@ -287,9 +287,11 @@ func (s *stage) change(changes []*pb.ReplicaChange, added string) {
 }
 
 func (s *stage) reconcile(worker uint32) {
-	recheck := s.roster.Recheck(s.view(), s.roster.Get(worker), s.workers[worker-1].Differences(s.view()), s.now)
+	ids := s.workers[worker-1].Differences(s.view())
+	recheck := s.roster.Recheck(s.view(), s.roster.Get(worker), ids, s.now)
 	s.put(recheck.Questions)
 	s.change(recheck.Changes(), "found")
+	s.planner.Notice(ids...)
 }
 
 func (s *stage) bury() {
