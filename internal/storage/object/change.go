@@ -160,7 +160,7 @@ func (f *fileSystem) RemoveAll(ctx context.Context, name string) error {
 	}
 	found, err := f.eachObject(ctx, name, func(ctx context.Context, o Object) error { return f.delete(ctx, Object{Key: o.Key}) })
 	if err == nil {
-		err = f.removeHusk(ctx, name)
+		f.removeHusk(ctx, prefixOf(name))
 	}
 	if found && err == nil {
 		err = f.keepParent(ctx, name)
@@ -168,34 +168,19 @@ func (f *fileSystem) RemoveAll(ctx context.Context, name string) error {
 	return f.fail("remove", name, err)
 }
 
-// removeHusk follows the removal of a tree. A service that keeps real directories,
-// as SeaweedFS does, goes on listing the emptied ones as prefixes.
-func (f *fileSystem) removeHusk(ctx context.Context, name string) error {
-	page, err := f.Bucket.List(ctx, Query{Prefix: keyOf(name), Shallow: true, Limit: pageKeys})
-	if err != nil || !slices.Contains(page.Prefixes, prefixOf(name)) {
-		return nil //nolint:nilerr // the user's rights may end at the tree, which has gone
+// removeHusk follows the removal of a tree, and reports whether no new file has come to it.
+// What it fails to remove holds nothing, and the service clears it in time.
+func (f *fileSystem) removeHusk(ctx context.Context, prefix string) bool {
+	if !f.Husks {
+		return true
 	}
-	var remove func(prefix string) error
-	remove = func(prefix string) error {
-		for o, err := range f.objects(ctx, Query{Prefix: prefix, Shallow: true, Limit: pageKeys}) {
-			if err == nil && !strings.HasSuffix(o.Key, "/") {
-				err = errWrittenMeanwhile
-			} else if err == nil && o.Key != prefix {
-				err = remove(o.Key)
-			}
-			if err != nil {
-				return err
-			}
+	for o, err := range f.objects(ctx, Query{Prefix: prefix, Shallow: true, Limit: pageKeys}) {
+		if err != nil || !o.Marker || o.Key != prefix && !f.removeHusk(ctx, o.Key) {
+			return false
 		}
-		return f.delete(ctx, Object{Key: prefix})
 	}
-	if err := remove(prefixOf(name)); !errors.Is(err, errWrittenMeanwhile) {
-		return err
-	}
-	return nil
+	return f.delete(ctx, Object{Key: prefix}) == nil
 }
-
-var errWrittenMeanwhile = errors.New("the directory has a new file")
 
 func (f *fileSystem) Copy(ctx context.Context, from storage.Info, to string, overwrite bool) error {
 	return f.failBoth("copy", from.Path.Name, to, f.copy(ctx, objectOf(from), Target{Key: keyOf(to), Overwrite: overwrite}))
@@ -267,8 +252,8 @@ func (f *fileSystem) rename(ctx context.Context, from, to string) error {
 	if err := childrenFirst(ctx, sources, f.delete); err != nil {
 		return fmt.Errorf("the target is whole, but a part of the source is left: %w", err)
 	}
-	if err := f.removeHusk(ctx, from); err != nil {
-		return err
+	if len(sources) != 1 || sources[0].Key != keyOf(from) {
+		f.removeHusk(ctx, prefixOf(from))
 	}
 	return f.keepParent(ctx, from)
 }

@@ -28,6 +28,8 @@ type Config struct {
 	PartBytes int64
 	// InOrder says that a part may be sent only when the one before has been.
 	InOrder bool
+	// Husks says that the service may keep real directories, and list emptied ones as prefixes, as SeaweedFS does.
+	Husks bool
 }
 
 type fileSystem struct {

@@ -64,7 +64,7 @@ func Mount(store *storage.Store, root storage.Path) (storage.FileSystem, error) 
 		return nil, err
 	}
 	b.Client = &object.Client{Vendor: b, Store: store, Root: root, Retries: conf.S3Retries.Get(c), Timeout: conf.S3Timeout.Get(c)}
-	return object.New(object.Config{Bucket: b, Client: b.Client, PartBytes: conf.S3PartSize.Get(c)}), nil
+	return object.New(object.Config{Bucket: b, Client: b.Client, PartBytes: conf.S3PartSize.Get(c), Husks: true}), nil
 }
 
 func encryptionHeader(c *conf.Conf) (http.Header, error) {
