@@ -12,9 +12,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/howdah-dev/howdah/compat/harness"
@@ -91,9 +91,9 @@ func storeSurvivesKilledCommit(s storeTest) {
 	job := func(reducers int, in, out string) *exec.Cmd {
 		return s.command("example", "wordcount", "-D", fmt.Sprint(conf.JobReducers.Name, "=", reducers), s.dir+"/"+in, s.dir+"/"+out)
 	}
-	var copies atomic.Int32
+	lastParts := regexp.MustCompile(`part-0000[5-7]$`)
 	s.proxy.inject(func(r *http.Request) storeFault {
-		return map[bool]storeFault{true: hold}[isCopy(r) && copies.Add(1) > 5]
+		return map[bool]storeFault{true: hold}[isCopy(r) && lastParts.MatchString(r.URL.Path)]
 	})
 	doomed := job(8, "in", "out")
 	check(s.T, doomed.Start())

@@ -190,7 +190,10 @@ func storeKnowsItsOwnWrites(s storeTest) {
 	s.proxy.injectOnce(loseReply, isCopy)
 	s.want(s.files.Rename(s.Context(), s.dir+"/small", s.dir+"/moved"), nil)
 	s.proxy.checkInjected(s.T)
-	s.holds("large", large)
+	s.proxy.injectOnce(loseReply, func(r *http.Request) bool { return r.Method == http.MethodDelete })
+	s.want(s.files.Rename(s.Context(), s.dir+"/large", s.dir+"/larger"), nil)
+	s.proxy.checkInjected(s.T)
+	s.holds("larger", large)
 	s.holds("moved", large[:5])
 	if info, err := s.files.Stat(s.Context(), s.dir+"/moved"); err != nil || info.Metadata["a_b"] != "kept" || len(info.MD5) != 16 {
 		s.Errorf("got %+v, %v", info, err)

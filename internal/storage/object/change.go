@@ -54,10 +54,16 @@ func (f *fileSystem) keepParent(ctx context.Context, name string) error {
 
 // delete takes an object that has gone for deleted, since an earlier try may have done that.
 func (f *fileSystem) delete(ctx context.Context, o Object) error {
-	if err := f.Bucket.Delete(ctx, o); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	err := f.Bucket.Delete(ctx, o)
+	if errors.Is(err, storage.ErrChanged) { // as Azure also says of one that has gone
+		if _, headErr := f.Bucket.Head(ctx, o.Key); errors.Is(headErr, fs.ErrNotExist) {
+			return nil
+		}
 	}
-	return nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 var errRoot = errors.New("the root of a bucket cannot be removed or moved; name what is in it")
