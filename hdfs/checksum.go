@@ -30,13 +30,22 @@ type Checksum struct {
 // store, so the data is not fetched. dfs.checksum.combine.mode picks the kind:
 // MD5MD5CRC depends on the sizes of blocks and chunks, COMPOSITE_CRC only on the bytes.
 func (c *Client) Checksum(ctx context.Context, name string) (Checksum, error) {
+	return c.checksum(ctx, name, conf.CompositeChecksum.Get(c.conf))
+}
+
+// CompositeChecksum is [Client.Checksum] in the mode COMPOSITE_CRC, whatever the settings say.
+func (c *Client) CompositeChecksum(ctx context.Context, name string) (Checksum, error) {
+	return c.checksum(ctx, name, true)
+}
+
+func (c *Client) checksum(ctx context.Context, name string, composite bool) (Checksum, error) {
 	_, blocks, err := c.locate(ctx, name)
 	if err != nil {
 		return Checksum{}, pathError("checksum", name, err)
 	}
 	blocks = slices.DeleteFunc(blocks, func(b *hdfspb.LocatedBlock) bool { return blockLength(b) == 0 })
 	kind, combine := hdfspb.BlockChecksumType_MD5CRC, combineMD5s
-	if conf.CompositeChecksum.Get(c.conf) && len(blocks) > 0 { // Apache gives an empty file an MD5 either way
+	if composite && len(blocks) > 0 { // Apache gives an empty file an MD5 either way
 		kind, combine = hdfspb.BlockChecksumType_COMPOSITE_CRC, combineCRCs
 	}
 	sums := make([]blockSum, len(blocks))

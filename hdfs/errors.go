@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/proto/compactpb"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 )
 
@@ -50,6 +51,8 @@ func (e *RemoteError) Is(target error) bool {
 		return target == ErrNotEmpty
 	case hdfspb.NSQuotaExceededException, hdfspb.DSQuotaExceededException:
 		return target == ErrQuota
+	case compactpb.ChangedException:
+		return target == ErrChanged
 	case hdfspb.SafeModeException:
 		return target == ErrSafeMode
 	case ipc.UnsupportedOperationException, ipc.NoSuchMethodException, ipc.NoSuchProtocolException:

@@ -19,6 +19,8 @@ type FileInfo struct {
 	Replication  int
 	BlockSize    int64
 	HasACL       bool
+	// Only Apache Hadoop has such files, and this client cannot read or write them.
+	ErasureCoded, Encrypted bool
 
 	size    int64
 	mode    fs.FileMode
@@ -58,6 +60,7 @@ func newFileInfo(name string, status *hdfspb.HdfsFileStatus) *FileInfo {
 		mode:        fileMode(status.GetPermission()),
 		modTime:     time.UnixMilli(int64(status.GetModificationTime())),
 	}
+	info.ErasureCoded, info.Encrypted = hasFlag(status, hdfspb.HdfsFileStatus_HAS_EC), hasFlag(status, hdfspb.HdfsFileStatus_HAS_CRYPT)
 	switch status.GetFileType() {
 	case hdfspb.HdfsFileStatus_IS_DIR:
 		info.mode |= fs.ModeDir

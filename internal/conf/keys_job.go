@@ -14,6 +14,7 @@ var (
 	JobInputOrdered      = boolean("howdah.job.input.ordered", "true", "Whether files are read in order of name. If not, small ones are combined by the machine that holds them.")
 	JobReducers          = integer("mapreduce.job.reduces", "-1", "The reducers of each shuffle for which the program gives no number. Below 1, they follow the size of the data.")
 	JobTaskTimeout       = duration("mapreduce.task.timeout", "600000", time.Millisecond, "How long a task may go without handling a record before it fails. 0 is for ever.")
+	JobRunningLimit      = integer("mapreduce.job.running.map.limit", "0", "The most tasks of a job that run at once. 0 is no limit.")
 	JobMapSpeculative    = boolean("mapreduce.map.speculative", "true", "Whether a straggling task that reads no shuffle gets a second copy.")
 	JobReduceSpeculative = boolean("mapreduce.reduce.speculative", "true", "Whether a straggling task that reads a shuffle gets a second copy.")
 	JobHostFailures      = integer("mapreduce.job.maxtaskfailures.per.tracker", "3", "How many failures on one machine make a job avoid it.")

@@ -12,6 +12,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/namenode/namespace"
 	"github.com/howdah-dev/howdah/internal/proto"
+	"github.com/howdah-dev/howdah/internal/proto/compactpb"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/proto/movepb"
 	"github.com/howdah-dev/howdah/internal/proto/undeletepb"
@@ -48,7 +49,7 @@ func Start(config Config) (s *Service, err error) {
 func (s *Service) Register(server *ipc.Server) {
 	methods := s.Methods(func(n *NameNode) []proto.Method {
 		methods := append(hdfspb.ClientNamenodeProtocolMethods(n), proto.NewMethod(hdfspb.OpenMethod, n.open))
-		methods = append(methods, proto.NewMethod(movepb.MoveAllMethod, n.moveAll))
+		methods = append(methods, proto.NewMethod(movepb.MoveAllMethod, n.moveAll), proto.NewMethod(compactpb.ReplaceFilesMethod, n.replaceFiles))
 		return s.audit.wrap(append(methods, absentFeatures()...))
 	})
 	server.Register(hdfspb.ClientProtocol, ha.Forward(s.group, hdfspb.ClientProtocol, methods, "setSafeMode", "saveNamespace", "refreshNodes", "setBalancerBandwidth"))

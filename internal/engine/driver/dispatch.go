@@ -2,8 +2,10 @@ package driver
 
 import (
 	"context"
+	"math"
 	"slices"
 
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/executor"
 )
 
@@ -29,11 +31,24 @@ func (r *run) dispatch(ctx context.Context) (err error) {
 	return nil
 }
 
+// waiting counts the tasks that lack only a slot.
 func (r *run) waiting() (tasks int) {
 	for _, s := range r.ready {
 		tasks += len(s.pending)
 	}
-	return tasks
+	return min(tasks, r.room())
+}
+
+// room is how many more tasks the job's own limit lets run.
+func (r *run) room() int {
+	room := conf.JobRunningLimit.Get(r.Conf)
+	if room <= 0 {
+		return math.MaxInt
+	}
+	for _, m := range r.pool.members {
+		room -= len(m.running)
+	}
+	return max(room, 0)
 }
 
 // launch brings the pool up to strength. An action's first tasks are kept back for

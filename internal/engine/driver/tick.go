@@ -87,7 +87,7 @@ func (t *task) describe() string {
 
 // speculate gives a slot that nothing else wants to a second copy of a straggler.
 func (r *run) speculate() {
-	if r.waiting() > 0 {
+	if r.waiting() > 0 || r.room() == 0 {
 		return
 	}
 	for _, slow := range r.pool.members {

@@ -204,6 +204,8 @@ func (t *txn) apply() error {
 		return t.restore(c.Restore)
 	case *pb.Command_Purge:
 		return t.purge(c.Purge)
+	case *pb.Command_ReplaceFiles:
+		return t.replaceFiles(c.ReplaceFiles)
 	case *pb.Command_Format:
 		t.format(c.Format)
 	case *pb.Command_Reincarnate:

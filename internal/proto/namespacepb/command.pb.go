@@ -10,6 +10,7 @@
 package namespacepb
 
 import (
+	compactpb "github.com/howdah-dev/howdah/internal/proto/compactpb"
 	hdfspb "github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	movepb "github.com/howdah-dev/howdah/internal/proto/movepb"
 	undeletepb "github.com/howdah-dev/howdah/internal/proto/undeletepb"
@@ -250,6 +251,7 @@ type Command struct {
 	//	*Command_AdoptBlock
 	//	*Command_SafeMode
 	//	*Command_SetBlockKeys
+	//	*Command_ReplaceFiles
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -778,6 +780,15 @@ func (x *Command) GetSetBlockKeys() *workerpb.BlockKeys {
 	return nil
 }
 
+func (x *Command) GetReplaceFiles() *compactpb.ReplaceFilesRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_ReplaceFiles); ok {
+			return x.ReplaceFiles
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -972,6 +983,11 @@ type Command_SetBlockKeys struct {
 	SetBlockKeys *workerpb.BlockKeys `protobuf:"bytes,110,opt,name=set_block_keys,json=setBlockKeys,proto3,oneof"`
 }
 
+type Command_ReplaceFiles struct {
+	// Since the cluster's format 3.
+	ReplaceFiles *compactpb.ReplaceFilesRequest `protobuf:"bytes,130,opt,name=replace_files,json=replaceFiles,proto3,oneof"`
+}
+
 func (*Command_Create) isCommand_Change() {}
 
 func (*Command_AddBlock) isCommand_Change() {}
@@ -1065,6 +1081,8 @@ func (*Command_AdoptBlock) isCommand_Change() {}
 func (*Command_SafeMode) isCommand_Change() {}
 
 func (*Command_SetBlockKeys) isCommand_Change() {}
+
+func (*Command_ReplaceFiles) isCommand_Change() {}
 
 // The same on every retry.
 type Call struct {
@@ -2005,7 +2023,7 @@ var File_namespacepb_command_proto protoreflect.FileDescriptor
 
 const file_namespacepb_command_proto_rawDesc = "" +
 	"\n" +
-	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x11movepb/move.proto\x1a\x19undeletepb/undelete.proto\x1a\x15workerpb/access.proto\"\xb9\x1a\n" +
+	"\x19namespacepb/command.proto\x12\x10howdah.namespace\x1a\x17compactpb/compact.proto\x1a\x17hdfspb/attributes.proto\x1a\x12hdfspb/files.proto\x1a\x11hdfspb/hdfs.proto\x1a\x16hdfspb/snapshots.proto\x1a\x11movepb/move.proto\x1a\x19undeletepb/undelete.proto\x1a\x15workerpb/access.proto\"\x86\x1b\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12*\n" +
@@ -2067,7 +2085,8 @@ const file_namespacepb_command_proto_rawDesc = "" +
 	"\vadopt_block\x18e \x01(\v2\x1c.howdah.namespace.AdoptBlockH\x00R\n" +
 	"adoptBlock\x12\x1d\n" +
 	"\tsafe_mode\x18f \x01(\bH\x00R\bsafeMode\x12@\n" +
-	"\x0eset_block_keys\x18n \x01(\v2\x18.howdah.worker.BlockKeysH\x00R\fsetBlockKeysB\b\n" +
+	"\x0eset_block_keys\x18n \x01(\v2\x18.howdah.worker.BlockKeysH\x00R\fsetBlockKeys\x12K\n" +
+	"\rreplace_files\x18\x82\x01 \x01(\v2#.howdah.compact.ReplaceFilesRequestH\x00R\freplaceFilesB\b\n" +
 	"\x06change\".\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\fR\x06client\x12\x0e\n" +
@@ -2227,8 +2246,9 @@ var file_namespacepb_command_proto_goTypes = []any{
 	(*undeletepb.PurgeRequest)(nil),              // 50: howdah.undelete.PurgeRequest
 	(*movepb.MoveAllRequest)(nil),                // 51: howdah.move.MoveAllRequest
 	(*workerpb.BlockKeys)(nil),                   // 52: howdah.worker.BlockKeys
-	(*hdfspb.DatanodeID)(nil),                    // 53: howdah.hdfs.DatanodeID
-	(*hdfspb.TruncateRequest)(nil),               // 54: howdah.hdfs.TruncateRequest
+	(*compactpb.ReplaceFilesRequest)(nil),        // 53: howdah.compact.ReplaceFilesRequest
+	(*hdfspb.DatanodeID)(nil),                    // 54: howdah.hdfs.DatanodeID
+	(*hdfspb.TruncateRequest)(nil),               // 55: howdah.hdfs.TruncateRequest
 }
 var file_namespacepb_command_proto_depIdxs = []int32{
 	5,  // 0: howdah.namespace.Command.user:type_name -> howdah.namespace.User
@@ -2280,19 +2300,20 @@ var file_namespacepb_command_proto_depIdxs = []int32{
 	7,  // 46: howdah.namespace.Command.reincarnate:type_name -> howdah.namespace.Cluster
 	8,  // 47: howdah.namespace.Command.adopt_block:type_name -> howdah.namespace.AdoptBlock
 	52, // 48: howdah.namespace.Command.set_block_keys:type_name -> howdah.worker.BlockKeys
-	52, // 49: howdah.namespace.Cluster.block_keys:type_name -> howdah.worker.BlockKeys
-	53, // 50: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
-	0,  // 51: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
-	54, // 52: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
-	1,  // 53: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
-	6,  // 54: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
-	14, // 55: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
-	2,  // 56: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
-	57, // [57:57] is the sub-list for method output_type
-	57, // [57:57] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	53, // 49: howdah.namespace.Command.replace_files:type_name -> howdah.compact.ReplaceFilesRequest
+	52, // 50: howdah.namespace.Cluster.block_keys:type_name -> howdah.worker.BlockKeys
+	54, // 51: howdah.namespace.Worker.id:type_name -> howdah.hdfs.DatanodeID
+	0,  // 52: howdah.namespace.Worker.service:type_name -> howdah.namespace.Worker.Service
+	55, // 53: howdah.namespace.Truncate.request:type_name -> howdah.hdfs.TruncateRequest
+	1,  // 54: howdah.namespace.ReplicaChange.kind:type_name -> howdah.namespace.ReplicaChange.Kind
+	6,  // 55: howdah.namespace.ReplicaChange.replica:type_name -> howdah.namespace.Replica
+	14, // 56: howdah.namespace.ReplicaChanges.changes:type_name -> howdah.namespace.ReplicaChange
+	2,  // 57: howdah.namespace.Sweep.queue:type_name -> howdah.namespace.Sweep.Queue
+	58, // [58:58] is the sub-list for method output_type
+	58, // [58:58] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_namespacepb_command_proto_init() }
@@ -2348,6 +2369,7 @@ func file_namespacepb_command_proto_init() {
 		(*Command_AdoptBlock)(nil),
 		(*Command_SafeMode)(nil),
 		(*Command_SetBlockKeys)(nil),
+		(*Command_ReplaceFiles)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
