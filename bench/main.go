@@ -48,6 +48,8 @@ var rows = []row{
 	{"large-file", "storage", largeFile},
 	{"ls", "storage", listCommand},
 	{"failover", "storage", failover},
+	{"distcp", "copy", migrate},
+	{"distcp-s3", "copy", backUp},
 	{"repair-small", "repair", repairSmall},
 	{"repair-large", "repair", repairLarge},
 	{"many-files", "scale", manyFiles},

@@ -22,10 +22,10 @@ var layers = [][]string{
 	{"internal/conf", "internal/token", "internal/auth", "internal/kv", "internal/format", "internal/unpack"},
 	{"internal/ipc", "internal/transfer", "internal/xattr"},
 	{"hdfs", "internal/mapreduce", "internal/yarn", "internal/catalog"}, // clients
-	{"internal/storage", "internal/yarn/logs", "stores"},
+	{"internal/storage", "internal/har", "internal/yarn/logs", "stores"},
 	{"internal/mapreduce/jars", "internal/engine"},
 	{"job"},
-	{"examples", "internal/mapreduce/streaming", "internal/sql"},
+	{"examples", "internal/mapreduce/streaming", "internal/tools", "internal/sql"},
 	// Servers lie above all that a user's program links, so that none of that can use one.
 	{"internal/consensus"},
 	{"internal/ha"},

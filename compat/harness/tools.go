@@ -14,15 +14,17 @@ var toolsPOM []byte
 const (
 	StreamJob = "org.apache.hadoop.streaming.HadoopStreaming"
 	Examples  = "org.apache.hadoop.examples.ExampleDriver"
+	DistCp    = "org.apache.hadoop.tools.DistCp"
 )
 
-// Tools are the jars of Apache's example jobs and of Hadoop Streaming.
-type Tools struct{ Examples, Streaming string }
+// Tools are the jars of Apache's example jobs, Hadoop Streaming, DistCp and archives.
+type Tools struct{ Examples, Streaming, DistCp, Archives string }
 
 // InstallTools installs them.
 func InstallTools(ctx context.Context) (Tools, error) {
 	dir, err := installJars(ctx, "tools", toolsPOM)
-	return Tools{filepath.Join(dir, "hadoop-mapreduce-examples-3.4.2.jar"), filepath.Join(dir, "hadoop-streaming-3.4.2.jar")}, err
+	jar := func(name string) string { return filepath.Join(dir, "hadoop-"+name+".jar") }
+	return Tools{jar("mapreduce-examples-3.4.2"), jar("streaming-3.4.2"), jar("distcp-3.5.0"), jar("archives-3.4.2")}, err
 }
 
 // With returns j with more jars on its class path.

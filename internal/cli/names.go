@@ -11,11 +11,11 @@ import (
 // hadoopNames holds the names of Hadoop's scripts, under which this program
 // also runs, and which of our commands each of their subcommands is.
 var hadoopNames = map[string]map[string]string{
-	"hadoop": {"fs": "fs", "jar": "jar", "classpath": "classpath", "job": "job", "version": "hadoop-version"},
+	"hadoop": {"fs": "fs", "distcp": "distcp", "archive": "archive", "jar": "jar", "classpath": "classpath", "job": "job", "version": "hadoop-version"},
 	"hdfs":   {"dfs": "fs", "dfsadmin": "dfsadmin", "haadmin": "haadmin", "fsck": "fsck", "balancer": "balancer", "debug": "debug", "getconf": "getconf"},
 	"yarn": {"jar": "jar", "classpath": "classpath", "application": "app", "app": "app", "applicationattempt": "attempt", "container": "container",
 		"node": "node", "cluster": "node", "queue": "queue", "rmadmin": "rmadmin", "logs": "logs"},
-	"mapred": {"job": "job", "streaming": "streaming", "classpath": "classpath"},
+	"mapred": {"job": "job", "streaming": "streaming", "distcp": "distcp", "archive": "archive", "classpath": "classpath"},
 }
 
 // translate turns "hdfs dfs -ls" into "fs -ls".

@@ -48,6 +48,19 @@ func (c storedCluster) folder(name string) string {
 	return filepath.Join(filepath.Dir(c.ConfDir), name)
 }
 
+// restore starts the cluster again on the folders of an archive.
+func (c storedCluster) restore(path string) {
+	c.Stop()
+	archive, err := zip.OpenReader(path)
+	c.must(err)
+	defer archive.Close()
+	for _, name := range storedFolders {
+		stored, err := fs.Sub(archive, name)
+		c.must(errors.Join(err, os.RemoveAll(c.folder(name)), os.CopyFS(c.folder(name), stored)))
+	}
+	c.Up()
+}
+
 func storeCluster(t *testing.T, path string) {
 	c, ctx := startStored(t), t.Context()
 	write := func(name string, data []byte) *hdfs.Writer {
@@ -91,15 +104,7 @@ func TestReleasedDataOpens(t *testing.T) {
 	for _, path := range archives {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			c, ctx := startStored(t), t.Context()
-			c.Stop()
-			archive, err := zip.OpenReader(path)
-			c.must(err)
-			defer archive.Close()
-			for _, name := range storedFolders {
-				stored, err := fs.Sub(archive, name)
-				c.must(errors.Join(err, os.RemoveAll(c.folder(name)), os.CopyFS(c.folder(name), stored)))
-			}
-			c.Up()
+			c.restore(path)
 			c.must(c.client.Undelete(ctx, "/gone", hdfs.UndeleteOptions{}))
 			for name, want := range map[string]string{
 				"d/large": string(storedLarge), "d/é": "after", "d/.snapshot/s/é": "before", "gone": "deleted", "open": "synced",

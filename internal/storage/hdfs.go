@@ -26,6 +26,7 @@ func (c cluster) info(i *hdfs.FileInfo) Info {
 	return Info{
 		Path: c.root.WithName(i.Path), ID: strconv.FormatUint(i.ID, 10), Size: i.Size(), Mode: i.Mode(), Owner: i.Owner, Group: i.Group,
 		ModTime: i.ModTime(), AccessTime: i.AccessTime, Replication: i.Replication, BlockSize: i.BlockSize, HasACL: i.HasACL,
+		ErasureCoded: i.ErasureCoded, Encrypted: i.Encrypted,
 	}
 }
 

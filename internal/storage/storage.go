@@ -75,6 +75,8 @@ type Info struct {
 	// An [ObjectStore]'s Stat and Open give what [CreateOptions] stored, and the content's MD5 where the store knows it.
 	Metadata map[string]string
 	MD5      []byte
+	// Only Apache's HDFS has such files, and they cannot be opened.
+	ErasureCoded, Encrypted bool
 }
 
 // IsDir reports whether the entry is a directory.
