@@ -20,8 +20,8 @@ import (
 	"github.com/howdah-dev/howdah/internal/tools/tooltest"
 )
 
-// apacheTools runs command lines of Apache's in one JVM, and returns what they printed and their exit codes.
-func apacheTools(t *testing.T, confDir string, lines ...string) (printed string, codes []int) {
+// runApacheTools runs command lines of Apache's in one JVM, and returns what they printed and their exit codes.
+func runApacheTools(t *testing.T, confDir string, lines ...string) (printed string, codes []int) {
 	t.Helper()
 	jars, err := harness.InstallTools(t.Context())
 	check(t, err)
@@ -45,7 +45,7 @@ func apacheTools(t *testing.T, confDir string, lines ...string) (printed string,
 
 func mustRunApacheTools(t *testing.T, confDir string, lines ...string) string {
 	t.Helper()
-	printed, codes := apacheTools(t, confDir, lines...)
+	printed, codes := runApacheTools(t, confDir, lines...)
 	if !slices.Equal(codes, make([]int, len(lines))) {
 		t.Fatalf("%q gave the exit codes %v:\n%s", lines, codes, printed)
 	}
@@ -80,7 +80,7 @@ func TestDistcpMeansWhatApachesDoes(t *testing.T) {
 	for i := range lines {
 		theirs = append(theirs, lineIn("apache", i))
 	}
-	_, codes := apacheTools(t, noCluster, theirs...)
+	_, codes := runApacheTools(t, noCluster, theirs...)
 	for i, line := range lines {
 		ours := howdah(t).Command(t.Context(), noCluster, strings.Fields(lineIn("howdah", i))...)
 		said, _ := ours.CombinedOutput()

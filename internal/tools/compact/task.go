@@ -122,7 +122,7 @@ func (c *compactor) inspect(ctx context.Context, fsys storage.FileSystem, s *sou
 	return err
 }
 
-// sortOut returns the sets of several files that can be merged. Files of no bytes go with any that have some.
+// sortOut returns the sets of several files that can be merged. Files of no bytes go with the first that has some.
 func (c *compactor) sortOut(sources []source) (sets [][]source) {
 	type kind struct{ content, access string }
 	places := map[kind]int{}
@@ -139,7 +139,10 @@ func (c *compactor) sortOut(sources []source) (sets [][]source) {
 			case known:
 				sets[place] = append(sets[place], s)
 			case !empty:
-				places[k], places[kind{"", k.access}], sets = len(sets), len(sets), append(sets, []source{s})
+				if _, taken := places[kind{"", k.access}]; !taken {
+					places[kind{"", k.access}] = len(sets)
+				}
+				places[k], sets = len(sets), append(sets, []source{s})
 			}
 		}
 	}

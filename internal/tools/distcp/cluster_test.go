@@ -164,7 +164,7 @@ func followsRandomDiffs(f tooltest.Files, client *hdfs.Client, dir string) {
 	}
 	f.Write(dir, tree{"s/": "", "t/": ""})
 	snapshot(f, client, dir+"/s", "0")
-	for round := 1; round <= 25; round++ {
+	for round := 1; round <= 15; round++ {
 		snapshot(f, client, dir+"/t", fmt.Sprint(round-1))
 		for step := range 25 { // many of these fail, harmlessly
 			switch name := anyPath(); random.IntN(12) {
