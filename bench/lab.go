@@ -26,7 +26,7 @@ const (
 	goClient   = "go-client"
 )
 
-var allSystems = []string{howdah, apache, spark, duckDB, javaClient, goClient}
+var allSystems = []string{howdah, apache, spark, duckDB, sail, javaClient, goClient}
 
 // A setup is one way to start a cluster.
 type setup struct {

@@ -52,6 +52,8 @@ var rows = []row{
 	{"distcp-s3", "copy", backUp},
 	{"repair-small", "repair", repairSmall},
 	{"repair-large", "repair", repairLarge},
+	{"sql-command", "sql", sqlCommand},
+	{"tpch", "sql", tpch},
 	{"many-files", "scale", manyFiles},
 	{"rack-repair", "scale", rackRepair},
 }

@@ -156,6 +156,8 @@ func (s *Statement) failure(message string) error {
 		return context.Cause(s.ctx)
 	case message == "":
 		return nil
+	case strings.Contains(message, "scalar_subquery_error_on_multiple_rows"):
+		return &Error{plan.TooManyRows}
 	case strings.HasPrefix(message, "Out of Memory"):
 		return &Error{noise.ReplaceAllString(message, "") + "; raise howdah.job.slot.memory"}
 	}

@@ -173,7 +173,7 @@ func (f *flattener) scalar(query plan.Node) plan.Expr {
 	if values == nil {
 		return nil
 	}
-	const single = "CASE WHEN $1 > 1 THEN error('a subquery that is used as a value has more than one row') ELSE $2 END"
+	const single = "CASE WHEN $1 > 1 THEN error('" + plan.TooManyRows + "') ELSE $2 END"
 	return plan.NewCall(single, column.Type, values[rows.Column], values[first.Column])
 }
 

@@ -75,6 +75,9 @@ const (
 	Any // whether Operands compare by Op with any of its rows, with SQL's three values
 )
 
+// TooManyRows is the error of a [Scalar] subquery.
+const TooManyRows = "a subquery that is used as a value has more than one row"
+
 // A Subquery is a query within an expression. It may refer to columns of the queries around it.
 type Subquery struct {
 	Kind     SubqueryKind

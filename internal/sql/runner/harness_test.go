@@ -3,23 +3,18 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/engine/driver"
 	"github.com/howdah-dev/howdah/internal/engine/subprocess"
-	"github.com/howdah-dev/howdah/internal/sql/batch"
 	"github.com/howdah-dev/howdah/internal/sql/bind"
-	"github.com/howdah-dev/howdah/internal/sql/duck"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
 	"github.com/howdah-dev/howdah/internal/storage"
@@ -127,57 +122,4 @@ func (s *session) query(text string) ([][]any, error) {
 
 func (s *session) explain(text string) string {
 	return must(s.Explain(s.t.Context(), must(s.bind(text))))
-}
-
-// direct runs DuckDB's own SQL.
-func direct(s *duck.Statement, sql string) (rows [][]any, _ error) {
-	fields, err := s.Fields(sql)
-	if err != nil {
-		return nil, err
-	}
-	for i := range fields {
-		fields[i].Name = fmt.Sprint("#", i+1)
-	}
-	result := batch.New(fields)
-	err = s.Query(typed(sql, fields), result, func() error { return nil })
-	for i := range result.Len {
-		rows = append(rows, result.Row(i, nil))
-	}
-	return rows, err
-}
-
-func number(value any) (float64, bool) {
-	x, err := strconv.ParseFloat(fmt.Sprint(value), 64)
-	return x, err == nil
-}
-
-// compareValues takes numbers that differ by no more than rounding for equal.
-func compareValues(a, b any, rounding float64) int {
-	x, isNumber := number(a)
-	if y, also := number(b); isNumber && also {
-		if math.Abs(x-y) <= rounding+1e-9*math.Abs(x) {
-			return 0
-		}
-		return cmp.Compare(x, y)
-	}
-	return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))
-}
-
-// difference describes the first way in which two results differ, or is empty.
-func difference(got, want [][]any, ordered bool, rounding float64) string {
-	compare := func(a, b []any) int {
-		return slices.CompareFunc(a, b, func(x, y any) int { return compareValues(x, y, rounding) })
-	}
-	if !ordered {
-		got, want = slices.SortedFunc(slices.Values(got), compare), slices.SortedFunc(slices.Values(want), compare)
-	}
-	for i := range min(len(got), len(want)) {
-		if compare(got[i], want[i]) != 0 {
-			return fmt.Sprintf("row %d of %d is %v, but should be %v of %d", i+1, len(got), got[i], want[i], len(want))
-		}
-	}
-	if len(got) != len(want) {
-		return fmt.Sprintf("there are %d rows, but should be %d", len(got), len(want))
-	}
-	return ""
 }

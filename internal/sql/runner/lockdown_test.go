@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/howdah-dev/howdah/internal/sql/duck"
+	"github.com/howdah-dev/howdah/internal/sql/tpc"
 )
 
 func TestDuckDBReachesOnlyItsOwnFolder(t *testing.T) {
@@ -32,7 +33,7 @@ func TestDuckDBReachesOnlyItsOwnFolder(t *testing.T) {
 		}
 	}
 	const downloads = "SELECT current_setting('autoinstall_known_extensions') OR current_setting('autoload_known_extensions') OR current_setting('enable_external_access')"
-	if rows := must(direct(s, downloads)); rows[0][0] != false {
+	if rows := must(tpc.Rows(s, downloads)); rows[0][0] != false {
 		t.Error("extensions could be downloaded")
 	}
 }

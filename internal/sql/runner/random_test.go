@@ -15,6 +15,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/sql/batch"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/tables"
+	"github.com/howdah-dev/howdah/internal/sql/tpc"
 )
 
 var randomQueries = flag.Int("queries", 60, "how many random queries to check")
@@ -161,7 +162,7 @@ func TestRandomQueriesAgreeSplitAndUnsplit(t *testing.T) {
 		for _, way := range [...]settings{ways[0], ways[1], ways[2+seed%2]} {
 			s.set(way)
 			got, err := s.rowsOf(t.Context(), root)
-			if wrong := difference(got, want, plan.IsOrdered(root), 0); wrong != "" || err != nil {
+			if wrong := tpc.Difference(got, want, plan.IsOrdered(root)); wrong != "" || err != nil {
 				t.Errorf("seed %d with %v: %s\n%s %v", seed, way, sql, wrong, err)
 				break
 			}

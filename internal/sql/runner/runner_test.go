@@ -13,6 +13,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
+	"github.com/howdah-dev/howdah/internal/sql/tpc"
 )
 
 func withNumbers(t *testing.T, n int) *session {
@@ -26,8 +27,8 @@ func TestLargeResultComesInOrder(t *testing.T) {
 	s := withNumbers(t, n)
 	want := must(s.query(sql))
 	s.set(split, settings{conf.JobCollectMax.Name: "100k"})
-	if got, err := s.query(sql); err != nil || len(got) != n || difference(got, want, true, 0) != "" {
-		t.Error(err, difference(got, want, true, 0))
+	if got, err := s.query(sql); err != nil || len(got) != n || tpc.Difference(got, want, true) != "" {
+		t.Error(err, tpc.Difference(got, want, true))
 	}
 	if text := s.explain(sql); !strings.Contains(text, "shuffle by ranges of k, i") {
 		t.Error(text)

@@ -14,6 +14,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
+	"github.com/howdah-dev/howdah/internal/sql/tpc"
 )
 
 // store writes a query's rows, whose last columns are partition columns, and returns their table.
@@ -104,7 +105,7 @@ func TestEveryFormatReadsBackWhatWasWritten(t *testing.T) {
 		}
 		s.bothWays(func() {
 			if got, err := s.query("SELECT * FROM stored ORDER BY i"); err != nil || !reflect.DeepEqual(got, want) {
-				t.Errorf("%v: %v %s", how, err, difference(got, want, true, 0))
+				t.Errorf("%v: %v %s", how, err, tpc.Difference(got, want, true))
 			}
 			s.expect("SELECT count(*) FROM stored", "[[2500]]")
 		})

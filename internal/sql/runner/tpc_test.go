@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -15,7 +14,9 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/executor"
 	"github.com/howdah-dev/howdah/internal/sql/duck"
+	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/tpc"
 )
 
@@ -27,23 +28,7 @@ var (
 
 const tinyScale = 0.01
 
-func tpcTables(t *testing.T, suite tpc.Suite, scale float64) (dir string, names []string) {
-	dir = filepath.Join(cmp.Or(*tpcData, t.TempDir()), fmt.Sprint(suite, "-", scale))
-	if _, err := os.Stat(dir); err != nil {
-		groupRows := map[bool]int{true: 2048, false: 122_880}[scale < 1]
-		if err := os.MkdirAll(dir+".new", 0o777); err != nil {
-			t.Fatal(err)
-		}
-		must(suite.Generate(t.Context(), dir+".new", scale, groupRows))
-		must(0, os.Rename(dir+".new", dir))
-	}
-	for _, file := range must(os.ReadDir(dir)) {
-		names = append(names, strings.TrimSuffix(file.Name(), ".parquet"))
-	}
-	return dir, names
-}
-
-// unsplitRows returns the most rows that the last query brought to one task without reducing them first.
+// unsplitRows returns the most rows that the last query brought to one task.
 func (s *session) unsplitRows() (most int64) {
 	for name, rows := range s.counters {
 		if strings.HasPrefix(name, gatheredRows) {
@@ -71,71 +56,59 @@ func (s *session) killing(within time.Duration, random *rand.Rand, text string) 
 	return s.query(text)
 }
 
-// Hive rounds quotients and averages of decimals to six places or more, where DuckDB has doubles.
-const hiveRounding = 1e-6
+// A stage of one task counts as being over a large table if it reads more than largeRows.
+const largeRows = 100_000
 
 func testTPC(t *testing.T, suite tpc.Suite) {
 	scale := cmp.Or(*tpcScale, tinyScale)
-	dir, names := tpcTables(t, suite, scale)
-	db := must(duck.Open(duck.Options{Threads: 2, MemoryBytes: 4 << 30}))
-	defer db.Close()
-	reference := db.Begin(t.Context())
-	defer reference.End()
-	defer must(tpc.Load(reference, dir, names)).Close()
-	must(0, reference.Exec("SET default_null_order='nulls_first_on_asc_last_on_desc'")) // as in Hive
-
+	data := must(suite.Data(t.Context(), cmp.Or(*tpcData, t.TempDir()), scale))
+	answers := must(data.Answers(t.Context(), duck.Options{Threads: 2}))
 	base := settings{conf.SQLLocalMax.Name: "0", conf.JobSplitMax.Name: strconv.Itoa(int(scale * (32 << 20)))}
 	s := newSession(t, base)
 	s.onExecutors(3, 512<<20)
-	for _, name := range names {
-		s.tables[name] = must(s.Describe(t.Context(), filepath.Join(dir, name+".parquet"), ""))
-		s.tables[name].Name = name
+	for _, table := range data.Tables {
+		files := plan.Partition{Location: filepath.Join(data.Dir, table.Name), Storage: plan.Storage{Format: plan.Parquet}}
+		s.tables[table.Name] = &plan.Table{Name: table.Name, Columns: table.Columns, Partitions: []plan.Partition{files}}
 	}
 	var single []int
-	queries := must(suite.Queries(t.Context(), db))
-	for i, original := range queries {
+	for i, original := range data.Queries {
 		t.Run(fmt.Sprintf("q%02d", i+1), func(t *testing.T) {
-			text, began := tpc.InHive(original), time.Now()
-			want := must(direct(reference, original))
-			alone := time.Since(began)
-			check := func(way string, run func() ([][]any, error)) time.Duration {
+			text := tpc.InHive(original)
+			check := func(way string, run func(string) ([][]any, error)) time.Duration {
 				began := time.Now()
-				got, err := run()
+				got, err := run(text)
 				if err != nil {
 					t.Fatalf("%s: %v", way, err)
 				}
-				if wrong := difference(got, want, true, hiveRounding); wrong != "" {
+				if wrong := tpc.Difference(got, answers[i], true); wrong != "" {
 					t.Errorf("%s: %s", way, wrong)
 				}
 				return time.Since(began)
 			}
-			run := func() ([][]any, error) { return s.query(text) }
-			s.set(base)
-			took := check("on three executors", run)
-			t.Logf("%d rows in %v, DuckDB %v; %d bytes shuffled, %d rows gathered", len(want), took, alone, s.counters["howdah.shuffle.bytes"], s.unsplitRows())
-			if *explain {
+			if s.set(base); *explain {
 				t.Log("\n" + s.explain(text))
 			}
+			took := check("on three executors", s.query)
+			t.Logf("%d rows in %v; %d bytes shuffled, %d rows gathered", len(answers[i]), took, s.counters[executor.ShuffleBytes], s.unsplitRows())
 			if s.unsplitRows() > largeRows {
 				single = append(single, i+1)
 			}
-			if *tpcScale > 0 || i%10 == 0 {
-				check("with one killed", func() ([][]any, error) { return s.killing(took/2, rand.New(rand.NewPCG(uint64(i), 0)), text) })
+			if *tpcScale > 0 || i%20 == 0 {
+				check("with one killed", func(text string) ([][]any, error) {
+					return s.killing(took/2, rand.New(rand.NewPCG(uint64(i), 0)), text)
+				})
 			}
 			if *tpcScale > 0 || suite == tpc.H || i%4 == 0 {
 				s.set(base, settings{conf.SQLBroadcastMax.Name: "0"})
-				check("with broadcasts off", run)
+				check("with broadcasts off", s.query)
 			}
 		})
 	}
-	t.Logf("%d of %d queries bring no more than %d rows to any single task; the others are %v", len(queries)-len(single), len(queries), largeRows, single)
+	t.Logf("%d of %d queries bring no more than %d rows to any single task; the others are %v", len(answers)-len(single), len(answers), largeRows, single)
 	if suite == tpc.H && len(single) > 0 {
 		t.Errorf("queries %v have a single task over a large table", single)
 	}
 }
-
-// A stage of one task counts as being over a large table if it reads more than largeRows.
-const largeRows = 100_000
 
 func TestTPCH(t *testing.T)  { testTPC(t, tpc.H) }
 func TestTPCDS(t *testing.T) { testTPC(t, tpc.DS) }

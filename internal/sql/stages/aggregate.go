@@ -14,6 +14,7 @@ var bigInt, double = plan.Of(plan.BigInt), plan.Of(plan.Double)
 type split struct {
 	partial, final []plan.AggregateCall
 	results        []plan.Assignment
+	lists          bool // the second step lists the shares, so they must be few
 }
 
 func newCall(function string, t plan.Type, filter plan.Expr, args ...plan.Expr) plan.AggregateCall {
@@ -69,6 +70,7 @@ func (s *split) add(call plan.AggregateCall) bool {
 	case call.Func == "avg" && call.Args[0].ResultType().IsNumeric():
 		result = plan.NewCall("CAST($1 AS DOUBLE) / $2", double, sum(partial("sum", sumType(call.Args[0].ResultType()))), sum(partial("count", bigInt)))
 	case variances[call.Func] != "":
+		s.lists = true
 		count, mean, variance := partial("count", double), partial("avg", double), partial("var_pop", double)
 		shares := final("list", plan.NewCall("[$1, $2]", plan.ArrayOf(double), count, mean), plan.ArrayOf(plan.ArrayOf(double)))
 		weighted := func(e plan.Expr) plan.Expr { return sum(plan.NewCall("$1 * $2", double, count, e)) }
@@ -104,7 +106,7 @@ func (c *cutter) aggregate(n *plan.Aggregate, rows *flow) *flow {
 	case len(unsplit) == 0 && setsDiffer(n):
 		return c.partialThenFinal(n, s, rows)
 	case n.Sets != nil:
-	case !slices.ContainsFunc(unsplit, func(call plan.AggregateCall) bool { return !sameDistinct(call, unsplit[0]) }):
+	case !s.lists && !slices.ContainsFunc(unsplit, func(call plan.AggregateCall) bool { return !sameDistinct(call, unsplit[0]) }):
 		return c.distinctFirst(n, s, unsplit, rows)
 	case len(n.Keys) == 0 && !slices.ContainsFunc(unsplit, func(call plan.AggregateCall) bool { return !sameDistinct(call, call) }):
 		return c.eachDistinct(n, unsplit[0], rows)

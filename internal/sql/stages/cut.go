@@ -303,7 +303,8 @@ func (c *cutter) sort(n *plan.Sort) *flow {
 	for _, key := range n.Keys {
 		terms = append(terms, render.Expr(key.Expr), "'"+render.Direction(key)+"'")
 	}
-	op := Op{Kind: Range, Keys: []string{"create_sort_key(" + strings.Join(terms, ", ") + ")"}}
+	// The last term makes it a BLOB, which a short key would not be.
+	op := Op{Kind: Range, Keys: []string{"create_sort_key(" + strings.Join(terms, ", ") + ", '', 'ASC NULLS LAST')"}}
 	return c.apply(over(n, c.add(op, c.cache(rows, "the rows to sort"), "by ranges of "+describeAll(plan.Exprs(n)))))
 }
 
