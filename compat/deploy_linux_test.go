@@ -58,6 +58,14 @@ func TestOperatingOnHosts(t *testing.T) {
 		old.Stop(syscall.SIGKILL)
 	}
 	serves("replaced")
+	// For these the workers must ask a master, and none that they started with is left.
+	run(fleet.Operator(ctx, "fs", "-appendToFile", local, "/replaced"))
+	tokenFile := filepath.Join(fleet.Dir, "token")
+	run(fleet.Operator(ctx, "token", "create", tokenFile))
+	printToken := fleet.Operator(ctx, "token", "print")
+	printToken.Env = append(printToken.Env, "HADOOP_TOKEN_FILE_LOCATION="+tokenFile)
+	metrics := "http://" + fleet.Workers[0].IP + ":9864/metrics?delegation=" + strings.TrimSpace(run(printToken))
+	run(fleet.Client.Command(exec.CommandContext(ctx, "curl", "-sSf", metrics)))
 
 	gone := fleet.Workers[2]
 	run(fleet.Operator(ctx, "cluster", "remove", status[gone.IP].Name))

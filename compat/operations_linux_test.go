@@ -106,9 +106,9 @@ func (o *operator) digest(pattern string) string {
 func (o *operator) storeKeptFiles() {
 	dir, hash, random := filepath.Join(o.Dir, "kept"), sha256.New(), rand.NewChaCha8([32]byte{})
 	check(o.t, os.Mkdir(dir, 0o755))
-	for i := range 120 {
-		data := make([]byte, i*i)
-		if i%12 == 11 {
+	for i := range 40 {
+		data := make([]byte, i*i*i)
+		if i%4 == 3 {
 			data = make([]byte, 10<<20+i)
 		}
 		_, err := io.ReadFull(io.TeeReader(random, hash), data)

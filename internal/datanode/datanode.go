@@ -142,7 +142,7 @@ func (n *DataNode) run() {
 		OnDisconnect: n.heartbeatNow,
 	})
 	n.master.Invoker = fencedMaster{master, n.fence}
-	access := ipc.NewClient(ipc.ClientConfig{Addresses: n.config.Masters, Protocol: workerpb.AccessProtocol, Masters: true, Patience: n.timeout / 2})
+	access := ipc.NewClient(ipc.ClientConfig{Addresses: n.config.Masters, Protocol: workerpb.AccessProtocol, Masters: true, Follow: true, Patience: n.timeout / 2})
 	defer access.Close()
 	n.access.Invoker = access
 	n.running.Go(n.serveOnceJoined)

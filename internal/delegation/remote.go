@@ -17,7 +17,7 @@ type Remote struct{ *ipc.Client }
 // NewRemote returns one that has not connected yet, and must be closed.
 func NewRemote(c *conf.Conf) Remote {
 	masters, _ := c.NameNodes("") // without them, each call says so
-	return Remote{ipc.NewClient(ipc.ClientConfig{Addresses: masters, Protocol: pb.Protocol, User: auth.Self(), Masters: true, Patience: 10 * time.Second})}
+	return Remote{ipc.NewClient(ipc.ClientConfig{Addresses: masters, Protocol: pb.Protocol, User: auth.Self(), Masters: true, Follow: true, Patience: 10 * time.Second})}
 }
 
 // Verify returns whom a token stands for.
