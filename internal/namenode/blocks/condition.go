@@ -108,6 +108,13 @@ func (c *condition) isShort() bool { return c.counted < c.need || c.awake < min(
 // wantsOtherRack reports whether the next replica should go to a rack other than c.rack.
 func (c *condition) wantsOtherRack() bool { return c.Want > 1 && !c.spread }
 
+// onOneRack reports whether a block would have several replicas, all on one rack, if its absent workers came back.
+func (r *Roster) onOneRack(b *namespace.Block) bool {
+	return len(b.Replicas) > 1 && !slices.ContainsFunc(b.Replicas, func(replica namespace.Replica) bool {
+		return r.Get(replica.Worker).Rack != r.Get(b.Replicas[0].Worker).Rack
+	})
+}
+
 // holdsUp reports whether the block is not yet safe without a draining worker.
 func (c *condition) holdsUp(w *Worker, policy Policy) bool {
 	if w.inMaintenance() {

@@ -176,7 +176,7 @@ func (t *turn) examine(b *namespace.Block) (*condition, risk) {
 			t.posts[w.Number-1].heldUp = true
 		}
 	}
-	t.sawMisplaced = t.sawMisplaced || c.wantsOtherRack() && c.counted >= c.need
+	t.sawMisplaced = t.sawMisplaced || c.wantsOtherRack() && (c.counted >= c.need || t.roster.onOneRack(b))
 	_, hasVictim := c.victim()
 	switch {
 	case len(c.sources) == 0:

@@ -340,3 +340,18 @@ func TestBalancerEvensOutAndKeepsRacks(t *testing.T) {
 		}
 	}
 }
+
+func TestBlockOnOneRackIsSpreadIfItsWorkersWereDeadWhenRacksWereChecked(t *testing.T) {
+	run(t, `
+		start a a a
+		write /a 2 w1 w2
+		crash w1 w2
+		advance 11m
+		> w1 dead
+		> w2 dead
+		start b
+		restart w1 w2
+		> copy blk_1 w4
+		> remove blk_1 w1
+	`)
+}
