@@ -62,7 +62,9 @@ const (
 	// Files up to smallFileBytes are read whole, several at once, before they are
 	// needed. Opening one takes round trips that would otherwise leave the task idle.
 	smallFileBytes = 256 << 10
-	filesAhead     = 16
+	filesAhead     = 64
+	// Files that are asked for together share their system calls, here and on the servers.
+	filesInBurst = filesAhead / 2
 )
 
 // A lookahead holds the small files that a task is about to read.
@@ -82,7 +84,7 @@ func (t *Task) readAhead() *lookahead { return &lookahead{task: t} }
 // file must be called for each split in turn.
 func (l *lookahead) file(i int) format.File {
 	t, splits := l.task, l.task.spec.Splits
-	for ; l.started < min(i+filesAhead, len(splits)); l.started++ {
+	for ; i%filesInBurst == 0 && l.started < min(i+filesAhead, len(splits)); l.started++ {
 		var done chan loadedFile
 		// A local file opens at once.
 		if split := splits[l.started]; len(splits) > 1 && split.FileSize <= smallFileBytes && !strings.HasPrefix(split.Path, "file:") {
