@@ -83,13 +83,20 @@ func AppendCells[V any](c *Cells, field int, values []V, nulls []bool) ([]V, []b
 	if bad, err := f.decode(s, present, column{unsafe.Pointer(&out[0]), unsafe.Sizeof(out[0])}); err != nil {
 		c.Refuse(field, slices.Index(cells, present[bad]), err)
 	}
+	return Spread(values[:len(values)-n+len(present)], len(values)-n, isNull), nulls
+}
+
+// Spread moves the values from some index on apart, so that there is a zero for each of the nulls from there on.
+func Spread[V any](values []V, from int, nulls []bool) []V {
 	var zero V
-	for i, from := n-1, len(present)-1; i > from; i-- { // the values were stored without gaps
-		if out[i] = zero; !isNull[i] {
-			out[i], from = out[from], from-1
+	last := len(values) - 1
+	values = append(values, make([]V, from+len(nulls)-len(values))...)
+	for i := len(values) - 1; i > last && i >= from; i-- {
+		if values[i] = zero; !nulls[i-from] {
+			values[i], last = values[last], last-1
 		}
 	}
-	return values, nulls
+	return values
 }
 
 // A nullRule says which cells stand for no value. For a string, "" in quotes is a value.

@@ -101,3 +101,31 @@ func FuzzTSV(f *testing.F) {
 		}
 	})
 }
+
+func FuzzPlainValues(f *testing.F) {
+	for _, seed := range []string{
+		"2024-02-29", "2023-02-29", "0000-01-01 00:00:00", "2026-04-31T09:30:00Z", "2026-01-31 23:59:59.123456789Z", "2026-01-31T24:00:00",
+		"2026-01-31T09:30:00.", "2026-01-31T09:30:00.1234567891", "2026-00-10", "-0.0", "1.", "123456789.12345", "-999999999999999999", "-",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got, ok := parsePlainTime(text); ok {
+			standard := (text + "T00:00:00")[:max(len(text), len(time.DateTime))]
+			want, err := time.Parse(time.RFC3339, strings.TrimSuffix(strings.Replace(standard, " ", "T", 1), "Z")+"Z")
+			if err != nil || !got.Equal(want) || string(AppendDate(nil, got)) != text[:len(time.DateOnly)] {
+				t.Errorf("%q: got %v, want %v, %v", text, got, want, err)
+			}
+		}
+		if got, ok := ParseFloat(text, 64); ok && !strings.HasPrefix(text, "\u2212") {
+			if want, err := strconv.ParseFloat(text, 64); err != nil || math.Float64bits(got) != math.Float64bits(want) {
+				t.Errorf("%q: got %v, want %v, %v", text, got, want, err)
+			}
+		}
+		if got, ok := ShortInteger(text); ok {
+			if want, err := strconv.ParseInt(text, 10, 64); err != nil || got != want {
+				t.Errorf("%q: got %v, want %v, %v", text, got, want, err)
+			}
+		}
+	})
+}

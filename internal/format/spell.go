@@ -38,3 +38,13 @@ func AppendTime(buf []byte, at time.Time) []byte {
 	}
 	return at.AppendFormat(buf, time.RFC3339Nano)
 }
+
+// AppendDate writes the day of a time, in its own zone.
+func AppendDate(buf []byte, at time.Time) []byte {
+	year, month, day := at.Date()
+	if year < 0 || year > 9999 {
+		return at.AppendFormat(buf, time.DateOnly)
+	}
+	d := eightDigits(uint64(year*10_000+int(month)*100+day)) + '0'*eachByte
+	return append(buf, byte(d), byte(d>>8), byte(d>>16), byte(d>>24), '-', byte(d>>32), byte(d>>40), '-', byte(d>>48), byte(d>>56))
+}

@@ -41,6 +41,11 @@ func decodeTimes(layout string) (decoder, error) {
 		return nil, fmt.Errorf("the format %q is not a Go time layout; write 2 January 2006 as the file would, as in `format:\"2/1/2006\"`", layout)
 	}
 	return decodeWith(func(value string) (time.Time, error) {
+		if layout == time.DateOnly && len(value) == len(layout) {
+			if t, ok := parsePlainTime(value); ok {
+				return t, nil
+			}
+		}
 		t, err := time.ParseInLocation(layout, value, time.UTC)
 		if err != nil {
 			return t, fmt.Errorf("is not a valid time in the format %q; correct it, or the field's `format` tag", layout)
@@ -53,19 +58,10 @@ func decodeTimes(layout string) (decoder, error) {
 type timeParser struct{ recent string }
 
 func (p *timeParser) parse(value string) (time.Time, error) {
-	// The library is much faster on RFC 3339, so its near kin are completed to it.
-	const date = len(time.DateOnly)
-	standard := value
-	if len(value) == date {
-		standard = value + "T00:00:00Z"
-	} else if len(value) == len(time.DateTime) && (value[date] == ' ' || value[date] == 'T') {
-		standard = value[:date] + "T" + value[date+1:] + "Z"
+	if t, ok := parsePlainTime(value); ok {
+		return t, nil
 	}
-	if p.recent == time.RFC3339 {
-		if t, err := time.ParseInLocation(time.RFC3339, standard, time.UTC); err == nil {
-			return t, nil
-		}
-	} else if t, err := time.ParseInLocation(p.recent, value, time.UTC); err == nil {
+	if t, err := time.ParseInLocation(p.recent, value, time.UTC); err == nil {
 		return t, nil
 	}
 	for _, p.recent = range timeLayouts {
@@ -81,6 +77,37 @@ func (p *timeParser) parse(value string) (time.Time, error) {
 	}
 	return time.Time{}, errors.New("is not a valid time such as 2026-01-31 or 2026-01-31T09:30:00Z; " +
 		"correct it, or give its Go layout in a tag such as `format:\"20060102 15:04\"`")
+}
+
+// parsePlainTime reads the commonest of timeLayouts, several times as fast as the library:
+// 2026-01-31, perhaps with a space or T and 09:30:00, then perhaps a fraction and a Z.
+func parsePlainTime(s string) (_ time.Time, ok bool) {
+	const date, clock = len(time.DateOnly), len(time.DateTime)
+	if len(s) != date && len(s) < clock || s[4] != '-' || s[7] != '-' {
+		return time.Time{}, false
+	}
+	ok = true
+	pair := func(at int, most byte) int {
+		tens, ones := s[at]-'0', s[at+1]-'0'
+		ok = ok && tens <= 9 && ones <= 9 && 10*tens+ones <= most
+		return int(10*tens + ones)
+	}
+	year, month, day := 100*pair(0, 99)+pair(2, 99), time.Month(pair(5, 12)), pair(8, 31)
+	var hour, minute, second, nanoseconds int
+	if len(s) > date {
+		hour, minute, second = pair(11, 23), pair(14, 59), pair(17, 59)
+		end := clock
+		if end < len(s) && s[end] == '.' {
+			var fraction uint64
+			fraction, end = textDigits(s, clock+1, 0)
+			places := end - clock - 1
+			ok = ok && places >= 1 && places <= 9
+			nanoseconds = int(fraction * powersOfTen[max(9-places, 0)])
+		}
+		ok = ok && (s[date] == 'T' || s[date] == ' ') && s[13] == ':' && s[16] == ':' && (end == len(s) || s[end:] == "Z")
+	}
+	t := time.Date(year, month, day, hour, minute, second, nanoseconds, time.UTC)
+	return t, ok && month > 0 && day > 0 && (day <= 28 || t.Day() == day)
 }
 
 // TimeParser returns a function that reads times as a field with no format tag does.

@@ -60,7 +60,9 @@ func (w *writer) appendString(b []byte, s string, nulls []string) []byte {
 // appendValue appends a number, a bool or a time.
 func (w *writer) appendValue(b []byte, column *table.Type, v *table.Vector, i int) ([]byte, error) {
 	start, style := len(b), &column.Style
-	if column.Kind == table.Time && style.Format != "" {
+	if column.Kind == table.Time && style.Format == time.DateOnly && v.Times[i].Unix()%table.SecondsPerDay == 0 && v.Times[i].Nanosecond() == 0 {
+		b = format.AppendDate(b, v.Times[i].UTC())
+	} else if column.Kind == table.Time && style.Format != "" {
 		b = v.Times[i].UTC().AppendFormat(b, style.Format)
 		if read, err := time.Parse(style.Format, string(b[start:])); err != nil || !read.Equal(v.Times[i]) {
 			return nil, fmt.Errorf("%w %v as CSV: the format %q of column %q cannot hold it; round the time, or change the tag",

@@ -41,10 +41,10 @@ func (c *column) read(batch *table.Vector, rows int) {
 		if c.left == 0 && !c.nextPage() {
 			break
 		}
-		if len(c.path) == 1 && !c.hasNulls && len(batch.Nulls) == 0 {
+		if len(c.path) == 1 {
 			n := min(rows, c.left)
-			appendRange(batch, &c.values, c.used, c.used+n)
-			c.used, c.left, rows = c.used+n, c.left-n, rows-n
+			c.appendFlat(batch, n)
+			rows -= n
 			continue
 		}
 		defined, repeated := c.leaf.defined, byte(0)
@@ -67,15 +67,31 @@ func (c *column) read(batch *table.Vector, rows int) {
 	}
 }
 
+// appendFlat adds n entries of the page to a column that is not nested.
+func (c *column) appendFlat(v *table.Vector, n int) {
+	before, present := len(v.Ints)+len(v.Floats)+len(v.Strings)+len(v.Times), n
+	if c.hasNulls || len(v.Nulls) > 0 {
+		v.Nulls = append(v.Nulls, make([]bool, before+n-len(v.Nulls))...)
+	}
+	if c.hasNulls {
+		for i, defined := range c.defined[len(c.defined)-c.left:][:n] {
+			if v.Nulls[before+i] = defined == 0; defined == 0 {
+				present--
+			}
+		}
+	}
+	appendRange(v, &c.values, c.used, c.used+present)
+	if c.used, c.left = c.used+present, c.left-n; present < n {
+		v.Spread(c.Kind, before)
+	}
+}
+
 // place adds what one entry says to each vector on the way to the leaf.
 func (c *column) place(vectors []*table.Vector, defined, repeated byte) {
 	last := len(c.path) - 1
 	for i := c.firstOwn; i <= last; i++ {
 		s, v := &c.path[i], vectors[i]
 		if s.slot.startsAt(defined, repeated) {
-			if i == last && s.Optional && len(v.Nulls) == 0 { // those before came in bulk
-				v.Nulls = append(v.Nulls, make([]bool, len(v.Ints)+len(v.Floats)+len(v.Strings)+len(v.Times))...)
-			}
 			if s.Optional {
 				v.Nulls = append(v.Nulls, defined < s.present)
 			}

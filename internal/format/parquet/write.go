@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 
 	"github.com/howdah-dev/howdah/internal/format"
+	blocks "github.com/howdah-dev/howdah/internal/format/compress"
 	"github.com/howdah-dev/howdah/internal/format/table"
 )
 
@@ -24,7 +25,14 @@ const (
 )
 
 var codecs = map[string]compress.Codec{
-	"none": &parquet.Uncompressed, "snappy": &parquet.Snappy, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd, "lz4": &parquet.Lz4Raw,
+	"none": &parquet.Uncompressed, "snappy": fastSnappy{&parquet.Snappy}, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd, "lz4": &parquet.Lz4Raw,
+}
+
+// fastSnappy compresses as Snappy's own library does. Parquet's takes twice as long to save a little more.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return blocks.SnappyBlock.Append(dst[:0], src), nil
 }
 
 type writer struct {
@@ -136,8 +144,12 @@ func (w *writer) Write(batch *table.Vector, rows int) error {
 	w.elements += elements
 	for i := 0; i < len(w.leaves) && w.err == nil; i++ {
 		w.values, w.bytes = w.values[:0], 0
-		for row := range rows {
-			w.shred(w.leaves[i].path, batch, row, 0, 0, i)
+		if l := w.leaves[i]; len(l.path) == 1 {
+			w.flat(l.Type, batch.Children[l.path[0].index], rows)
+		} else {
+			for row := range rows {
+				w.shred(l.path, batch, row, 0, 0, i)
+			}
 		}
 		if w.bytes > maxPageBytes {
 			w.err = fmt.Errorf("%w column %q as Parquet: a few of its rows take over %d MiB; split them up", format.ErrUnwritable, w.leaves[i].Name, maxPageBytes>>20)
@@ -157,6 +169,33 @@ func (w *writer) endGroup() {
 		w.err = w.file.Flush()
 	}
 	w.flushed, w.elements = w.file.Size(), 0
+}
+
+// flat is shred for all rows of a column that is not nested. The library needs no more of a level than whether it is null.
+func (w *writer) flat(t *table.Type, v *table.Vector, rows int) {
+	values := slices.Grow(w.values, rows)[:rows]
+	switch w.values = values; {
+	case t.Optional:
+		for i := range values {
+			if v.IsNull(i) {
+				values[i] = parquet.Value{}
+			} else {
+				values[i] = w.leafValue(t, v, i).Level(0, 1, 0)
+			}
+		}
+	case t.Kind == table.Int && t.Bits == 64:
+		for i, n := range v.Ints[:rows] {
+			values[i] = parquet.Int64Value(n)
+		}
+	case t.Kind == table.Float && t.Bits == 64:
+		for i, x := range v.Floats[:rows] {
+			values[i] = parquet.DoubleValue(x)
+		}
+	default:
+		for i := range values {
+			values[i] = w.leafValue(t, v, i)
+		}
+	}
 }
 
 // shred adds the entries that value i of a parent has in the leaf at the end of a path.

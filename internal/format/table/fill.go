@@ -81,26 +81,15 @@ func (b *binder) fields(t *Type, fields []format.Field, path string) (filler, er
 
 // value is present, for a column that may hold nulls.
 func (b *binder) value(t *Type, into reflect.Type, path string) (filler, error) {
-	target := into
 	if into.Kind() == reflect.Pointer {
-		target = into.Elem()
+		fill, err := b.present(t, into.Elem(), path)
+		return pointersTo(into.Elem(), fill), err
 	}
-	fill, err := b.present(t, target, path)
-	if err != nil {
-		return nil, err
-	}
-	if target != into {
-		fill = pointersTo(target, fill)
-	}
-	nilable := target != into || into.Kind() == reflect.Slice || into.Kind() == reflect.Map || into.Size() == 0
+	fill, err := b.present(t, into, path)
+	nilable := into.Kind() == reflect.Slice || into.Kind() == reflect.Map || into.Size() == 0
 	return func(v *Vector, from, to int, out slots) *misfit {
 		for at := from; at < to; at++ {
-			end := to
-			if len(v.Nulls) > 0 {
-				if i := slices.Index(v.Nulls[at:to], true); i >= 0 {
-					end = at + i
-				}
-			}
+			end := v.nextNull(at, to)
 			if end > at {
 				if bad := fill(v, at, end, slots{out.at(at - from), out.stride}); bad != nil {
 					return bad
@@ -113,7 +102,17 @@ func (b *binder) value(t *Type, into reflect.Type, path string) (filler, error) 
 			}
 		}
 		return nil
-	}, nil
+	}, err
+}
+
+// nextNull returns the index of the first null in a range, or its end.
+func (v *Vector) nextNull(from, to int) int {
+	if len(v.Nulls) > 0 {
+		if i := slices.Index(v.Nulls[from:to], true); i >= 0 {
+			return from + i
+		}
+	}
+	return to
 }
 
 // fresh returns a new slice of n values, and their places.
@@ -122,14 +121,35 @@ func fresh(slice reflect.Type, n int) (reflect.Value, slots) {
 	return values, slots{values.UnsafePointer(), slice.Elem().Size()}
 }
 
+// pointersTo stores nil for each null, and takes memory for all the other values at once.
 func pointersTo(target reflect.Type, fill filler) filler {
 	slice := reflect.SliceOf(target)
 	return func(v *Vector, from, to int, out slots) *misfit {
-		_, values := fresh(slice, to-from)
-		for i := range to - from {
-			*(*unsafe.Pointer)(out.at(i)) = values.at(i)
+		present := to - from
+		if len(v.Nulls) > 0 {
+			present = 0
+			for _, null := range v.Nulls[from:to] {
+				if !null {
+					present++
+				}
+			}
 		}
-		return fill(v, from, to, values)
+		_, values := fresh(slice, present)
+		for at, used := from, 0; at < to; {
+			if v.IsNull(at) {
+				*(*unsafe.Pointer)(out.at(at - from)) = nil
+				at++
+				continue
+			}
+			end := v.nextNull(at, to)
+			if bad := fill(v, at, end, slots{values.at(used), values.stride}); bad != nil {
+				return bad
+			}
+			for ; at < end; at, used = at+1, used+1 {
+				*(*unsafe.Pointer)(out.at(at - from)) = values.at(used)
+			}
+		}
+		return nil
 	}
 }
 

@@ -174,6 +174,20 @@ func (v *Vector) AppendZero(kind Kind) {
 	}
 }
 
+// Spread gives places to the nulls from some index on, where only the other values have been appended.
+func (v *Vector) Spread(kind Kind, from int) {
+	switch kind {
+	case Bool, Int, Uint, Date:
+		v.Ints = format.Spread(v.Ints, from, v.Nulls[from:])
+	case Float:
+		v.Floats = format.Spread(v.Floats, from, v.Nulls[from:])
+	case Time:
+		v.Times = format.Spread(v.Times, from, v.Nulls[from:])
+	default:
+		v.Strings = format.Spread(v.Strings, from, v.Nulls[from:])
+	}
+}
+
 // AppendBool adds a boolean.
 func (v *Vector) AppendBool(b bool) {
 	var n int64

@@ -43,6 +43,13 @@ func SignedInteger(b []byte) *big.Int {
 
 // TimeOf returns the instant that is so many units after 1970.
 func TimeOf(count int64, unit time.Duration) time.Time {
+	switch unit { // dividing by a constant is much faster
+	case time.Second:
+		return time.Unix(count, 0).UTC()
+	case time.Microsecond:
+		return time.UnixMicro(count).UTC()
+	default:
+	}
 	perSecond := int64(time.Second / unit)
 	return time.Unix(count/perSecond, count%perSecond*int64(unit)).UTC()
 }
@@ -91,7 +98,7 @@ func (v *Vector) AppendText(b []byte, t *Type, i int) []byte {
 	case Uint:
 		return strconv.AppendUint(b, uint64(v.Ints[i]), 10)
 	case Date:
-		return TimeOf(v.Ints[i]*SecondsPerDay, time.Second).AppendFormat(b, time.DateOnly)
+		return format.AppendDate(b, TimeOf(v.Ints[i]*SecondsPerDay, time.Second))
 	case Time:
 		return format.AppendTime(b, v.Times[i])
 	case Float:
