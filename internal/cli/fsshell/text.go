@@ -2,7 +2,6 @@ package fsshell
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"strings"
 
@@ -85,17 +84,7 @@ func (sh *shell) printPairs(schema *table.Type, batch *table.Vector, rows int) e
 	var b []byte
 	for i := range rows {
 		for c, t := range schema.Children {
-			switch v, start := batch.Children[c], len(b); t.Kind {
-			case table.Struct:
-				b = append(b, "(null)"...)
-			case table.Bytes:
-				b = fmt.Appendf(b, "% x", v.Strings[i])
-			default:
-				if b = v.AppendText(b, t, i); t.Kind == table.Float && !strings.ContainsAny(string(b[start:]), ".eNI") {
-					b = append(b, ".0"...)
-				}
-			}
-			b = append(b, "\t\n"[c])
+			b = append(seqfile.AppendText(b, t, batch.Children[c], i), "\t\n"[c])
 		}
 	}
 	_, err := sh.stdout.Write(b)

@@ -78,6 +78,12 @@ func decode(t *table.Type, v *table.Vector, b []byte) {
 }
 
 func bigEndian(b []byte) (n uint64) {
+	switch len(b) {
+	case 8:
+		return binary.BigEndian.Uint64(b)
+	case 4:
+		return uint64(binary.BigEndian.Uint32(b))
+	}
 	for _, each := range b {
 		n = n<<8 | uint64(each)
 	}
@@ -102,4 +108,18 @@ func encode(b []byte, t *table.Type, v *table.Vector, i int) []byte {
 	default:
 	}
 	return binary.BigEndian.AppendUint64(b, bits<<(64-t.Bits))[:len(b)+t.Bits/8]
+}
+
+// AppendText appends value i as its Writable prints itself.
+func AppendText(b []byte, t *table.Type, v *table.Vector, i int) []byte {
+	switch t.Kind {
+	case table.Struct:
+		return append(b, "(null)"...)
+	case table.Bytes:
+		return fmt.Appendf(b, "% x", v.Strings[i])
+	case table.Float:
+		return append(b, writable.FormatFloat(v.Floats[i], t.Bits)...)
+	default:
+		return v.AppendText(b, t, i)
+	}
 }

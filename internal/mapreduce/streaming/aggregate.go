@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/howdah-dev/howdah/internal/writable"
 )
 
 // An aggregator folds the values of one key, for Hadoop's "aggregate" reducer.
@@ -76,27 +78,7 @@ func parseDouble(text string) (float64, error) {
 }
 
 // formatDouble prints as Java does.
-func formatDouble(f float64) string {
-	withPoint := func(digits string) string {
-		if strings.Contains(digits, ".") {
-			return digits
-		}
-		return digits + ".0"
-	}
-	switch size := math.Abs(f); {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
-	case size == 0 || size >= 1e-3 && size < 1e7:
-		return withPoint(strconv.FormatFloat(f, 'f', -1, 64))
-	}
-	digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
-	power, _ := strconv.Atoi(exponent)
-	return fmt.Sprint(withPoint(digits), "E", power)
-}
+func formatDouble(f float64) string { return writable.FormatFloat(f, 64) }
 
 // extremeString keeps the greatest string for the sign 1, and the least for -1, in Java's order.
 func extremeString(sign int) aggregator {

@@ -40,7 +40,7 @@ var wholeJob = job.Define(func(spec Spec, batches []Batch) job.Dataset[pair] {
 	if spec.Reducers > 0 {
 		lines = reduce(spec, lines)
 	}
-	lines = lines.Format(job.OutputFormat[pair]{Extension: spec.Output.Extension, Open: spec.Output.open})
+	lines = lines.Format(spec.Output.format())
 	if spec.Output.Lazy { // a routed file is made for its first record
 		lines = lines.Route(func(pair) string { return "" })
 	}
@@ -52,6 +52,9 @@ func mapSplits(spec Spec) job.Dataset[pair] {
 		Whole: isCompressed,
 		Read: func(t *job.Task, split job.Split, emit func(pair)) error {
 			return runMap(t, &spec, inputPart{split.Path, split.Start, split.End}, emit, func(mapper stage) error {
+				if spec.Input.Table != "" {
+					return readTable(spec.Input.Table, split, mapper.add)
+				}
 				return readLines(split, func(line string) error {
 					if spec.Input.KeyValue == nil {
 						return mapper.add("", line)

@@ -41,6 +41,7 @@ type Input struct {
 	KeyValue    *Cut // nil if lines have no keys
 	LinesPerMap int  // if not 0, a line's key is its offset
 	HideKey     bool
+	Table       string // the class of a format that is not text
 }
 
 // A Step is a mapper, a combiner or a reducer. With no command it changes nothing.
@@ -58,6 +59,8 @@ type Output struct {
 	Separator string
 	Extension string // of the compression, if any
 	Lazy      bool
+	Sequence  string // for SequenceFiles, what is compressed: NONE, RECORD or BLOCK
+	Codec     job.Codec
 }
 
 // A SideFile is a file, or an unpacked archive, in the commands' working folder.
@@ -104,7 +107,7 @@ func (s *settings) flag(name string, fallback bool) bool {
 // class finds which of Hadoop's classes a name is, in full or for short. The first is the default.
 func (s *settings) class(what, name string, known ...string) string {
 	short := name
-	if strings.HasPrefix(name, "org.apache.hadoop.") {
+	if strings.HasPrefix(name, "org.apache.") {
 		short = name[strings.LastIndexByte(name, '.')+1:]
 	}
 	if short = cmp.Or(short, known[0]); !slices.Contains(known, short) {
@@ -200,7 +203,12 @@ func newSpec(o *options, c *conf.Conf) (Spec, error) {
 
 func (s *settings) input(class string) (in Input) {
 	const hideKey = "stream.map.input.ignoreKey"
-	switch s.class("-inputformat", class, "TextInputFormat", "KeyValueTextInputFormat", "NLineInputFormat") {
+	switch class = s.class("-inputformat", class, "TextInputFormat", "KeyValueTextInputFormat", "NLineInputFormat",
+		sequenceInput, sequenceAsTextInput, avroInput, parquetInput, orcInput); class {
+	case sequenceInput, sequenceAsTextInput, avroInput:
+		return Input{Table: class, HideKey: s.flag(hideKey, false)}
+	case parquetInput, orcInput:
+		return Input{Table: class, HideKey: true}
 	case "KeyValueTextInputFormat":
 		separator := cmp.Or(s.text("mapreduce.input.keyvaluelinerecordreader.key.value.separator", ""), "\t")
 		return Input{KeyValue: &Cut{separator[:1], 1}, HideKey: s.flag(hideKey, false)}
@@ -218,13 +226,17 @@ func (s *settings) input(class string) (in Input) {
 
 func (s *settings) output(o *options) Output {
 	const compressed = "mapreduce.output.fileoutputformat.compress"
-	s.class("-outputformat", o.values["outputformat"], "TextOutputFormat")
 	out := Output{Separator: s.text("mapreduce.output.textoutputformat.separator", "\t"), Lazy: o.values["lazyOutput"] != ""}
 	if s.flag(compressed, false) {
 		if codec, err := compress.Named(s.text(compressed+".codec", "org.apache.hadoop.io.compress.DefaultCodec")); err != nil {
 			s.complain("%s.codec: %w", compressed, err)
 		} else {
-			out.Extension = codec.Extension
+			out.Extension, out.Codec = codec.Extension, job.Codec(codec.Name)
+		}
+	}
+	if s.class("-outputformat", o.values["outputformat"], "TextOutputFormat", "SequenceFileOutputFormat") != "TextOutputFormat" {
+		if out.Sequence = s.text(compressed+".type", "RECORD"); !slices.Contains([]string{"NONE", "RECORD", "BLOCK"}, out.Sequence) {
+			s.complain("%s.type cannot be %s: use NONE, RECORD or BLOCK", compressed, out.Sequence)
 		}
 	}
 	return out
