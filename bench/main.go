@@ -35,6 +35,7 @@ var rows = []row{
 	{"sum", "datasets", sumByKey},
 	{"join", "datasets", joinOrders},
 	{"small-inputs", "datasets", smallInputs},
+	{"formats", "files", formats},
 	{"large-sort", "large-jobs", largeSort},
 	{"large-group", "large-jobs", largeGroup},
 	{"java-wordcount", "hadoop-jobs", javaWordCount},
