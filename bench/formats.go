@@ -38,7 +38,7 @@ func formats(l *lab) (err error) {
 	if !l.has(howdah) {
 		return errors.New("Howdah makes the rows and checks all files, so it must be among the systems")
 	}
-	f := &formatLab{lab: l, rows: fmt.Sprint(l.scaled(3_000_000)), program: l.newLocalPath()}
+	f := &formatLab{lab: l, rows: fmt.Sprint(l.scaled(2_000_000)), program: l.newLocalPath()}
 	if _, err := harness.Output(exec.CommandContext(l.ctx, "go", "build", "-o", f.program, "github.com/howdah-dev/howdah/bench/formatjob")); err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (f *formatLab) writeWithSpark(format fileFormat, local, stored string) (flo
 
 // fastest repeats a trial and returns its best time, so that the other runs warm a JVM up.
 func fastest(name string, trial func() (float64, error)) (float64, error) {
-	const fewest, most, enough = 3, 10, 4 * time.Second
+	const fewest, most, enough = 3, 10, 3 * time.Second
 	syscall.Sync() // so that no system pays for another's writes
 	var times []float64
 	best := math.Inf(1)

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"math"
 	"math/bits"
 	"reflect"
 	"slices"
@@ -230,7 +229,7 @@ func encodeBool(buf []byte, v unsafe.Pointer) []byte {
 func encodeInteger[V integer](buf []byte, v unsafe.Pointer) []byte {
 	n := *(*V)(v)
 	if n < 0 {
-		return append(appendDecimal(append(buf, '-'), -uint64(n)), '\t')
+		return append(AppendInt(buf, int64(n)), '\t')
 	}
 	return append(appendDecimal(buf, uint64(n)), '\t')
 }
@@ -257,16 +256,6 @@ func eightDigits(n uint64) uint64 {
 
 func encodeFloat[V float](buf []byte, v unsafe.Pointer) []byte {
 	return append(AppendFloat(buf, float64(*(*V)(v)), int(8*unsafe.Sizeof(V(0)))), '\t')
-}
-
-// AppendFloat writes the fewest digits that read back the same, with an
-// exponent only where JSON would use one.
-func AppendFloat(buf []byte, x float64, bits int) []byte {
-	style := byte('f')
-	if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {
-		style = 'e'
-	}
-	return strconv.AppendFloat(buf, x, style, -1, bits)
 }
 
 func (p *tsvPlan) time(buf []byte, v unsafe.Pointer) []byte {

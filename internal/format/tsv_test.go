@@ -131,3 +131,19 @@ func TestALineBreakIsFoundAnywhere(t *testing.T) {
 		}
 	}
 }
+
+func TestFloatsAndTimesAreSpeltAsTheLibrarySpellsThem(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		digits := float64(r.Int64N(int64(powersOfTen[r.IntN(18)])))
+		x := pick(r, 1.0, -1) * digits / float64(powersOfTen[r.IntN(7)])
+		if got, want := string(AppendFloat(nil, x, 64)), strconv.FormatFloat(x, 'f', -1, 64); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+		unit := int64(powersOfTen[r.IntN(10)])
+		at := time.Unix(r.Int64N(4e11)-1e11, r.Int64N(1e9)/unit*unit).In(pick(r, time.UTC, time.FixedZone("", 0), time.FixedZone("", -3600)))
+		if got, want := string(AppendTime(nil, at)), at.Format(time.RFC3339Nano); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+}

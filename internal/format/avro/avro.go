@@ -5,6 +5,7 @@
 package avro
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -33,7 +34,7 @@ func blockCodec(b compress.Block) codec {
 }
 
 var codecs = map[string]codec{
-	"null":      {func(dst, src []byte) []byte { return append(dst, src...) }, func(src []byte) ([]byte, error) { return src, nil }},
+	"null":      {func(dst, src []byte) []byte { return append(dst, src...) }, func(src []byte) ([]byte, error) { return bytes.Clone(src), nil }},
 	"deflate":   blockCodec(compress.DeflateBlock),
 	"zstandard": blockCodec(compress.ZstdBlock),
 	"bzip2":     {compress.Bzip2.Append, func(src []byte) ([]byte, error) { return compress.Bzip2.Decode(nil, src) }},
@@ -58,8 +59,9 @@ type reader struct {
 	julian bool
 	more   bool // the next block is the split's
 
-	block decoder
-	left  int64 // rows in block
+	stored []byte // the last block, in memory that is used again
+	block  decoder
+	left   int64 // rows in block
 }
 
 // Open is a [table.Open].
@@ -103,18 +105,18 @@ func (r *reader) Schema() *table.Type { return r.schema }
 
 func (r *reader) Next(batch *table.Vector) int {
 	for r.left == 0 {
-		if len(r.block.data) > 0 {
+		if r.block.left() > 0 {
 			table.Fail("the block before byte %d is damaged", r.cursor.Offset)
 		}
 		if !r.more || r.cursor.AtEnd() {
 			return 0
 		}
 		r.left = r.long()
-		stored := r.cursor.Read(r.long())
+		r.stored = r.cursor.ReadInto(r.stored, r.long())
 		r.more = r.cursor.PassMarker(r.marker)
-		raw, err := r.codec.decode(stored)
+		raw, err := r.codec.decode(r.stored)
 		table.Check(err)
-		if r.block.data = raw; r.left < 0 || r.left > max(int64(len(raw)), table.MaxBatchValues) {
+		if r.block.data, r.block.at = raw, 0; r.left < 0 || r.left > max(int64(len(raw)), table.MaxBatchValues) {
 			table.Fail("the block before byte %d is damaged", r.cursor.Offset)
 		}
 	}

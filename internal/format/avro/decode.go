@@ -3,6 +3,7 @@ package avro
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/howdah-dev/howdah/internal/format/table"
 )
@@ -10,32 +11,40 @@ import (
 // A decoder reads values from a block, whose bytes never change.
 type decoder struct {
 	data []byte
+	at   int
 	free int64 // elements so far that took no bytes, which the file's size does not bound
 }
 
 func damaged() { table.Fail("a block's rows do not match its schema") }
 
+func (d *decoder) left() int { return len(d.data) - d.at }
+
 func (d *decoder) long() int64 {
-	if len(d.data) > 0 && d.data[0] < 0x80 {
-		b := int64(d.data[0])
-		d.data = d.data[1:]
-		return b>>1 ^ -(b & 1)
+	if d.left() >= 8 { // up to eight bytes are joined without a branch
+		word := binary.LittleEndian.Uint64(d.data[d.at:])
+		if ends := ^word & 0x8080808080808080; ends != 0 {
+			d.at += bits.TrailingZeros64(ends)/8 + 1
+			word &= ends ^ (ends - 1)
+			word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+			word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+			word = word&0x000000000fffffff | word&0x0fffffff00000000>>4
+			return int64(word>>1) ^ -int64(word&1)
+		}
 	}
-	n, size := binary.Varint(d.data)
+	n, size := binary.Varint(d.data[d.at:])
 	if size <= 0 {
 		damaged()
 	}
-	d.data = d.data[size:]
+	d.at += size
 	return n
 }
 
 func (d *decoder) take(n int64) []byte {
-	if n < 0 || n > int64(len(d.data)) {
+	if n < 0 || n > int64(d.left()) {
 		damaged()
 	}
-	taken := d.data[:n]
-	d.data = d.data[n:]
-	return taken
+	d.at += int(n)
+	return d.data[d.at-int(n) : d.at]
 }
 
 func pick[V any](d *decoder, choices []V) V {
@@ -55,11 +64,11 @@ func (d *decoder) elements(each func()) (count int) {
 		if n < 0 || n > table.MaxBatchValues-int64(count) {
 			damaged()
 		}
-		before := len(d.data)
+		before := d.at
 		for range n {
 			each()
 		}
-		if len(d.data) == before {
+		if d.at == before {
 			if d.free += n; d.free > table.MaxBatchValues {
 				table.Fail("its lists have over %d elements that hold nothing", table.MaxBatchValues)
 			}

@@ -79,9 +79,12 @@ func (w *writer) addRecord(batch *table.Vector, i int) error {
 		b = encode(b, w.schema.Children[1], batch.Children[1], i)
 	} else {
 		w.scratch = encode(w.scratch[:0], w.schema.Children[1], batch.Children[1], i)
+		if err := table.CheckBlock(w.scratch); err != nil {
+			return err
+		}
 		b = w.codec.Append(b, w.scratch)
 	}
-	if err := cmp.Or(format.CheckRecord(b[sizes+8:]), table.CheckBlock(w.scratch)); err != nil {
+	if err := format.CheckRecord(b[sizes+8:]); err != nil {
 		return err
 	}
 	binary.BigEndian.PutUint32(b[sizes:], uint32(len(b)-sizes-8))

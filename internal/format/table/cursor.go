@@ -37,9 +37,14 @@ func (c *Cursor) moveTo(offset int64) {
 func (c *Cursor) AtEnd() bool { return c.Offset == c.in.Size }
 
 // Read returns the next n bytes, in memory of their own.
-func (c *Cursor) Read(n int64) []byte {
-	c.need(n)
-	b := make([]byte, n)
+func (c *Cursor) Read(n int64) []byte { return c.ReadInto(nil, n) }
+
+// ReadInto is Read into a buffer, if that is large enough.
+func (c *Cursor) ReadInto(b []byte, n int64) []byte {
+	if c.need(n); int64(cap(b)) < n {
+		b = make([]byte, n)
+	}
+	b = b[:n]
 	_, err := io.ReadFull(c.stream, b)
 	Check(err)
 	c.Offset += n

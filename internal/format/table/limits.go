@@ -52,7 +52,10 @@ func CheckMicroseconds(t *Type, v *Vector) error {
 
 func checkTimes(t *Type, v *Vector, check func(time.Time) error) (err error) {
 	for i := 0; i < len(v.Times) && err == nil; i++ {
-		err = check(v.Times[i])
+		const usualSeconds = 1 << 35 // a thousand years, which any format holds
+		if seconds := v.Times[i].Unix(); seconds < -usualSeconds || seconds > usualSeconds {
+			err = check(v.Times[i])
+		}
 	}
 	for i := 0; t.Kind == Date && i < len(v.Ints) && err == nil; i++ {
 		err = check(TimeOf(v.Ints[i]*SecondsPerDay, time.Second))

@@ -94,7 +94,7 @@ func (v *Vector) AppendText(b []byte, t *Type, i int) []byte {
 	case Bool:
 		return strconv.AppendBool(b, v.Ints[i] != 0)
 	case Int:
-		return strconv.AppendInt(b, v.Ints[i], 10)
+		return format.AppendInt(b, v.Ints[i])
 	case Uint:
 		return strconv.AppendUint(b, uint64(v.Ints[i]), 10)
 	case Date:
