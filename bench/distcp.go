@@ -20,11 +20,9 @@ const (
 	mixedFiles = 50_000
 	// Everything but the number of replicas, so that Howdah stores three of what the source has once.
 	keptAttributes = "-pbugpcaxt"
-	// More only add JVMs to start, on two cores.
-	apacheMaps = "4"
 )
 
-// apacheSource has one worker, which takes in the tree three times as fast. Reading it changes no time of access.
+// apacheSource has one worker, so that it takes in the tree sooner. Reading it changes no time of access.
 var apacheSource = &setup{name: "Apache HDFS and YARN, one worker", system: apache, apache: harness.ApacheOptions{
 	YARN: true, Workers: 1, Settings: map[string]string{"dfs.namenode.accesstime.precision": "0"},
 }}
@@ -137,7 +135,7 @@ func migrate(l *lab) (err error) {
 	}
 	line.ours = took
 	took, err = timed(func() error {
-		_, err := harness.Output(l.java.With(jars.DistCp).Command(l.ctx, old.ConfDir, harness.DistCp, keptAttributes, "-m", apacheMaps, source, theirs))
+		_, err := harness.Output(l.java.With(jars.DistCp).Command(l.ctx, old.ConfDir, harness.DistCp, keptAttributes, source, theirs))
 		return err
 	})
 	if err == nil {

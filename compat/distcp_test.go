@@ -118,8 +118,10 @@ func (m migration) attributes(dir string) tooltest.Tree {
 }
 
 func TestMigration(t *testing.T) {
+	keys := "jceks://file" + t.TempDir() + "/keys.jceks"
+	mustRunApacheTools(t, t.TempDir(), "key create k -provider "+keys) // a NameNode reads them when it starts
 	apache := startApache(t, harness.ApacheOptions{Settings: map[string]string{
-		"hadoop.security.key.provider.path": "jceks://file" + t.TempDir() + "/keys.jceks", "dfs.namenode.ec.system.default.policy": "XOR-2-1-1024k",
+		"hadoop.security.key.provider.path": keys, "dfs.namenode.ec.system.default.policy": "XOR-2-1-1024k",
 	}})
 	cluster := startHowdah(t)
 	for name, test := range map[string]func(migration){"kill": resumesAfterAKill, "diff": followsApachesSnapshots, "push": leavesToApacheWhatItCannotRead, "s3": goesToS3AndBack} {
@@ -219,7 +221,7 @@ func leavesToApacheWhatItCannotRead(m migration) {
 	content := strings.Repeat("0123456789", 250_000)
 	m.Write(local, tooltest.Tree{"file": content})
 	m.Write(from, tooltest.Tree{"plain": "1", "striped/": "", "secret/": ""})
-	mustRunApacheTools(m.t, m.apache.ConfDir, "ec -setPolicy -path /mixed/striped", "key create k", "crypto -createZone -keyName k -path /mixed/secret",
+	mustRunApacheTools(m.t, m.apache.ConfDir, "ec -setPolicy -path /mixed/striped", "crypto -createZone -keyName k -path /mixed/secret",
 		"fs -put "+local+"/file /mixed/striped", "fs -put "+local+"/file /mixed/secret", "fs -setfacl -m user:ann:r-- /mixed/secret/file")
 
 	report, err := m.distcp("-dryrun", from, to).Output()

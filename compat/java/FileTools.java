@@ -24,6 +24,7 @@ public final class FileTools {
       }
       Configuration conf = new Configuration();
       conf.set("mapreduce.framework.name", "local");
+      conf.set("mapreduce.application.framework.path", ""); // the local runner needs no jars from the cluster
       conf.set("hadoop.tmp.dir", System.getProperty("user.dir") + "/.hadoop");
       conf.set("mapreduce.jobtracker.staging.root.dir", "${hadoop.tmp.dir}/staging");
       conf.setInt("mapreduce.client.progressmonitor.pollinterval", 10);
