@@ -2,6 +2,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.sql.Timestamp;
 import java.time.format.DateTimeFormatter;
@@ -33,6 +34,8 @@ public class HiveAnswers {
   private final ObjectInspector rowInspector;
 
   public static void main(String[] args) throws Exception {
+    PrintStream out = System.out;
+    System.setOut(System.err); // where Hive logs
     HiveConf conf = new HiveConf();
     conf.setBoolVar(HiveConf.ConfVars.HIVE_STRICT_CHECKS_TYPE_SAFETY, false);
     SessionState.setCurrentSessionState(new SessionState(conf));
@@ -45,8 +48,8 @@ public class HiveAnswers {
       for (JsonNode expression : request.get("expressions")) {
         answers.add(table.answer(expression.asText()));
       }
-      System.out.write(json.writeValueAsBytes(answers));
-      System.out.println();
+      out.write(json.writeValueAsBytes(answers));
+      out.println();
     }
   }
 

@@ -67,16 +67,18 @@ def main(folder: str) -> None:
         "spark.sql.storeAssignmentPolicy": "legacy",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.mapKeyDedupPolicy": "last_win",
-        "spark.sql.warehouse.dir": folder,
+        "spark.sql.warehouse.dir": f"{folder}/warehouse",
+        "spark.hadoop.hive.exec.scratchdir": f"{folder}/scratch",
+        "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
         "spark.sql.shuffle.partitions": "1",
         "spark.sql.adaptive.enabled": "false",
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.driver.extraJavaOptions": f"-XX:TieredStopAtLevel=1 -Dderby.stream.error.file={folder}/derby.log",
     }
-    spark = SparkSession.builder.master("local[1]").config(map=dict(settings)).getOrCreate()
+    spark = SparkSession.builder.master("local[1]").config(map=dict(settings)).enableHiveSupport().getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     for line in sys.stdin:
         request = json.loads(line)

@@ -84,6 +84,11 @@ func (x *execution) Table(database, name string) (relation bind.Relation, err er
 		relation.View = viewOf(t)
 	default:
 		relation.Table, err = x.scanOf(t)
+		for _, column := range t.Storage.Columns {
+			if strings.HasPrefix(column.Type, "char(") {
+				relation.Padded = append(relation.Padded, column.Name)
+			}
+		}
 	}
 	if err == nil {
 		x.relations[key] = relation

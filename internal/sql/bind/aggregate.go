@@ -197,7 +197,12 @@ func statistic(name string, arguments int) aggregate {
 	}}
 }
 
+// percentile interpolates. percentile_approx gives one of the values, as Spark's does when it is exact.
 func percentile(a *aggregation) plan.Expr {
+	name := "quantile_cont"
+	if a.Name == "percentile_approx" {
+		name = "quantile_disc"
+	}
 	t, fractions := double, []plan.Expr{a.args[1]}
 	if list, ok := a.args[1].(*plan.Call); ok && list.Func == arrayConstructor {
 		t, fractions = plan.ArrayOf(double), list.Args
@@ -209,9 +214,9 @@ func percentile(a *aggregation) plan.Expr {
 		}
 	}
 	if t.IsNested() {
-		return a.of("quantile_cont", t, a.as(0, double), a.apply("array", fractions...))
+		return a.of(name, t, a.as(0, double), a.apply("array", fractions...))
 	}
-	return a.of("quantile_cont", t, a.as(0, double), fractions[0])
+	return a.of(name, t, a.as(0, double), fractions[0])
 }
 
 // collect leaves out NULL, and gives an empty array for no rows.

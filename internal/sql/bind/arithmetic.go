@@ -16,12 +16,11 @@ var operators = map[string]function{
 	"mod": {2, 2, func(c *call) plan.Expr { return c.apply("%", c.args...) }},
 	"pmod": {2, 2, func(c *call) plan.Expr {
 		t := c.apply("%", c.args...).ResultType()
-		if t.Kind == plan.Decimal {
-			fail(c, "pmod of decimals is not supported; CAST them to BIGINT or DOUBLE")
-		}
 		wide := t
 		if t.IsInteger() {
 			wide = bigint
+		} else if t.Kind == plan.Decimal {
+			t, wide = mustUnify(c, t, decimalOperand(c, c.args[1]).ResultType()), plan.DecimalOf(plan.MaxPrecision, t.Scale)
 		}
 		return render(castSQL("CASE WHEN $2 <> 0 THEN ($1 % $2 + $2) % $2 END", t), t, c.as(0, wide), c.as(1, wide))
 	}},

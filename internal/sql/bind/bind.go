@@ -28,6 +28,8 @@ type Resolver interface {
 type Relation struct {
 	Table *plan.Table
 	View  *View
+	// Padded names the table's CHAR columns, whose trailing spaces mean nothing.
+	Padded []string
 }
 
 // A View is a stored query.
@@ -53,11 +55,12 @@ type binder struct {
 	ctes  *cte
 	views []string // being bound, the outermost first
 	steps int
+	chars plan.ColumnSet // the columns that hold a CHAR
 }
 
 // Query binds a query. Columns with no name get Hive's: _c0, _c1 and so on.
 func Query(env Env, q *syntax.Query) (plan.Node, error) {
-	return catch(func() plan.Node { return (&binder{env: env}).query(q, nil).node })
+	return catch(func() plan.Node { return (&binder{env: env, chars: plan.ColumnSet{}}).query(q, nil).node })
 }
 
 func catch[T any](bind func() T) (result T, err error) {

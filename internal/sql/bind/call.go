@@ -78,6 +78,7 @@ func (b *binder) call(written *syntax.Call, s *scope) plan.Expr {
 	}
 	c := b.arguments(written, s)
 	c.checkCount(f.least, f.most)
+	b.ignorePadding(c)
 	return f.bind(c)
 }
 
@@ -123,6 +124,10 @@ func (c *call) as(i int, to plan.Type) plan.Expr {
 	switch from := c.typeOf(i); {
 	case from.Equal(to), from.Kind == plan.Null:
 	case from.Kind == plan.String && to.Kind != plan.Boolean && !to.IsNested():
+	case to.Kind == plan.String && from.Kind == plan.Boolean: // in lower case, unlike CAST
+		return plan.NewCall(plan.Cast, to, c.args[i])
+	case to.Kind == plan.Binary && from.IsNumeric():
+		return cast(c, c.as(i, text), to)
 	case to.Kind == plan.String && !from.IsNested():
 	case from.IsNumeric() && to.IsNumeric(), isTemporal(from) && isTemporal(to):
 	default:
@@ -191,5 +196,7 @@ func (s signature) addTo(all map[string]function) {
 var refused = map[string]string{
 	"reflect": "it calls Java", "reflect2": "it calls Java", "java_method": "it calls Java",
 	"create_union": "there is no union type", "in_file": "use IN with a subquery",
+	"mask": "use regexp_replace", "sentences": "use split", "to_json": "use concat", "from_json": "use get_json_object",
+	"xpath": "use regexp_extract_all", "xpath_string": "use regexp_extract",
 	"histogram_numeric": "use GROUP BY with width_bucket", "input_file_name": "queries do not see their files",
 }

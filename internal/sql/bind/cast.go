@@ -91,7 +91,7 @@ func castAsWritten(at syntax.Node, e plan.Expr, written *syntax.Type) plan.Expr 
 	case "varchar":
 		return render(fmt.Sprintf("left($1, %d)", written.Sizes[0]), text, e)
 	case "char": // Hive drops the padding wherever a CHAR is compared or used as a string
-		return render(fmt.Sprintf("rtrim(left($1, %d), ' ')", written.Sizes[0]), text, e)
+		return render(fill(unpadSQL, fmt.Sprintf("left($1, %d)", written.Sizes[0])), text, e)
 	}
 	return e
 }
@@ -153,6 +153,8 @@ func scalarCast(from, to plan.Type) string {
 		return tryCastSQL("epoch(date_trunc('second', $1))", to)
 	case from.Kind == plan.Timestamp && to.Kind == plan.Double:
 		return "(epoch_us($1) / 1e6)"
+	case from.Kind == plan.Timestamp && to.Kind == plan.Decimal:
+		return tryCastSQL("CAST(epoch_us($1) AS DECIMAL(38,0)) * 0.000001", to)
 	case !from.IsNumeric() || !to.IsNumeric():
 		return ""
 	case isFloating(from) && to.IsInteger(): // Java saturates at the ends of int or long, and then drops bits
@@ -265,7 +267,7 @@ func Assign(value plan.Expr, column string, t *syntax.Type, lenient bool) (plan.
 	if maxLengths[t.Name] > 0 {
 		template = fmt.Sprintf("CASE WHEN length(rtrim($1, ' ')) <= %d THEN left($1, %[1]d) END", t.Sizes[0])
 		if t.Name == "char" {
-			template = "rtrim(" + template + ", ' ')"
+			template = fill(unpadSQL, template)
 		}
 		value = render(orMisfit(template), to, value, misfit)
 	}

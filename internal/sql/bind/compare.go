@@ -17,7 +17,7 @@ func comparisonType(at syntax.Node, a, b plan.Type) plan.Type {
 	switch {
 	case a.IsNumeric() && b.Kind == plan.String:
 		return double
-	case a.Kind == plan.String && isTemporal(b):
+	case a.Kind == plan.String && isTemporal(b), a.Kind == plan.Boolean && b.IsInteger():
 		return b
 	case !ok || b.Kind == plan.Map:
 		fail(at, "cannot compare %s with %s; CAST one of them", a, b)
@@ -127,7 +127,12 @@ func extreme(c *call) plan.Expr {
 	if args[0].ResultType().IsNested() {
 		fail(c, "%s cannot take %s", c.Name, args[0].ResultType())
 	}
-	if t := args[0].ResultType(); isExact(t) && !slices.ContainsFunc(c.args, func(e plan.Expr) bool { return e.ResultType().Kind == plan.String }) {
+	for i, arg := range args {
+		if c.typeOf(i).Kind == plan.String && arg.ResultType().Kind != plan.String && (!isLiteral(arg) || isNull(arg)) {
+			fail(c, "%s of a string and %s is not supported; CAST the string", c.Name, arg.ResultType())
+		}
+	}
+	if !slices.ContainsFunc(c.args, func(e plan.Expr) bool { return e.ResultType().Kind == plan.String }) {
 		args = unified(c, c.args...)
 	}
 	list := placeholders(1, len(args))

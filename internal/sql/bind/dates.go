@@ -22,9 +22,6 @@ var dateSignatures = []signature{
 	{"dayofweek(date) int", "dayofweek($1) + 1"},
 	{"dayofyear(date) int", "dayofyear($1)"},
 	{"weekofyear(date) int", "weekofyear($1)"},
-	{"hour(timestamp) int", "hour($1)"},
-	{"minute(timestamp) int", "minute($1)"},
-	{"second(timestamp) int", "second($1)"},
 	{"datediff(date, date) int", "$1 - $2"},
 	{"date_add(date, int) date", "$1 + $2"},
 	{"date_sub(date, int) date", "$1 - $2"},
@@ -43,6 +40,7 @@ var dateFunctions = map[string]function{
 		}
 		return c.as(0, date)
 	}},
+	"hour": {1, 1, timeOfDay}, "minute": {1, 1, timeOfDay}, "second": {1, 1, timeOfDay},
 	"to_timestamp":   {1, 2, parseTime},
 	"unix_timestamp": {0, 2, unixTimestamp}, "to_unix_timestamp": {1, 2, unixTimestamp},
 	"from_unixtime": {1, 2, func(c *call) plan.Expr {
@@ -60,6 +58,14 @@ var dateFunctions = map[string]function{
 
 func now(c *call) plan.Expr { return constant(c.env.Now.UTC().Truncate(time.Millisecond), timestamp) }
 
+// timeOfDay also takes a time with no date.
+func timeOfDay(c *call) plan.Expr {
+	if c.typeOf(0).Kind == plan.String {
+		c.args[0] = render("CASE WHEN contains(left($1, 3), ':') THEN '1970-01-01 ' || $1 ELSE $1 END", text, c.args[0])
+	}
+	return render(castSQL(c.Name+"($1)", integer), integer, c.as(0, timestamp))
+}
+
 func (c *call) timePattern(i int) *scalar.TimePattern {
 	pattern, err := scalar.CompileTime(fixed[string](c, i, text))
 	if err != nil {
@@ -72,16 +78,25 @@ func formatTime(c *call, instant plan.Expr) plan.Expr {
 	return render("strftime($1, $2)", text, instant, constant(c.timePattern(1).Strftime(), text))
 }
 
+var plainTimePattern = regexp.MustCompile(`^yyyy[-/]?MM[-/]?dd( ?HH(:?mm(:?ss)?)?)?$`)
+
 func parseTime(c *call) plan.Expr {
 	if len(c.args) == 1 || isTemporal(c.typeOf(0)) {
 		return c.as(0, timestamp)
 	}
-	if isLiteral(c.args[1]) {
+	const inGo = "hive_parse_time($1, $2)"
+	written, isConstant := valueOf[string](c.args[1])
+	if isConstant {
 		if err := c.timePattern(1).CanParse(); err != nil {
 			fail(c, "%s: %w", c.Name, err)
 		}
 	}
-	return render("hive_parse_time($1, $2)", timestamp, c.allAs(text)...)
+	if !plainTimePattern.MatchString(written) {
+		return render(inGo, timestamp, c.allAs(text)...)
+	}
+	// DuckDB's reading is right if it would write the same text again, and that is not "infinity".
+	return render("CASE WHEN $1 < 'a' AND strftime(try_strptime($1, $3), $3) = $1 THEN try_strptime($1, $3) ELSE "+inGo+" END",
+		timestamp, append(c.allAs(text), constant(c.timePattern(1).Strftime(), text))...)
 }
 
 func unixTimestamp(c *call) plan.Expr {
@@ -91,7 +106,7 @@ func unixTimestamp(c *call) plan.Expr {
 	if len(c.args) == 1 {
 		c.args = append(c.args, constant(defaultTimePattern, text))
 	}
-	return cast(c, parseTime(c), bigint)
+	return render("(epoch_us($1) // 1000000)", bigint, parseTime(c))
 }
 
 var truncationUnits = map[string]string{

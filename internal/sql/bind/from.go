@@ -45,7 +45,11 @@ func (b *binder) namedTable(name syntax.TableName) relation {
 	var ctes []string
 	for c := b.ctes; c != nil && name.Database == ""; c = c.next {
 		if ctes = append(ctes, c.shared.Name); c.shared.Name == name.Name {
-			return relationOf(plan.NewRef(c.shared)).named(name, name.Name, c.columns)
+			ref := plan.NewRef(c.shared)
+			for i, column := range c.shared.Query.Output() {
+				b.chars[ref.Columns[i]] = b.chars[column]
+			}
+			return relationOf(ref).named(name, name.Name, c.columns)
 		}
 	}
 	name.Database = cmp.Or(name.Database, b.env.Database)
@@ -57,7 +61,7 @@ func (b *binder) namedTable(name syntax.TableName) relation {
 	case found.View != nil:
 		r = b.view(name, found.View).named(name, name.Name, found.View.Columns)
 	default:
-		r = relationOf(plan.NewScan(found.Table)).named(name, name.Name, nil)
+		r = relationOf(b.unpadded(plan.NewScan(found.Table), found.Padded)).named(name, name.Name, nil)
 	}
 	for i := range r.fields {
 		r.fields[i].database = name.Database
@@ -72,7 +76,7 @@ func (b *binder) view(name syntax.TableName, view *View) relation {
 	if len(b.views) == maxViewDepth {
 		fail(name, "views are nested more than %d deep", maxViewDepth)
 	}
-	inner := binder{env: b.env, views: append(slices.Clip(b.views), name.String()), steps: b.steps}
+	inner := binder{env: b.env, views: append(slices.Clip(b.views), name.String()), steps: b.steps, chars: b.chars}
 	inner.env.Database = view.Database
 	var r relation
 	q, err := syntax.ParseQuery(view.Text)

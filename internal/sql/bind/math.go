@@ -48,7 +48,7 @@ var mathFunctions = map[string]function{
 		if len(c.args) == 1 {
 			return c.apply("ln", c.args...)
 		}
-		return render("CASE WHEN $1 > 0 AND $2 > 0 THEN ln($2) / ln($1) END", double, c.as(0, double), c.as(1, double))
+		return render("CASE WHEN $1 > 1 AND $2 > 0 THEN ln($2) / ln($1) END", double, c.as(0, double), c.as(1, double))
 	}},
 	"floor": {1, 1, toWhole("floor")}, "ceil": {1, 1, toWhole("ceil")}, "ceiling": {1, 1, toWhole("ceil")},
 	"round": {1, 2, round}, "bround": {1, 2, round},

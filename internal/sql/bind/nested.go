@@ -30,6 +30,12 @@ var nestedFunctions = map[string]function{
 		return pack(c, names, values)
 	}},
 	"[]": {2, 2, subscript},
+	"element_at": {2, 2, func(c *call) plan.Expr { // Spark's, which counts from 1, and from the end if negative
+		if c.typeOf(0).Kind != plan.Array {
+			return subscript(c)
+		}
+		return render("CASE WHEN $2 = 0 THEN error('element_at counts from 1') ELSE list_extract($1, $2) END", element(c.typeOf(0)), c.args[0], c.as(1, integer))
+	}},
 	"size": {1, 1, func(c *call) plan.Expr {
 		if c.typeOf(0).Kind == plan.Map {
 			return render("CAST(coalesce(cardinality($1), -1) AS INTEGER)", integer, c.args[0])
@@ -65,8 +71,8 @@ var nestedFunctions = map[string]function{
 	}},
 }
 
-// distinctSQL keeps the first of each value.
-const distinctSQL = "list_filter($1, lambda e, i: list_position($1, e) = i)"
+// distinctSQL keeps the first of each value. It finds those by a stable sort.
+const distinctSQL = "invoke(lambda o: list_select($1, list_sort(list_filter(o, lambda p, i: i = 1 OR $1[p] IS DISTINCT FROM $1[o[i - 1]]))), list_grade_up($1))"
 
 // joinSQL joins the elements that are not NULL.
 func joinSQL(list, separator string) string {

@@ -9,8 +9,16 @@ var regexFunctions = map[string]function{
 	"rlike": {2, 2, matches}, "regexp": {2, 2, matches}, "regexp_like": {2, 2, matches},
 	"regexp_replace": {3, 3, replaceMatches},
 	"regexp_extract": {2, 3, extractMatch},
-	"split":          {2, 2, func(c *call) plan.Expr { return split(c, c.as(0, text), c.as(1, text)) }},
-	"str_to_map":     {1, 3, splitToMap},
+	"split": {2, 3, func(c *call) plan.Expr {
+		if len(c.args) == 3 {
+			return render("hive_split($1, $2, $3)", plan.ArrayOf(text), c.as(0, text), c.as(1, text), c.as(2, integer))
+		}
+		return split(c, c.as(0, text), c.as(1, text))
+	}},
+	"regexp_extract_all": {2, 3, func(c *call) plan.Expr {
+		return render("hive_regexp_extract_all($1, $2, $3)", plan.ArrayOf(text), c.as(0, text), c.as(1, text), c.group())
+	}},
+	"str_to_map": {1, 3, splitToMap},
 }
 
 // withPattern returns a call on the text $1 and the pattern $2. It has DuckDB match by the
@@ -71,15 +79,20 @@ func replaceMatches(c *call) plan.Expr {
 	return withPattern(c, text, "hive_regexp_replace($1, $2, $3)", native, args...)
 }
 
-func extractMatch(c *call) plan.Expr {
-	var group plan.Expr = constant(int64(1), integer)
+// group returns the third argument, or else 1.
+func (c *call) group() plan.Expr {
 	if len(c.args) == 3 {
-		group = c.as(2, integer)
+		return c.as(2, integer)
 	}
+	return constant(int64(1), integer)
+}
+
+func extractMatch(c *call) plan.Expr {
+	group := c.group()
 	native := func(p *scalar.Pattern) string {
 		n, isConstant := valueOf[int64](group)
-		if isConstant && (n < 0 || n > int64(p.Groups)) {
-			fail(c, "regexp_extract asks for group %d, but the pattern has %d; 0 is the whole match", n, p.Groups)
+		if err := p.CheckGroup(n); err != nil {
+			fail(c, "%w", err)
 		}
 		if !isConstant || n > 9 || p.Optional[int(n)] {
 			return ""
@@ -97,7 +110,7 @@ func split(c *call, value, pattern plan.Expr) plan.Expr {
 		}
 	}
 	// DuckDB's split starts afresh after each match, so that ^ would match there.
-	return withPattern(c, t, "hive_split($1, $2)", func(p *scalar.Pattern) string {
+	return withPattern(c, t, "hive_split($1, $2, 0)", func(p *scalar.Pattern) string {
 		if p.SeesStart {
 			return ""
 		}
@@ -110,7 +123,7 @@ func splitToMap(c *call) plan.Expr {
 	if len(c.args) == 2 {
 		args[2] = args[3]
 	}
-	pairs := render("list_transform($1, lambda e: hive_split_once(e, $2))", plan.ArrayOf(plan.ArrayOf(text)), split(c, args[0], args[1]), args[2])
+	pairs := render("list_transform(coalesce($1, []), lambda e: hive_split(e, $2, 2))", plan.ArrayOf(plan.ArrayOf(text)), split(c, args[0], args[1]), args[2])
 	template := placeholder.ReplaceAllStringFunc(lastWinsSQL, func(name string) string { return "side" + name[1:] })
 	return render("invoke(lambda side1, side2: "+template+", list_transform($1, lambda e: e[1]), list_transform($1, lambda e: e[2]))", plan.MapOf(text, text), pairs)
 }

@@ -102,6 +102,9 @@ func (b *binder) selectList(list []syntax.Item, s *scope) (items []plan.Assignme
 		for i, alias := range item.Aliases {
 			made[i].Column.Name = alias.Text
 		}
+		for _, item := range made {
+			b.chars[item.Column] = b.isChar(item.Expr)
+		}
 		items = append(items, made...)
 	}
 	return items, generator

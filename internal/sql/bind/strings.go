@@ -19,8 +19,8 @@ var stringSignatures = []signature{
 	{"rtrim(string, string=chr(32)) string", "rtrim($1, $2)"},
 	{"left(string, int) string", "left($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)"},
 	{"right(string, int) string", "right($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)"},
-	{"lpad(string, int, string=chr(32)) string", "CASE WHEN $2 > 1e8 THEN " + tooLongSQL + " WHEN $2 >= 0 AND $3 <> '' THEN lpad($1, $2, $3) END"},
-	{"rpad(string, int, string=chr(32)) string", "CASE WHEN $2 > 1e8 THEN " + tooLongSQL + " WHEN $2 >= 0 AND $3 <> '' THEN rpad($1, $2, $3) END"},
+	{"lpad(string, int, string=chr(32)) string", "CASE WHEN $2 > 1e8 THEN " + tooLongSQL + " WHEN $3 <> '' THEN lpad($1, $2, $3) END"},
+	{"rpad(string, int, string=chr(32)) string", "CASE WHEN $2 > 1e8 THEN " + tooLongSQL + " WHEN $3 <> '' THEN rpad($1, $2, $3) END"},
 	{"repeat(string, int) string", "CASE WHEN length($1) * $2 > 1e8 THEN " + tooLongSQL + " ELSE repeat($1, $2) END"},
 	{"space(int) string", "CASE WHEN $1 > 1e8 THEN " + tooLongSQL + " ELSE repeat(' ', $1) END"},
 	{"reverse(string) string", "CASE WHEN strlen($1) = length($1) THEN reverse($1) ELSE hive_reverse($1) END"},
@@ -28,6 +28,7 @@ var stringSignatures = []signature{
 	{"translate(string, string, string) string", "translate($1, $2, $3)"},
 	{"instr(string, string) int", "instr($1, $2)"},
 	{"locate|position(string, string, int=1) int", "CASE WHEN $3 IS NULL THEN 0 WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 < 1 THEN 0 " +
+		"WHEN $1 = '' THEN 1 " +
 		"ELSE coalesce(nullif(instr(substring($2, $3), $1), 0) + $3 - 1, 0) END"},
 	{"find_in_set(string, string) int", "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN coalesce(list_position(string_split($2, ','), $1), 0) END"},
 	{"substring_index(string, string, int) string", "hive_substring_index($1, $2, $3)"},

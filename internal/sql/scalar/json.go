@@ -3,6 +3,7 @@ package scalar
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -39,13 +40,28 @@ var parsePath = cached(func(path string) ([]step, error) {
 	return steps, nil
 })
 
-// parseJSON gives null for what is not an object or an array. The standard library
-// checks it, since that also limits its nesting.
+var (
+	jsonString = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"`)
+	control    = regexp.MustCompile(`[\x00-\x1f]`)
+)
+
+// parseJSON gives null for what is not an object or an array. Like Hive it allows
+// control characters in strings, and ignores whatever follows the value.
 func parseJSON(document string) gjson.Result {
-	if value := gjson.Parse(document); value.Type == gjson.JSON && json.Valid([]byte(document)) {
+	const shallowBytes = 64 << 10 // gjson recurses without a limit
+	value := gjson.Parse(document)
+	switch {
+	case value.Type != gjson.JSON:
+		return gjson.Result{}
+	case len(document) < shallowBytes && gjson.Valid(document):
 		return value
 	}
-	return gjson.Result{}
+	escaped := jsonString.ReplaceAllStringFunc(document, func(text string) string {
+		return control.ReplaceAllStringFunc(text, func(c string) string { return fmt.Sprintf(`\u%04x`, c[0]) })
+	})
+	var first json.RawMessage
+	_ = json.NewDecoder(strings.NewReader(escaped)).Decode(&first) // which stays empty if that fails
+	return gjson.ParseBytes(first)
 }
 
 func jsonPath(document, path string) any {
@@ -53,22 +69,36 @@ func jsonPath(document, path string) any {
 	if steps == nil {
 		return nil
 	}
-	value := parseJSON(document)
+	value, several := parseJSON(document), false
 	for _, s := range steps {
 		switch {
 		case s.key != "" && value.IsArray():
-			value = gather(value, s.key)
+			value = gather(value.Array(), func(object gjson.Result) []gjson.Result { return memberOf(object, s.key).Array() })
 		case s.key != "":
 			value = memberOf(value, s.key)
-		case !value.IsArray():
-			return nil
-		case s.index >= 0:
-			value = value.Get(strconv.Itoa(s.index))
-		case value.Get("#").Int() <= 1: // Hive unwraps one match
+		case several:
+			value = gather(value.Array(), s.pick)
+		default:
+			value = gather([]gjson.Result{value}, s.pick)
+		}
+		if several = s.key == "" && value.Get("#").Int() > 1; s.key == "" && !several { // Hive unwraps one match
 			value = value.Get("0")
 		}
 	}
 	return jsonText(value)
+}
+
+func (s step) pick(array gjson.Result) []gjson.Result {
+	if !array.IsArray() {
+		return nil
+	}
+	if s.index < 0 {
+		return array.Array()
+	}
+	if found := array.Get(strconv.Itoa(s.index)); found.Exists() {
+		return []gjson.Result{found}
+	}
+	return nil
 }
 
 func jsonMember(document, key string) any { return jsonText(memberOf(parseJSON(document), key)) }
@@ -86,11 +116,11 @@ func memberOf(object gjson.Result, key string) (found gjson.Result) {
 	return found
 }
 
-// gather makes one flat array of a member of each object in an array.
-func gather(array gjson.Result, key string) gjson.Result {
+// gather makes one array of what is picked from each of some values.
+func gather(values []gjson.Result, pick func(gjson.Result) []gjson.Result) gjson.Result {
 	var found []string
-	for _, object := range array.Array() {
-		for _, value := range memberOf(object, key).Array() {
+	for _, from := range values {
+		for _, value := range pick(from) {
 			found = append(found, value.Raw)
 		}
 	}
@@ -122,6 +152,8 @@ func appendJSON(out []byte, raw string) []byte {
 			token := gjson.Parse(raw)
 			if size = len(token.Raw); strings.ContainsAny(token.Raw, ".eE") {
 				token.Raw = FloatText(token.Num, 64)
+			} else if token.Raw == "-0" {
+				token.Raw = "0"
 			}
 			out = append(out, token.Raw...)
 		case c > ' ':

@@ -22,8 +22,26 @@ func FloatText(x float64, bits int) string {
 		return withPoint(strconv.FormatFloat(x, 'f', -1, bits))
 	}
 	digits, power, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, bits), "e")
-	exponent, _ := strconv.Atoi(power)
+	exponent := atoi(power)
+	if whole := wholeFloatDigits(size, bits); whole != "" {
+		digits = strings.TrimRight(digits[:strings.IndexAny(digits, "123456789")]+whole[:1]+"."+whole[1:], "0")
+		digits, exponent = strings.TrimSuffix(digits, "."), len(whole)-1
+	}
 	return withPoint(digits) + "E" + strconv.Itoa(exponent)
+}
+
+// wholeFloatDigits has what Java up to version 18 writes for a float that is too large to have
+// a fraction, but fits a long: not the fewest digits, but all except those well below its last bit.
+func wholeFloatDigits(size float64, bits int) string {
+	significant := 53
+	if bits == 32 {
+		significant = 24
+	}
+	if size < math.Ldexp(1, significant) || size >= 1<<63 {
+		return ""
+	}
+	unit := uint64(math.Pow10(int(math.Log10(2) * float64(max(math.Ilogb(size)-significant-1, 0)))))
+	return strconv.FormatUint((uint64(size)+unit/2)/unit*unit, 10)
 }
 
 func withPoint(digits string) string {

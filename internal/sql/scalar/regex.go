@@ -17,7 +17,6 @@ const matchTimeout = 10 * time.Second
 
 // A Pattern is one of Java's regular expressions.
 type Pattern struct {
-	Groups int
 	// RE2 is the pattern for DuckDB, or empty if it needs backtracking. The fields below describe it.
 	RE2          string
 	Literal      string // the one text that it matches, if it is that simple
@@ -34,7 +33,7 @@ type Pattern struct {
 // Compile reads a pattern, and says what is wrong or unsupported in it.
 var Compile = cached(func(written string) (*Pattern, error) {
 	full, names, err := translate(written, false)
-	p := &Pattern{Groups: len(names), Optional: map[int]bool{}, written: written, names: names}
+	p := &Pattern{Optional: map[int]bool{}, written: written, names: names}
 	if err == nil {
 		p.engine, err = regexp2.Compile(full)
 	}
@@ -78,6 +77,14 @@ func (p *Pattern) study(part *syntax.Regexp, optional bool) (empty bool) {
 	return skippable || empties == len(part.Sub)
 }
 
+// CheckGroup fails unless the pattern has a group.
+func (p *Pattern) CheckGroup(n int64) error {
+	if n < 0 || n > int64(len(p.names)) {
+		return fmt.Errorf("the regular expression %.80q has no group %d; group 0 is the whole match", p.written, n)
+	}
+	return nil
+}
+
 var groupName = regexp.MustCompile(`^\{(\w+)\}`)
 
 // expand calls text and group with the parts of one of Java's replacements, in which $1 is a group and \ escapes.
@@ -92,7 +99,7 @@ func (p *Pattern) expand(replacement string, text func(string), group func(int))
 		escaped := rest[at] == '\\'
 		rest = rest[at+1:]
 		n, size := -1, 0
-		for size < len(rest) && '0' <= rest[size] && rest[size] <= '9' && (size == 0 || atoi(rest[:size+1]) <= p.Groups) {
+		for size < len(rest) && '0' <= rest[size] && rest[size] <= '9' && (size == 0 || atoi(rest[:size+1]) <= len(p.names)) {
 			size++
 			n = atoi(rest[:size])
 		}
@@ -103,7 +110,7 @@ func (p *Pattern) expand(replacement string, text func(string), group func(int))
 		case escaped && rest != "":
 			text(rest[:1])
 			size = 1
-		case escaped || n < 0 || n > p.Groups:
+		case escaped || n < 0 || n > len(p.names):
 			return fmt.Errorf(`the replacement %.80q ends in \ or has a $ that names no group; write \\$ for a dollar sign`, replacement)
 		default:
 			group(n)
@@ -159,8 +166,8 @@ func matches(text, pattern string) any {
 func extract(text, pattern string, group int64) any {
 	var result any = ""
 	err := search(text, pattern, func(p *Pattern, m *regexp2.Match) bool {
-		if group < 0 || group > int64(p.Groups) {
-			result = fmt.Errorf("regexp_extract asks for group %d, but %.80q has %d", group, pattern, p.Groups)
+		if err := p.CheckGroup(group); err != nil {
+			result = err
 		} else {
 			g := m.GroupByNumber(int(group))
 			result = OrNil(g.String(), len(g.Captures) > 0)
@@ -168,6 +175,18 @@ func extract(text, pattern string, group int64) any {
 		return false
 	})
 	return orError(result, err)
+}
+
+func extractAll(text, pattern string, group int64) any {
+	found := []any{}
+	var missing error
+	err := search(text, pattern, func(p *Pattern, m *regexp2.Match) bool {
+		if missing = p.CheckGroup(group); missing == nil {
+			found = append(found, m.GroupByNumber(int(group)).String())
+		}
+		return missing == nil
+	})
+	return orError(found, err, missing)
 }
 
 func replaceAll(text, pattern, replacement string) any {
@@ -184,15 +203,18 @@ func replaceAll(text, pattern, replacement string) any {
 	return orError(out.String()+text[done:], err, misspelled)
 }
 
-// split cuts at most cuts times, unless that is negative. An empty match at the start cuts nothing off.
-func split(text, pattern string, cuts int) any {
+// split makes at most limit parts, if that is positive. An empty match at the start cuts nothing off.
+func split(text, pattern string, limit int64) any {
 	var parts []any
 	done := 0
 	err := search(text, pattern, func(_ *Pattern, m *regexp2.Match) bool {
+		if int64(len(parts))+1 == limit {
+			return false
+		}
 		if start, size := m.ByteRange(); start+size > 0 {
 			parts, done = append(parts, text[done:start]), start+size
 		}
-		return len(parts) != cuts
+		return true
 	})
 	return orError(append(parts, text[done:]), err)
 }

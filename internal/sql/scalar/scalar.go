@@ -61,8 +61,8 @@ func Functions() []Function {
 		of2("regexp_matches", boolean, matches),
 		of3("regexp_replace", text, replaceAll),
 		of3("regexp_extract", text, extract),
-		of2("split", texts, func(s, pattern string) any { return split(s, pattern, -1) }),
-		of2("split_once", texts, func(s, pattern string) any { return split(s, pattern, 1) }),
+		of3("regexp_extract_all", texts, extractAll),
+		of3("split", texts, split),
 
 		of2("json_path", text, jsonPath),
 		of2("json_member", text, jsonMember),

@@ -40,8 +40,8 @@ var CompileTime = cached(func(pattern string) (*TimePattern, error) {
 		}
 		p.parts, rest = append(p.parts, part), rest[size:]
 	}
-	if quoted {
-		return nil, fmt.Errorf("the date pattern %.60q has a ' that is never closed", pattern)
+	if quoted || p.Strftime() == "" {
+		return nil, fmt.Errorf("the date pattern %.60q is empty, or has a ' that is never closed", pattern)
 	}
 	return p, nil
 })
