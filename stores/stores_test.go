@@ -303,3 +303,20 @@ func FuzzListings(f *testing.F) {
 		}
 	})
 }
+
+// Readers take an error that matches an EOF for the end of their data.
+func TestDroppedConnectionIsNoEndOfFile(t *testing.T) {
+	file, err := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, "0123456789")
+	})).Open(t.Context(), "s3a://bucket/f")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = file.Read(make([]byte, 2))
+	if says(t, err, "tried 2 times"); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("%v matches an EOF", err)
+	}
+}

@@ -166,6 +166,10 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 // pause waits before another try, or returns why there will be none.
 func pause(ctx context.Context, failures, retries int, cause error) error {
 	if failures >= retries && ctx.Err() == nil {
+		// Some readers take any error that matches an EOF for the end of the data.
+		if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
+			cause = errors.New(cause.Error())
+		}
 		return fmt.Errorf("%w (tried %d times)", cause, failures+1)
 	}
 	longest := min(firstPause<<min(failures, 16), longestPause)

@@ -3,6 +3,7 @@ package object
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 
@@ -54,8 +55,7 @@ func (s *stream) read(p []byte) (n int, err error) {
 		if n > 0 {
 			return n, nil
 		}
-		// Some readers take any error that matches an EOF for the end of the data.
-		cause := errors.New("the store's reply broke off: " + err.Error())
+		cause := fmt.Errorf("the store's reply broke off: %w", err)
 		if err := pause(s.ctx, failures, s.fsys.Client.Retries, cause); err != nil {
 			return 0, err
 		}
