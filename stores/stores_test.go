@@ -273,6 +273,8 @@ func TestBadPathsAndSettings(t *testing.T) {
 		{"s3a://b/f", "at least 5m", "fs.s3a.bucket.b.multipart.size", "1m"},
 		{"s3a://b/f", "only AES256", "fs.s3a.encryption.algorithm", "SSE-C"},
 		{"s3a://b/f", "set both", "fs.s3a.secret.key", ""},
+		{"gs://b/f", "keys that the client supplies", "fs.gs.encryption.key", "a2V5"},
+		{azureRoot, "keys that the client supplies", "fs.azure.encryption.encoded.client-provided-key.account.dfs.core.windows.net", "a2V5"},
 		{azureRoot, "not in Base64", "fs.azure.account.key", "?"},
 	} {
 		_, err := open(t, endpoint, c[2:]...).Stat(t.Context(), c[0])
@@ -281,6 +283,19 @@ func TestBadPathsAndSettings(t *testing.T) {
 	// Lend makes no request.
 	_, err := open(t, "").Lend(t.Context(), "abfs://container@account.dfs.invalid")
 	says(t, err, "not one of Azure's hosts")
+}
+
+func TestHadoopsOtherSecretsAreNotPublic(t *testing.T) {
+	for _, key := range []string{
+		"fs.s3a.proxy.password", "fs.gs.auth.service.account.private.key", "fs.gs.encryption.key",
+		"fs.azure.account.oauth2.refresh.token", "fs.azure.account.oauth2.user.password", "fs.azure.encryption.encoded.client-provided-key",
+	} {
+		c, err := conf.New(map[string]string{key: "x"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		says(t, c.CheckPublic(), "is a secret")
+	}
 }
 
 // FuzzListings holds that whatever a store lists lies in the directory that was asked for.

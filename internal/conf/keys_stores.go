@@ -62,12 +62,26 @@ func (c *Conf) CheckPublic() error {
 
 // IsSecret reports whether a key's value opens an object store, and so must not be shown or left where others can read it.
 func IsSecret(key string) bool {
-	for _, part := range []string{".secret.key", ".session.token", "fs.azure.account.key", "fs.azure.sas.", ".client.secret"} {
+	for _, part := range []string{
+		".secret.key", ".session.token", "fs.azure.account.key", "fs.azure.sas.", ".client.secret",
+		// Howdah uses none of these, but settings that were written for Hadoop hold them.
+		".password", ".private.key", ".refresh.token", "fs.gs.encryption.key", ".client-provided-key",
+	} {
 		if strings.HasPrefix(key, "fs.") && strings.Contains(key, part) {
 			return true
 		}
 	}
 	return false
+}
+
+// CheckNoOwnKey refuses settings that ask a store to encrypt with the user's key. Ignoring one would leave objects less protected than was asked.
+func (c *Conf) CheckNoOwnKey(names ...string) error {
+	for _, name := range names {
+		if value, _ := c.Lookup(name); value != "" {
+			return fmt.Errorf("%s is set, but keys that the client supplies are not supported; unset it, and give the store a key of its own", name)
+		}
+	}
+	return nil
 }
 
 // ForBucket returns c with one S3 bucket's own settings in place of the general ones.

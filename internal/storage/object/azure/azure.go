@@ -41,6 +41,9 @@ func Mount(store *storage.Store, root storage.Path) (storage.FileSystem, error) 
 		return nil, fmt.Errorf("write it like %s://container@account.dfs.core.windows.net/path", root.Scheme)
 	}
 	settings, err := store.Conf().ForAccount(host)
+	if err == nil {
+		err = settings.CheckNoOwnKey("fs.azure.encryption.encoded.client-provided-key", "fs.azure.encryption.context.provider.type")
+	}
 	if err != nil {
 		return nil, err
 	}

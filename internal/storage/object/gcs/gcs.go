@@ -42,6 +42,9 @@ func Mount(store *storage.Store, root storage.Path) (storage.FileSystem, error) 
 	if size := conf.GCSPartSize.Get(c); size == 0 || size%chunkUnit != 0 {
 		return nil, fmt.Errorf("%s must be a multiple of 256k", conf.GCSPartSize.Name)
 	}
+	if err := c.CheckNoOwnKey("fs.gs.encryption.key"); err != nil {
+		return nil, err
+	}
 	b := &bucket{name: root.Authority, conf: c}
 	b.Client = &object.Client{Vendor: b, Store: store, Root: root, Retries: conf.GCSRetries.Get(c), Timeout: conf.GCSTimeout.Get(c)}
 	return object.New(object.Config{Bucket: b, Client: b.Client, PartBytes: conf.GCSPartSize.Get(c), InOrder: true}), nil
