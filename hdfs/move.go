@@ -16,8 +16,8 @@ type Move struct {
 }
 
 // MoveAll makes renames in order and in one step: all of them, or none. It makes
-// missing directories, never overwrites, and moves up to 100,000 entries. Apache
-// Hadoop gives [errors.ErrUnsupported].
+// missing directories, never overwrites, and moves up to 100,000 entries, whose
+// old and new paths may take 64 MiB. Apache Hadoop gives [errors.ErrUnsupported].
 func (c *Client) MoveAll(ctx context.Context, moves []Move) error {
 	request := &movepb.MoveAllRequest{}
 	for _, m := range moves {
