@@ -23,6 +23,10 @@ import (
 // BuiltIn reports whether this build has DuckDB.
 const BuiltIn = true
 
+// Readers are threads that fetch files ahead of their decoding. They fetch gaps of up
+// to gapBytes between the chunks that are wanted, to save a request.
+const readers, gapBytes = 2, 32 << 10
+
 // A DB is an instance of DuckDB, with threads and memory of its own.
 type DB struct {
 	handle api.Database
@@ -50,7 +54,7 @@ func (db *DB) open(options Options) error {
 	settings := map[string]string{
 		"autoinstall_known_extensions": "false", "autoload_known_extensions": "false",
 		"allow_community_extensions": "false", "allow_persistent_secrets": "false",
-		"threads": fmt.Sprint(max(options.Threads, 1)), "async_threads": "0", "temp_directory": filepath.Join(db.dir, "spill"),
+		"threads": fmt.Sprint(max(options.Threads, 1)), "async_threads": fmt.Sprint(readers), "temp_directory": filepath.Join(db.dir, "spill"),
 		"enable_external_file_cache": "false",
 	}
 	if options.MemoryBytes > 0 {
@@ -58,10 +62,6 @@ func (db *DB) open(options Options) error {
 	}
 	if options.Planned {
 		settings["disabled_optimizers"] = "join_order"
-	}
-	for _, setting := range strings.Fields(os.Getenv("PLX")) {
-		k, v, _ := strings.Cut(setting, "=")
-		settings[k] = v
 	}
 	var config api.Config
 	api.CreateConfig(&config)
@@ -82,6 +82,7 @@ func (db *DB) open(options Options) error {
 	}
 	// Statistics of floats in Parquet leave NaN out, so they must not rule it out.
 	return s.Exec("SET GLOBAL TimeZone='UTC'; SET GLOBAL Calendar='gregorian'; SET GLOBAL parquet_can_have_nan=true; SET GLOBAL enable_geoparquet_conversion=false; " +
+		fmt.Sprintf("SET GLOBAL parquet_prefetch_column_gap=%d; ", gapBytes) +
 		"SET allowed_configs=['default_null_order']; SET allowed_directories=[" + plan.QuoteString(db.dir+"/") + "]; SET enable_external_access=false; SET lock_configuration=true")
 }
 

@@ -14,6 +14,48 @@ const maxOrdered = 64
 type joinGraph struct {
 	inputs     []plan.Node
 	conditions []plan.Expr
+	// Equalities between columns are kept as classes, so that any two inputs with columns in one can be joined.
+	classes [][]*plan.Column
+}
+
+// findClasses takes in each equality that leaves no input with two columns in a class.
+func (g *joinGraph) findClasses() {
+	owner := map[*plan.Column]plan.Node{}
+	for _, input := range g.inputs {
+		for _, c := range input.Output() {
+			owner[c] = input
+		}
+	}
+	classOf := func(e plan.Expr) []*plan.Column {
+		c, _ := e.(*plan.Column)
+		if owner[c] == nil {
+			return nil
+		}
+		if i := slices.IndexFunc(g.classes, func(class []*plan.Column) bool { return slices.Contains(class, c) }); i >= 0 {
+			return g.classes[i]
+		}
+		return []*plan.Column{c}
+	}
+	g.conditions = slices.DeleteFunc(g.conditions, func(e plan.Expr) bool {
+		equal := plan.CallOf(e, plan.Equal)
+		if equal == nil {
+			return false
+		}
+		a, b := classOf(equal.Args[0]), classOf(equal.Args[1])
+		if a == nil || b == nil || !a[0].Type.Equal(b[0].Type) {
+			return false
+		}
+		if a[0] == b[0] {
+			return len(a) > 1 // then it follows from the others
+		}
+		for _, c := range a {
+			if slices.ContainsFunc(b, func(other *plan.Column) bool { return owner[other] == owner[c] }) {
+				return false
+			}
+		}
+		g.classes = append(slices.DeleteFunc(g.classes, func(class []*plan.Column) bool { return class[0] == a[0] || class[0] == b[0] }), slices.Concat(a, b))
+		return true
+	})
 }
 
 func isInner(n plan.Node) bool {
@@ -47,6 +89,7 @@ func (s *Sizes) orderJoins(n plan.Node) plan.Node {
 	}
 	g := new(joinGraph)
 	g.add(n, s.orderJoins)
+	g.findClasses()
 	type pair struct{ left, right plan.Node }
 	tried := map[pair]*plan.Join{}
 	for len(g.inputs) > 1 && len(g.inputs) <= maxOrdered {
@@ -77,6 +120,17 @@ func (s *Sizes) orderJoins(n plan.Node) plan.Node {
 	return g.inputs[0]
 }
 
+// widest returns that column of a class which comes from the largest of a node's tables, or nil.
+func (s *Sizes) widest(n plan.Node, class []*plan.Column) (best *plan.Column) {
+	z, output := s.of(n), n.Output()
+	for _, c := range class {
+		if slices.Contains(output, c) && (best == nil || z.domain(c).tableRows > z.domain(best).tableRows) {
+			best = c
+		}
+	}
+	return best
+}
+
 // pair joins two of a graph's inputs, by the conditions that need no other.
 func (s *Sizes) pair(g *joinGraph, left, right plan.Node) *plan.Join {
 	if s.Rows(left) < s.Rows(right) {
@@ -89,5 +143,10 @@ func (s *Sizes) pair(g *joinGraph, left, right plan.Node) *plan.Join {
 		}
 	}
 	own, _ := partition(g.conditions, func(e plan.Expr) bool { return !plan.Used(e).Meets(others) })
+	for _, class := range g.classes {
+		if l, r := s.widest(left, class), s.widest(right, class); l != nil && r != nil {
+			own = append(own, plan.Test(plan.Equal, l, r))
+		}
+	}
 	return &plan.Join{Left: left, Right: right, Condition: plan.Joined(plan.And, own)}
 }

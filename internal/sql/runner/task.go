@@ -32,6 +32,9 @@ type pool struct {
 	mu     sync.Mutex
 	idle   []*duck.DB
 	closed bool
+	// Blocks stream through fresh buffers while little stays alive, so the collector would run every
+	// few megabytes. The ballast is never touched, and so takes no real memory.
+	ballast []byte
 }
 
 type poolKey struct{}
@@ -42,6 +45,7 @@ func borrow(t *executor.Task) (db *duck.DB, err error) {
 		p := new(pool)
 		context.AfterFunc(t.ExecutorContext(), p.close)
 		if ownsProcess {
+			p.ballast = make([]byte, min(t.ExecutorBytes()/32, 32<<20))
 			debug.SetMemoryLimit(t.ExecutorBytes() / 100 * goShare)
 		}
 		return p, nil
