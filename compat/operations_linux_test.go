@@ -181,6 +181,10 @@ func (o *operator) balance() {
 	if o.t.Logf("%d kept replicas have moved to the new worker", moved); moved == 0 {
 		o.t.Fail()
 	}
+	// On a full disk deleted files are purged at once, and no restore could bring them back.
+	for _, worker := range o.Workers {
+		check(o.t, worker.ResizeDisk(o.t.Context(), worker.Dir, 8*operationsDiskBytes))
+	}
 }
 
 // decommission takes away a worker, whose disk is then of no help to any reader.

@@ -192,7 +192,7 @@ func (h *Host) FillDisk(ctx context.Context, dir string) error {
 	}
 	const slackBytes = 8 << 20 // for what is written meanwhile
 	used := int64(disk.Blocks-disk.Bfree) * disk.Bsize
-	_ = h.resizeDisk(ctx, dir, used+slackBytes) // if it has outgrown that, the filler does it all
+	_ = h.ResizeDisk(ctx, dir, used+slackBytes) // if it has outgrown that, the filler does it all
 	filler, err := os.Create(h.Path(filepath.Join(dir, "filler")))
 	if err != nil {
 		return err
@@ -209,10 +209,11 @@ func (h *Host) FillDisk(ctx context.Context, dir string) error {
 
 // FreeDisk undoes FillDisk.
 func (h *Host) FreeDisk(ctx context.Context, dir string, sizeBytes int64) error {
-	return errors.Join(os.Remove(h.Path(filepath.Join(dir, "filler"))), h.resizeDisk(ctx, dir, sizeBytes))
+	return errors.Join(os.Remove(h.Path(filepath.Join(dir, "filler"))), h.ResizeDisk(ctx, dir, sizeBytes))
 }
 
-func (h *Host) resizeDisk(ctx context.Context, dir string, sizeBytes int64) error {
+// ResizeDisk changes the size of a disk from AddDisk.
+func (h *Host) ResizeDisk(ctx context.Context, dir string, sizeBytes int64) error {
 	_, err := Output(h.Command(exec.CommandContext(ctx, "mount", "-o", fmt.Sprint("remount,size=", sizeBytes), dir)))
 	return err
 }
