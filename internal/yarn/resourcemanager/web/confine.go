@@ -39,7 +39,7 @@ func confine(header http.Header, in *http.Request, base string) error {
 
 // sharesPort reports whether an address may be the proxy's own, under any of its names.
 func sharesPort(address *url.URL, in *http.Request) bool {
-	return address.Port() == (&url.URL{Host: in.Host}).Port()
+	return portOf(in.Context(), address) == portOf(in.Context(), &url.URL{Scheme: auth.Scheme(in), Host: in.Host})
 }
 
 func leadsElsewhere(address string) error {
