@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/auth"
@@ -132,6 +133,10 @@ func (p Process) locate(own *conf.Conf, was trust.Member, masters []string) (m t
 		_, number, err := net.SplitHostPort(address)
 		if err == nil {
 			m.Addresses[port.name], err = tryListening(net.JoinHostPort(m.IP, number))
+		}
+		// A port that an upgrade has brought must not keep the node from starting. Clients learn it with their settings.
+		if errors.Is(err, syscall.EADDRINUSE) && len(was.Addresses) > 0 && was.Addresses[port.name] == "" && !port.setting.IsSet(own) {
+			m.Addresses[port.name], err = tryListening(net.JoinHostPort(m.IP, "0"))
 		}
 		if err != nil {
 			return m, fmt.Errorf("%s: %w", port.setting.Name, err)

@@ -32,7 +32,7 @@ const (
 	scriptPatience = 10 * time.Second
 	statusCalls    = 64 // at a time
 
-	networkNotice = `<!-- Howdah rewrites this file. Change a setting with "howdah conf set key=value", on a master. -->` + "\n"
+	networkNotice = `<!-- Howdah ` + rewrites + `. Change a setting with "howdah conf set key=value", on a master. -->` + "\n"
 )
 
 // ReadSecret reads a join secret from a file, from stdin if that is "-", or else from the environment.

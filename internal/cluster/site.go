@@ -1,8 +1,13 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
+	"io/fs"
+	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,7 +23,10 @@ import (
 // a single master, because Java clients retry only under a nameservice.
 const nameservice = "howdah"
 
-const siteNotice = `<!-- "howdah up" rewrites this file. Change a setting with "howdah up -D key=value". -->` + "\n"
+// rewrites is in the notice of every site file that Howdah has written.
+const rewrites = "rewrites this file"
+
+const siteNotice = `<!-- "howdah up" ` + rewrites + `. Change a setting with "howdah up -D key=value". -->` + "\n"
 
 // A local cluster offers at least enough for a small Spark job.
 const (
@@ -121,6 +129,9 @@ func writeSiteFiles(home string, settings map[string]string, notice string) erro
 		return err
 	}
 	for _, name := range conf.SiteFiles {
+		if err := setAsideUsersOwn(filepath.Join(ConfDir(home), name)); err != nil {
+			return err
+		}
 		own := maps.Clone(settings)
 		maps.DeleteFunc(own, func(key, _ string) bool { return siteFile(key) != name })
 		if err := durable.ReplaceDerived(filepath.Join(ConfDir(home), name), append(conf.MarshalSite(own), notice...), 0o644); err != nil {
@@ -128,4 +139,16 @@ func writeSiteFiles(home string, settings map[string]string, notice string) erro
 		}
 	}
 	return nil
+}
+
+// setAsideUsersOwn saves a site file that Howdah did not write, such as a hive-site.xml from before it had one.
+func setAsideUsersOwn(path string) error {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(text) == 0 || bytes.Contains(text, []byte(rewrites))) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	slog.Warn("Howdah writes this file, so yours is set aside; make its values, such as hive.metastore.uris, settings of the cluster", "file", path, "yours", path+".before")
+	return os.Rename(path, path+".before")
 }

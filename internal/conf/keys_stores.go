@@ -54,7 +54,8 @@ func IsObjectScheme(scheme string) bool {
 func (c *Conf) CheckPublic() error {
 	for key := range c.All() {
 		if IsSecret(key) {
-			return fmt.Errorf("setting %s is a secret, and every user can read a cluster's settings; give it to the command or job that needs it", key)
+			return fmt.Errorf("setting %s is a secret, and every user can read a cluster's settings; give it to the command or job that needs it. "+
+				`If the cluster has it already, take it out with "howdah up -D %[1]s=" or "howdah conf set %[1]s="`, key)
 		}
 	}
 	return nil
