@@ -51,6 +51,8 @@ func (g guarded) expectClosedToStrangers(owner visitor, file string) {
 			where := fmt.Sprint(node.IP, ":", port)
 			address := g.tunnel(g.Host("stranger"), where)
 			switch {
+			case s.tryMetastore(where, address):
+				kinds["metastore"]++
 			case s.tryHTTP(where, address):
 				kinds["http"]++
 			case s.tryBlocks(where, address):
@@ -62,7 +64,7 @@ func (g guarded) expectClosedToStrangers(owner visitor, file string) {
 		}
 	}
 	g.Logf("refused by %v ports", kinds)
-	if kinds["http"] < 7 || kinds["rpc"] < 9 || kinds["blocks"] != len(g.Workers) {
+	if kinds["http"] < 7 || kinds["rpc"] < 9 || kinds["metastore"] == 0 || kinds["blocks"] != len(g.Workers) {
 		g.Errorf("some listeners were missed: %v", kinds)
 	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/cli/sqlshell"
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/sql"
+	"github.com/howdah-dev/howdah/internal/sql/duck"
 	"github.com/howdah-dev/howdah/internal/sql/output"
 	"github.com/howdah-dev/howdah/internal/sql/runner"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
@@ -51,8 +51,8 @@ func sqlCommand() *cobra.Command {
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 func (o *sqlOptions) run(cmd *cobra.Command, args []string) (err error) {
-	if !hasSQL {
-		return errors.New("this build has no SQL, which needs cgo; build it with CGO_ENABLED=1 and a C compiler")
+	if !duck.BuiltIn {
+		return duck.ErrNotBuiltIn
 	}
 	if served, err := runner.ServeIfHelper(); served {
 		return err

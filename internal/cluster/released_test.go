@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/howdah-dev/howdah/hdfs"
+	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/cluster/clustertest"
 )
 
@@ -61,6 +63,37 @@ func (c storedCluster) restore(path string) {
 	c.Up()
 }
 
+var storedColumns = []catalog.Column{{Name: "id", Type: "int", Comment: "é"}, {Name: "city", Type: "string"}}
+
+func (c storedCluster) catalog(t *testing.T) *catalog.Client {
+	client := catalog.NewClient(catalog.ClientConfig{Conf: c.Conf})
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
+// checkTables expects the catalog that formats from the third on hold, and that the earlier ones ask for an upgrade.
+func (c storedCluster) checkTables(t *testing.T, hasCatalog bool) {
+	tables, ctx := c.catalog(t), t.Context()
+	if err := tables.CreateDatabase(ctx, catalog.Database{Name: "new"}); hasCatalog {
+		c.must(err)
+	} else if err == nil || !strings.Contains(err.Error(), "haadmin -upgrade") {
+		t.Fatalf("a database before the upgrade: %v", err)
+	} else {
+		return
+	}
+	view, err := tables.Table(ctx, "shop", "v")
+	c.must(err)
+	orders, err := tables.Table(ctx, "shop", "orders")
+	c.must(err)
+	partitions, err := tables.AllPartitions(ctx, orders)
+	if err != nil || len(partitions) != 1 || view.Query != "SELECT 1" || !slices.Equal(append(orders.Storage.Columns, orders.PartitionColumns...), storedColumns) {
+		t.Fatalf("the catalog holds %+v, %+v and %v: %v", view, orders, partitions, err)
+	}
+	if rows, err := fs.ReadFile(c.client.FS(ctx), strings.TrimPrefix(partitions[0].Storage.Location, "hdfs://howdah/")+"/0"); string(rows) != "7\n" {
+		t.Errorf("the partition has %q: %v", rows, err)
+	}
+}
+
 func storeCluster(t *testing.T, path string) {
 	c, ctx := startStored(t), t.Context()
 	write := func(name string, data []byte) *hdfs.Writer {
@@ -78,8 +111,16 @@ func storeCluster(t *testing.T, path string) {
 	_, err = c.client.CreateSnapshot(ctx, "/d", "s")
 	c.must(err)
 	c.must(write("/d/é", []byte("after")).Close())
+	tables := c.catalog(t)
+	orders := &catalog.Table{Database: "shop", Name: "draft", PartitionColumns: storedColumns[1:], Storage: catalog.Storage{Columns: storedColumns[:1]}}
+	c.must(errors.Join(tables.CreateDatabase(ctx, catalog.Database{Name: "shop"}), tables.CreateTable(ctx, orders)))
+	orders, err = tables.Table(ctx, "shop", "draft")
+	c.must(errors.Join(err, tables.AddPartitions(ctx, orders, []*catalog.Partition{orders.NewPartition([]string{"a/b"})}, false)))
+	c.must(write("/user/hive/warehouse/shop.db/draft/city=a%2Fb/0", []byte("7\n")).Close())
 	c.Stop() // the above is now in the store, and the rest only in the log
 	c.Up()
+	c.must(tables.AlterTable(ctx, "shop", "draft", func(t *catalog.Table) error { t.Name = "orders"; return nil }))
+	c.must(tables.CreateTable(ctx, &catalog.Table{Database: "shop", Name: "v", Kind: catalog.View, Query: "SELECT 1"}))
 	c.must(write("/gone", []byte("deleted")).Close())
 	c.must(c.client.Remove(ctx, "/gone"))
 	c.must(write("/open", []byte("synced")).Sync())
@@ -113,6 +154,7 @@ func TestReleasedDataOpens(t *testing.T) {
 					t.Errorf("%s has %.20q: %v", name, got, err)
 				}
 			}
+			c.checkTables(t, filepath.Base(path) >= "format-3")
 			acl, err := c.client.ACL(ctx, "/d/large")
 			c.must(err)
 			xattrs, err := c.client.XAttrs(ctx, "/d/large")

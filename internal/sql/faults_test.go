@@ -1,0 +1,97 @@
+//go:build cgo && !nosql
+
+package sql_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/howdah-dev/howdah/internal/storage"
+)
+
+// A flaky file system is the local one, until a move of a table's files meets the fault that is set.
+type flaky struct {
+	storage.FileSystem
+	root storage.Path
+}
+
+var (
+	movesLeft atomic.Int32
+	fault     atomic.Pointer[func() error]
+)
+
+func (f flaky) Rename(ctx context.Context, from, to string) error {
+	if (strings.Contains(to, "/old/") || !strings.Contains(to, "/_howdah-")) && movesLeft.Add(-1) == 0 {
+		return (*fault.Load())()
+	}
+	return f.FileSystem.Rename(ctx, from, to)
+}
+
+func init() {
+	storage.Register("flaky", func(s *storage.Store, root storage.Path) (storage.FileSystem, error) {
+		local, _, err := s.Resolve("file:///")
+		return flaky{local, root}, err
+	})
+}
+
+// Without the NameNode's one step, a write is cut short at each of its four moves in turn.
+func TestOverwriteIsUndoneWhereFilesMoveOneByOne(t *testing.T) {
+	t.Parallel()
+	p := newPlayer(t, startCluster(t))
+	p.play(`
+		CREATE EXTERNAL TABLE t (n int) PARTITIONED BY (p int) LOCATION 'flaky://${local}/t'
+		INSERT INTO t VALUES (1, 1), (2, 2)`)
+	const overwrite, unchanged = "INSERT OVERWRITE TABLE t SELECT n * 10, p FROM t", "\nSELECT sum(n) FROM t\n> 3\nls file://${local}/t\n> p=1\n> p=2"
+	for move := int32(1); move <= 4; move++ {
+		movesLeft.Store(move)
+		fault.Store(new(func() error { return errors.New("the disk failed") }))
+		p.play(overwrite + "\n! the disk failed" + unchanged)
+
+		movesLeft.Store(move)
+		fault.Store(new(func() error { runtime.Goexit(); return nil }))
+		var killed sync.WaitGroup
+		killed.Go(func() { _, _ = p.run(t.Context(), overwrite) })
+		killed.Wait()
+		p.play("SELECT sum(n) FROM t\n! MSCK REPAIR TABLE default.t\nMSCK REPAIR TABLE t" + unchanged)
+	}
+	p.play(overwrite + "; SELECT sum(n) FROM t\n> 30")
+}
+
+func TestOverwritesNeverMix(t *testing.T) {
+	t.Parallel()
+	settings := startCluster(t)
+	p := newPlayer(t, settings)
+	p.play("CREATE TABLE t (n int) PARTITIONED BY (p int) STORED AS PARQUET")
+	var writers sync.WaitGroup
+	for n := range 3 {
+		writer := newPlayer(t, settings)
+		writers.Go(func() {
+			for range 3 {
+				writer.play(fmt.Sprintf("INSERT OVERWRITE TABLE t VALUES (%d, 1), (%[1]d, 2), (%[1]d, 3)", n))
+			}
+		})
+	}
+	writers.Wait()
+	p.play("SELECT count(*), count(DISTINCT n) FROM t\n> 3 | 1")
+
+	// The last partition's folder refuses its file, after the others have been emptied and filled.
+	p.play(`
+		ALTER TABLE t ADD PARTITION (p = 4) LOCATION '/full'
+		INSERT OVERWRITE TABLE t VALUES (7, 1), (7, 2), (7, 3)`)
+	fsys, _, _ := p.files.Resolve("/")
+	if err := storage.HDFS(fsys).SetQuota(t.Context(), "/full", 1, 1<<40); err != nil {
+		t.Fatal(err)
+	}
+	p.play(`
+		INSERT OVERWRITE TABLE t VALUES (8, 0), (8, 1), (8, 2), (8, 4)
+		! quota
+		SELECT sum(n) FROM t
+		> 21
+		SHOW PARTITIONS t PARTITION (p = 0)`)
+}
