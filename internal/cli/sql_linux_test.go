@@ -17,7 +17,6 @@ import (
 const slowQuery = "WITH n AS (SELECT explode(split(repeat('x,', 20000), ',')) AS x) SELECT max(md5(concat(a.x, b.x, c.x, rand()))) FROM n a, n b, n c"
 
 func TestSQLScriptsNeedNoCluster(t *testing.T) {
-	t.Parallel()
 	sh := newShell(t)
 	data, script := sh.path("a.csv"), sh.path("a.sql")
 	sh.must(os.WriteFile(data, []byte("item,n\nchai,1\nchai,2\n"), 0o644))
@@ -93,7 +92,6 @@ func (s *screen) press(keys string, phrases ...string) {
 }
 
 func TestSQLShellAndAKilledOverwrite(t *testing.T) {
-	t.Parallel()
 	sh := newCluster(t, "--workers", "1")
 	sh.ok("sql", "-e", `CREATE TABLE orders AS SELECT concat('chai', unhex('1b'), '[2J') AS item`)
 	const prompt = "default> "

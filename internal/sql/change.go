@@ -46,7 +46,12 @@ func (x *execution) newChange(t *catalog.Table) (*change, error) {
 	return &change{execution: x, of: t, fsys: fsys, staging: folder.Join(stagingPrefix + strings.ToLower(rand.Text()))}, err
 }
 
-func (c *change) open() error { return c.fsys.MkdirAll(c.ctx, c.staging.Name, fs.ModePerm) }
+// open makes the staging folder, and in it one whose moving proves that the table's folder is still the same.
+func (c *change) open() error { return c.fsys.MkdirAll(c.ctx, c.proof().From, fs.ModePerm) }
+
+func (c *change) proof() move {
+	return move{From: c.staging.Join("open").Name, To: c.staging.Join("closed").Name}
+}
 
 // discard removes the staging folder. One that stays is hidden, and MSCK REPAIR clears it in time.
 func (c *change) discard() {

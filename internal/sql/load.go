@@ -44,6 +44,9 @@ func (x *execution) load(s *syntax.Load) error {
 	}
 	c.overwrite = s.Overwrite
 	defer c.discard()
+	if err := c.open(); err != nil {
+		return err
+	}
 	for i, source := range sources {
 		if err := x.checkMagic(source, t, format.Format); err != nil {
 			return err
@@ -170,6 +173,9 @@ func (x *execution) truncate(s *syntax.Truncate) error {
 		return err
 	}
 	defer c.discard()
+	if err := c.open(); err != nil {
+		return err
+	}
 	var moves []move
 	for _, p := range partitions {
 		folder, err := c.folderOf(p)

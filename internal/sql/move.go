@@ -41,7 +41,10 @@ func checkSettled(t *catalog.Table) error {
 // moveAll makes all the moves or none.
 func (c *change) moveAll(ctx context.Context, moves []move) error {
 	if client := storage.HDFS(c.fsys); client != nil {
-		if err := client.MoveAll(ctx, moves); !errors.Is(err, errors.ErrUnsupported) {
+		err := client.MoveAll(ctx, append([]move{c.proof()}, moves...))
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s or its files were renamed or dropped meanwhile, so nothing was written: %w", c.of, err)
+		} else if !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
 	}

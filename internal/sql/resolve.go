@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/catalog"
@@ -31,10 +33,10 @@ func isOn(properties catalog.Properties, key string) bool {
 	return strings.EqualFold(properties[key], "true")
 }
 
-// lookUp finds a table or view. A temporary view hides a table of the current database.
+// lookUp finds a table or view. A temporary view hides a table of the current database, and of the one in which it was made.
 func (x *execution) lookUp(name syntax.TableName) (*catalog.Table, error) {
 	database := cmp.Or(name.Database, x.database)
-	if view := x.temporary[name.Name]; view != nil && database == x.database {
+	if view := x.temporary[name.Name]; view != nil && (database == x.database || database == view.Database) {
 		return view, nil
 	}
 	t, err := x.catalog.Table(x.ctx, database, name.Name)
@@ -96,9 +98,22 @@ func (x *execution) Table(database, name string) (relation bind.Relation, err er
 	return relation, err
 }
 
+// anyStar finds a * that may stand for columns, and not that of count(*) or of a product.
+const anyStar = `(?i)(\b(select|distinct|all)|[,./])\s*\*`
+
 func viewOf(t *catalog.Table) *bind.View {
 	view := &bind.View{Text: cmp.Or(t.Query, t.WrittenQuery), Database: cmp.Or(t.Properties[viewNamespaceKey], t.Properties[viewDatabaseKey], t.Database)}
 	view.Columns = columnNames(t.Storage.Columns, t.PartitionColumns)
+	// A * stands for the columns that there were when the view was made. Hive writes them out, and we pick them by name.
+	var outputs []string
+	for i := range view.Columns {
+		if name := t.Properties[viewOutputKeyPrefix+strconv.Itoa(i)]; name != "" {
+			outputs = append(outputs, syntax.QuoteName(name))
+		}
+	}
+	if distinct := slices.Compact(slices.Sorted(slices.Values(outputs))); len(distinct) == len(view.Columns) && regexp.MustCompile(anyStar).MatchString(view.Text) {
+		view.Text = fmt.Sprintf("SELECT %s FROM (%s\n) stored", strings.Join(outputs, ", "), view.Text)
+	}
 	return view
 }
 
