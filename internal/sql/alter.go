@@ -78,6 +78,13 @@ func (x *execution) alterTable(t *catalog.Table, action syntax.AlterAction) erro
 		return setColumns(t, columnsOf(a.Columns))
 	case *syntax.ChangeColumn:
 		return changeColumn(t, a)
+	case *syntax.SetLocation:
+		location, err := x.qualify(a.Location)
+		if t.Kind == catalog.Managed && err == nil && location != t.Storage.Location {
+			if entries, _ := x.visible(location); len(entries) > 0 {
+				return fmt.Errorf("%s holds files, which dropping %s would delete; first make it external, with SET TBLPROPERTIES ('EXTERNAL'='TRUE')", location, t)
+			}
+		}
 	}
 	return x.alterStorage(&t.Storage, action)
 }

@@ -162,7 +162,7 @@ func (c *change) placesFor(deliveries []delivery, format *plan.Storage) (places 
 		}
 		places = append(places, known[name])
 	}
-	return places, added, nil
+	return places, added, c.checkApart(t, slices.Concat(places...))
 }
 
 func sameFormat(a, b plan.Storage) bool {

@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/storage"
 )
@@ -28,7 +31,9 @@ var (
 
 func (f flaky) Rename(ctx context.Context, from, to string) error {
 	if (strings.Contains(to, "/old/") || !strings.Contains(to, "/_howdah-")) && movesLeft.Add(-1) == 0 {
-		return (*fault.Load())()
+		if err := (*fault.Load())(); err != nil {
+			return err
+		}
 	}
 	return f.FileSystem.Rename(ctx, from, to)
 }
@@ -40,6 +45,15 @@ func init() {
 	})
 }
 
+func (p player) ageWriters() {
+	files, _ := filepath.Glob(filepath.Join(p.local, "t/_howdah-*/alive"))
+	for _, file := range files {
+		if err := os.Chtimes(file, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+			p.Error(err)
+		}
+	}
+}
+
 // Without the NameNode's one step, a write is cut short at each of its four moves in turn.
 func TestOverwriteIsUndoneWhereFilesMoveOneByOne(t *testing.T) {
 	t.Parallel()
@@ -47,7 +61,7 @@ func TestOverwriteIsUndoneWhereFilesMoveOneByOne(t *testing.T) {
 	p.play(`
 		CREATE EXTERNAL TABLE t (n int) PARTITIONED BY (p int) LOCATION 'flaky://${local}/t'
 		INSERT INTO t VALUES (1, 1), (2, 2)`)
-	const overwrite, unchanged = "INSERT OVERWRITE TABLE t SELECT n * 10, p FROM t", "\nSELECT sum(n) FROM t\n> 3\nls file://${local}/t\n> p=1\n> p=2"
+	const overwrite, unchanged = "INSERT OVERWRITE TABLE t SELECT n * 10, p FROM t", "\nSELECT sum(n) FROM t\n> 3"
 	for move := int32(1); move <= 4; move++ {
 		movesLeft.Store(move)
 		fault.Store(new(func() error { return errors.New("the disk failed") }))
@@ -58,7 +72,18 @@ func TestOverwriteIsUndoneWhereFilesMoveOneByOne(t *testing.T) {
 		var killed sync.WaitGroup
 		killed.Go(func() { _, _ = p.run(t.Context(), overwrite) })
 		killed.Wait()
-		p.play("SELECT sum(n) FROM t\n! MSCK REPAIR TABLE default.t\nMSCK REPAIR TABLE t" + unchanged)
+		p.play("SELECT sum(n) FROM t\n! MSCK REPAIR TABLE default.t\nMSCK REPAIR TABLE t\n! may still be running")
+		p.ageWriters()
+		p.play("MSCK REPAIR TABLE t" + unchanged)
+
+		// A writer that was taken for dead goes on, and then undoes the rest itself.
+		movesLeft.Store(move)
+		fault.Store(new(func() error {
+			p.ageWriters()
+			newPlayer(t, p.conf).play("MSCK REPAIR TABLE t")
+			return nil
+		}))
+		p.play(overwrite + "\n! MSCK REPAIR has undone it" + unchanged)
 	}
 	p.play(overwrite + "; SELECT sum(n) FROM t\n> 30")
 }

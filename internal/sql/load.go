@@ -167,6 +167,9 @@ func (x *execution) truncate(s *syntax.Truncate) error {
 		if partitions, err = x.catalog.Partitions(x.ctx, t, names); err != nil {
 			return err
 		}
+		if err := x.checkApart(t, partitions); err != nil {
+			return err
+		}
 	}
 	c, err := x.newChange(t)
 	if err != nil {

@@ -6,14 +6,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/howdah-dev/howdah/hdfs"
+	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 type move = hdfs.Move
@@ -24,6 +30,9 @@ const (
 	unsettledKey   = "howdah.unsettled"
 	journalName    = "moves.json"
 	journalVersion = 1
+	// The writer keeps rewriting the file aliveName, and counts as killed when it has not for deadAfter.
+	aliveName = "alive"
+	deadAfter = 2 * time.Minute
 )
 
 type journal struct {
@@ -48,29 +57,51 @@ func (c *change) moveAll(ctx context.Context, moves []move) error {
 			return err
 		}
 	}
-	single, err := c.expand(ctx, moves)
-	if err != nil {
+	return c.moveOneByOne(ctx, moves)
+}
+
+func (c *change) moveOneByOne(ctx context.Context, moves []move) error {
+	if err := c.writeFile(ctx, aliveName, nil); err != nil {
 		return err
 	}
-	if err := c.writeJournal(ctx, single); err != nil {
-		return err
-	}
+	beating, stop := context.WithCancel(ctx)
+	var heart sync.WaitGroup
+	defer heart.Wait()
+	defer stop()
+	heart.Go(func() {
+		for wait.Sleep(beating, deadAfter/10) == nil {
+			_ = c.writeFile(ctx, aliveName, nil) // if it is taken for dead, the write is undone
+		}
+	})
 	c.precious = true
 	if err := c.mark(ctx, "", c.staging.String()); err != nil {
 		return err
 	}
-	for _, m := range single {
-		if err = c.moveOne(ctx, m.From, m.To); err != nil {
-			if failed := c.undo(ctx, single); failed != nil {
-				return fmt.Errorf("%w; the former files are in %s, since they could not be put back: %w", err, c.staging, failed)
-			}
-			break
+	single, err := c.expand(ctx, moves) // now that no other writer can change what it lists
+	if err == nil {
+		err = c.writeFile(ctx, journalName, journal{journalVersion, single})
+	}
+	begun := 0
+	for ; err == nil && begun < len(single); begun++ {
+		if err = c.moveOne(ctx, single[begun].From, single[begun].To); errors.Is(err, fs.ErrExist) {
+			begun-- // what is there is not ours to take back
 		}
 	}
+	if err == nil {
+		if err = c.mark(ctx, c.staging.String(), ""); !errors.Is(err, errUndone) {
+			c.precious = err != nil
+			return err
+		}
+	}
+	if failed := c.undo(ctx, single[:begun]); failed != nil {
+		return fmt.Errorf("%w; the former files are in %s, since they could not be put back: %w", err, c.staging, failed)
+	}
 	failed := c.mark(ctx, c.staging.String(), "")
-	c.precious = failed != nil
-	return cmp.Or(err, failed)
+	c.precious = failed != nil && !errors.Is(failed, errUndone)
+	return err
 }
+
+var errUndone = errors.New("the write stalled, and MSCK REPAIR has undone it")
 
 // mark changes the table's property, which is also a lock among writers.
 func (c *change) mark(ctx context.Context, from, to string) error {
@@ -79,8 +110,11 @@ func (c *change) mark(ctx context.Context, from, to string) error {
 	}
 	return c.catalog.AlterTable(ctx, c.of.Database, c.of.Name, func(t *catalog.Table) error {
 		if t.Properties[unsettledKey] != from {
-			c.precious = from != ""
-			return cmp.Or(checkSettled(t), fmt.Errorf("MSCK REPAIR has undone this write to %s", t))
+			if from != "" {
+				return errUndone
+			}
+			c.precious = false
+			return checkSettled(t)
 		}
 		if t.Properties[unsettledKey] = to; to == "" {
 			delete(t.Properties, unsettledKey)
@@ -89,9 +123,20 @@ func (c *change) mark(ctx context.Context, from, to string) error {
 	})
 }
 
-// expand lists what the moves of entries stand for. A file whose name an old one has had gets another.
+// expand lists what the moves of entries stand for. A file whose name another has, or has had, gets a new one.
 func (c *change) expand(ctx context.Context, moves []move) (single []move, _ error) {
 	taken := map[string]bool{}
+	for _, m := range moves {
+		if m.Entries {
+			continue
+		}
+		for name := m.To; ; name = freeName(m.To, maps.Clone(taken)) {
+			if _, err := c.fsys.Stat(ctx, name); err != nil {
+				break
+			}
+			taken[name] = true
+		}
+	}
 	for len(moves) > 0 {
 		m := moves[0]
 		if moves = moves[1:]; !m.Entries {
@@ -151,19 +196,21 @@ func (c *change) undo(ctx context.Context, moves []move) error {
 	return nil
 }
 
-func (c *change) writeJournal(ctx context.Context, moves []move) error {
-	w, err := c.fsys.Create(ctx, c.staging.Join(journalName).Name, storage.CreateOptions{})
+// writeFile puts a value into the staging folder, as JSON.
+func (c *change) writeFile(ctx context.Context, name string, value any) error {
+	w, err := c.fsys.Create(ctx, c.staging.Join(name).Name, storage.CreateOptions{Overwrite: true})
 	if err != nil {
 		return err
 	}
 	defer w.Abort()
-	if err := json.NewEncoder(w).Encode(journal{journalVersion, moves}); err != nil {
+	if err := json.NewEncoder(w).Encode(value); err != nil {
 		return err
 	}
 	return w.Close()
 }
 
-// settle brings back the files that a table had before a write that was killed.
+// settle brings back the files that a table had before a write that was killed. It leaves
+// the staging folder, in case the writer has only stalled and has more to undo.
 func (x *execution) settle(t *catalog.Table) error {
 	c, err := x.newChange(t)
 	if err != nil {
@@ -176,21 +223,45 @@ func (x *execution) settle(t *catalog.Table) error {
 	if c.staging.Dir() != folder || !strings.HasPrefix(c.staging.Base(), stagingPrefix) {
 		return fmt.Errorf("the property %s of %s names no staging folder of that table; unset it", unsettledKey, t)
 	}
-	file, err := c.fsys.Open(x.ctx, c.staging.Join(journalName).Name)
+	if alive, err := c.fsys.Stat(x.ctx, c.staging.Join(aliveName).Name); err == nil && x.now.Sub(alive.ModTime) < deadAfter {
+		return fmt.Errorf("the write to %s may still be running; if it was killed, try again in %v", t, deadAfter)
+	}
+	moves, err := c.readJournal()
 	if err != nil {
 		return err
 	}
+	if err := c.undo(x.ctx, moves); err != nil {
+		return err
+	}
+	if err := c.fsys.RemoveAll(x.ctx, c.staging.Join(journalName).Name); err != nil {
+		return err
+	}
+	return c.mark(x.ctx, t.Properties[unsettledKey], "")
+}
+
+// readJournal gives no moves if the writer did not get to make any.
+func (c *change) readJournal() ([]move, error) {
+	file, err := c.fsys.Open(c.ctx, c.staging.Join(journalName).Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
 	defer file.Close()
 	var j journal
-	if err := json.NewDecoder(file).Decode(&j); err != nil || j.Version != journalVersion {
-		return fmt.Errorf("%s is damaged, or was written by a newer Howdah", file.Info().Path)
+	if err := json.NewDecoder(file).Decode(&j); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, nil
+	} else if err != nil || j.Version != journalVersion {
+		return nil, fmt.Errorf("%s is damaged, or was written by a newer Howdah: %w", file.Info().Path, cmp.Or(err, errors.ErrUnsupported))
 	}
-	if err := c.undo(x.ctx, j.Moves); err != nil {
-		return err
+	user, err := c.user()
+	isOwn := user == c.of.Owner && slices.Contains([]string{"", user, auth.Self()}, file.Info().Owner)
+	for _, m := range j.Moves {
+		for _, name := range []string{m.From, m.To} {
+			if !isOwn && !c.staging.Dir().Contains(c.staging.WithName(path.Clean(name))) {
+				return nil, fmt.Errorf("the write to %s moved %s, outside the table's folder, so only %s can undo it", c.of, name, c.of.Owner)
+			}
+		}
 	}
-	if err := c.mark(x.ctx, t.Properties[unsettledKey], ""); err != nil {
-		return err
-	}
-	c.discard()
-	return nil
+	return j.Moves, err
 }

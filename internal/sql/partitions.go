@@ -15,6 +15,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/sql/output"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
+	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 // A partitioning knows the types of a table's partition columns, by which 01 and 1 may be the same value.
@@ -267,4 +268,53 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// claims says which of a table's partitions read each folder.
+type claims struct {
+	at    map[storage.Path][]string
+	below map[storage.Path]string // one whose folder is inside
+}
+
+func (x *execution) claimsOn(t *catalog.Table) (claims, error) {
+	c := claims{map[storage.Path][]string{}, map[storage.Path]string{}}
+	if len(t.PartitionColumns) == 0 {
+		return c, nil
+	}
+	partitions, err := x.catalog.AllPartitions(x.ctx, t)
+	for _, p := range partitions {
+		name := t.PartitionName(p.Values)
+		folder, _ := storage.ParsePath(p.Storage.Location) // a partition has one
+		for c.at[folder] = append(c.at[folder], name); folder != folder.Dir(); folder = folder.Dir() {
+			c.below[folder.Dir()] = name
+		}
+	}
+	return c, err
+}
+
+// rival returns a partition, other than the one named, whose files overlap those at a location.
+func (c claims) rival(location, own string) string {
+	folder, _ := storage.ParsePath(location)
+	for name := c.below[folder]; ; folder = folder.Dir() {
+		for _, other := range c.at[folder] {
+			if other != own {
+				name = other
+			}
+		}
+		if name != "" || folder == folder.Dir() {
+			return name
+		}
+	}
+}
+
+// checkApart refuses to change the files of a partition if they are also another's.
+func (x *execution) checkApart(t *catalog.Table, partitions []*catalog.Partition) error {
+	c, err := x.claimsOn(t)
+	for _, p := range partitions {
+		name := t.PartitionName(p.Values)
+		if other := c.rival(p.Storage.Location, name); other != "" {
+			return fmt.Errorf("the partition %s at %s would share its files with %s; give one a folder of its own, with ADD PARTITION or SET LOCATION", name, p.Storage.Location, other)
+		}
+	}
+	return err
 }

@@ -76,7 +76,9 @@ func (x *execution) tidy(t *catalog.Table) error {
 	entries, _ := x.files.List(x.ctx, t.Storage.Location) // what cannot be cleared stays hidden
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Path.Base(), stagingPrefix) && x.now.Sub(entry.ModTime) > abandonedAfter && entry.ModTime.Unix() > 0 {
-			_ = x.files.RemoveAll(x.ctx, entry.Path.String())
+			if _, err := x.files.Stat(x.ctx, entry.Path.Join(journalName).String()); errors.Is(err, fs.ErrNotExist) { // else it may hold old files
+				_ = x.files.RemoveAll(x.ctx, entry.Path.String())
+			}
 		}
 	}
 	return nil
@@ -116,9 +118,16 @@ func (x *execution) unknownPartitions(t *catalog.Table) (unknown []*catalog.Part
 	if err != nil {
 		return nil, err
 	}
+	claims, err := x.claimsOn(t)
+	if err != nil {
+		return nil, err
+	}
 	seen := map[string]string{}
 	for _, folder := range folders {
 		name := t.PartitionName(folder.values)
+		if known[name] == nil && claims.rival(folder.path, name) != "" { // as after RENAME PARTITION
+			continue
+		}
 		if other := seen[name]; other != "" && len(known[name]) < 2 {
 			return nil, fmt.Errorf("%s and %s are both the partition %s; move the files of one into the other", other, folder.path, name)
 		}

@@ -176,13 +176,18 @@ func (x *execution) run(tree syntax.Statement) error {
 	return errors.New("this statement is not supported")
 }
 
+// user is who the cluster takes the session for.
+func (s *Session) user() (string, error) {
+	if nameNodes, _ := s.conf.NameNodes(""); len(nameNodes) > 0 {
+		return auth.Login{Conf: s.conf}.Name(nameNodes[0])
+	}
+	return auth.ClientUser(), nil
+}
+
 func (x *execution) bind(query *syntax.Query) (plan.Node, error) {
-	user := auth.ClientUser()
-	if nameNodes, _ := x.conf.NameNodes(""); len(nameNodes) > 0 {
-		var err error
-		if user, err = (auth.Login{Conf: x.conf}).Name(nameNodes[0]); err != nil {
-			return nil, err
-		}
+	user, err := x.user()
+	if err != nil {
+		return nil, err
 	}
 	return bind.Query(bind.Env{Resolver: x, Database: x.database, User: user, Now: x.now}, query)
 }

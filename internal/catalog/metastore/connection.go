@@ -105,7 +105,7 @@ func (c *client) answer(conn *thrift.Conn) error {
 			function = loginMethods[h.Method]
 		}
 		fields := thrift.Fields{catalog.CallIDField: &id}
-		if function != nil {
+		if function != nil && c.refusal == nil { // a stranger's arguments take no memory
 			arguments = newArguments(function)
 		}
 		for i, pointer := range arguments {

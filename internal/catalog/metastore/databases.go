@@ -68,8 +68,14 @@ func (c *call) createDatabase(d catalog.Database) error {
 	if err != nil {
 		return err
 	}
-	if d.Location, err = c.makeFolder(cmp.Or(d.Location, warehouse+"/"+d.Name+".db")); err != nil {
+	usual := warehouse + "/" + d.Name + ".db"
+	if d.Location, err = c.makeFolder(cmp.Or(d.Location, usual)); err != nil {
 		return err
+	}
+	if folder, own, _ := c.place(usual); own && d.Location == usual { // anyone can have made it first
+		if err := c.checkOwnFolder(folder); err != nil {
+			return catalog.Errorf(catalog.Invalid, "the database %s cannot have its usual folder: %v; give it a LOCATION", d.Name, err)
+		}
 	}
 	c.put(databasePrefix+d.Name, d)
 	return nil

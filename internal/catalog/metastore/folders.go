@@ -2,6 +2,7 @@ package metastore
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -112,9 +113,20 @@ func (c *call) claimFolder(t *catalog.Table, d *catalog.Database) error {
 			return catalog.Errorf(catalog.Invalid, "%s cannot be a managed table at %s, which holds other tables; give it a folder of its own", t, p)
 		}
 	}
+	if err := c.checkOwnFolder(p); err != nil {
+		return catalog.Errorf(catalog.Invalid, "%s cannot be a managed table: %v; make it EXTERNAL", t, err)
+	}
+	return nil
+}
+
+func (c *call) checkOwnFolder(p storage.Path) error {
 	info, err := c.files.Stat(c.ctx, p.Name)
-	if err == nil && info.Owner != c.caller.User && !c.administers() {
-		return catalog.Errorf(catalog.Invalid, "%s cannot be a managed table at %s, which belongs to %s; make it EXTERNAL", t, p, info.Owner)
+	switch {
+	case err != nil:
+	case !info.IsDir():
+		err = fmt.Errorf("%s is a file", p)
+	case info.Owner != c.caller.User && !c.administers():
+		err = fmt.Errorf("%s belongs to %s", p, info.Owner)
 	}
 	return err
 }

@@ -36,12 +36,13 @@ func (*leader) Close() error { return nil }
 type call struct {
 	*leader
 	*client
-	ctx    context.Context
-	id     string // the same on every retry; it may be empty
-	rows   kv.Reader
-	writes []write
-	chores chores
-	now    int32
+	ctx     context.Context
+	id      string // the same on every retry; it may be empty
+	rows    kv.Reader
+	writes  []write
+	chores  chores
+	now     int32
+	tenants []tenant // read when a folder is first to be deleted
 }
 
 // Chores are what a change does to folders. They are logged with it, so that a new leader finishes them.
@@ -115,7 +116,7 @@ func (c *call) change(method func() error) error {
 	if c.chores.User == "" {
 		return nil
 	}
-	return c.finish(&c.chores)
+	return c.finish(&c.chores, false)
 }
 
 func (c *call) put(key string, value any) {
@@ -194,7 +195,7 @@ func (l *leader) settle() error {
 		l.settled.Store(true)
 		return nil
 	}
-	err = l.finish(left)
+	err = l.finish(left, true)
 	if _, over := errors.AsType[*catalog.Error](err); over {
 		l.config.Log.Warn("the folders of a table were not changed with it", "user", left.User, "error", err)
 	} else if err != nil {
@@ -204,7 +205,7 @@ func (l *leader) settle() error {
 }
 
 // finish does chores, and may be run again. If it gives a [*catalog.Error] they have failed for good.
-func (l *leader) finish(todo *chores) (outcome error) {
+func (l *leader) finish(todo *chores, again bool) (outcome error) {
 	settled := false
 	defer func() {
 		if !settled {
@@ -217,7 +218,12 @@ func (l *leader) finish(todo *chores) (outcome error) {
 	}
 	defer files.Close()
 	writes := []write{{Key: choresKey}}
-	if todo.From != "" {
+	moved := false
+	if again && todo.From != "" { // From may have been made anew since it moved
+		_, err := files.Stat(l.term, todo.To)
+		moved = err == nil
+	}
+	if todo.From != "" && !moved {
 		if failed := files.MoveAll(l.term, []hdfs.Move{{From: todo.From, To: todo.To}}); failed != nil {
 			switch _, err := files.Stat(l.term, todo.From); {
 			case errors.Is(err, fs.ErrNotExist): // it has moved, or there was nothing to move
@@ -234,7 +240,9 @@ func (l *leader) finish(todo *chores) (outcome error) {
 		}
 	}
 	for _, folder := range todo.RemoveEmpty {
-		_ = files.Remove(l.term, folder) // it stays if it holds anything
+		if info, err := files.Stat(l.term, folder); err == nil && info.IsDir() {
+			_ = files.Remove(l.term, folder) // it stays if it holds anything
+		}
 	}
 	if err := context.Cause(l.term); err != nil { // which may be why they failed
 		return err

@@ -282,12 +282,12 @@ func (c *call) renamePartition(database, table string, values []string, p catalo
 	return err
 }
 
-// removePartition deletes only a folder that is inside that of a managed table, and then those above that it has left empty.
+// removePartition deletes only the usual folder of a managed table's partition, since another may hold others' files, and then those above that it has left empty.
 func (c *call) removePartition(t *tableRow, p *catalog.Partition, deleteData bool) error {
 	c.remove(t.partitionKey(t.PartitionName(p.Values)))
 	top, own, _ := c.place(t.Storage.Location)
 	folder, _, _ := c.place(p.Storage.Location)
-	if !deleteData || t.Kind != catalog.Managed || !own || folder == top || !top.Contains(folder) {
+	if !deleteData || t.Kind != catalog.Managed || !own || p.Storage.Location != t.NewPartition(p.Values).Storage.Location {
 		return nil
 	}
 	for above := folder.Dir(); above != top; above = above.Dir() {

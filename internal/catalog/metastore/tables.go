@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/catalog"
+	"github.com/howdah-dev/howdah/internal/kv"
+	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 // findTable returns a table that the caller may read or change.
@@ -111,6 +113,12 @@ func tidy(t *catalog.Table) error {
 	if t.Properties == nil {
 		t.Properties = catalog.Properties{}
 	}
+	for key, value := range t.Properties {
+		if key != catalog.ExternalKey && strings.EqualFold(key, catalog.ExternalKey) {
+			delete(t.Properties, key)
+			t.Properties[catalog.ExternalKey] = value
+		}
+	}
 	// Where the kind and the property disagree it takes a plain FALSE to make the files the catalog's.
 	switch external := strings.ToUpper(t.Properties[catalog.ExternalKey]); {
 	case t.Kind == catalog.View:
@@ -173,7 +181,44 @@ func (c *call) dropTable(database, name string, deleteData bool) error {
 		c.writes = append(c.writes, write{Key: t.partitionKey(""), Prefix: true})
 	}
 	if folder, own, _ := c.place(t.Storage.Location); own && deleteData && t.Kind == catalog.Managed {
+		if err := c.checkSole(t, folder); err != nil {
+			return err
+		}
 		return c.planRemoval(folder)
+	}
+	return nil
+}
+
+// A tenant is a table or a database, and where its files are.
+type tenant struct {
+	key, name string
+	folder    storage.Path
+}
+
+// checkSole refuses to delete a managed table's folder if that has come to hold what is not the table's.
+func (c *call) checkSole(t *tableRow, folder storage.Path) error {
+	const remedy = "to drop it and keep the files, first set its property EXTERNAL to TRUE"
+	if info, err := c.files.Stat(c.ctx, folder.Name); err == nil && info.Owner != t.Owner && info.Owner != c.caller.User {
+		return catalog.Errorf(catalog.Failed, "%s is %s's, but its folder now belongs to %s; %s", t, t.Owner, info.Owner, remedy)
+	}
+	if c.tenants == nil {
+		add := func(key []byte, name, location string) {
+			place, _ := storage.ParsePath(location) // a view has none
+			c.tenants = append(c.tenants, tenant{string(key), name, place})
+		}
+		for key, value := range kv.Prefix(c.rows, []byte(tablePrefix)) {
+			other := decode[tableRow](value)
+			add(key, other.String(), other.Storage.Location)
+		}
+		for key, value := range kv.Prefix(c.rows, []byte(databasePrefix)) {
+			d := decode[catalog.Database](value)
+			add(key, "the database "+d.Name, d.Location)
+		}
+	}
+	for _, other := range c.tenants {
+		if other.key != t.key() && folder.Contains(other.folder) {
+			return catalog.Errorf(catalog.Failed, "the folder of %s also holds %s; %s", t, other.name, remedy)
+		}
 	}
 	return nil
 }

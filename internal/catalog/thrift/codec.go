@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -19,13 +20,16 @@ var background = context.Background()
 var valueOf = reflect.ValueOf
 
 // A codec reports a fault by a panic, which catch makes an error.
-type codec struct{ *wire.TBinaryProtocol }
+type codec struct {
+	*wire.TBinaryProtocol
+	structsLeft *int // that may still be read
+}
 
 // Strict reading refuses the first bytes of any other protocol.
 var settings = &wire.TConfiguration{TBinaryStrictRead: new(true), MaxMessageSize: 1 << 30}
 
 func newCodec(transport wire.TTransport) codec {
-	return codec{wire.NewTBinaryProtocolConf(transport, settings)}
+	return codec{wire.NewTBinaryProtocolConf(transport, settings), new(math.MaxInt)}
 }
 
 type fault struct{ error }
@@ -137,6 +141,9 @@ func (c codec) readFields(fields Fields) {
 }
 
 func (c codec) readStruct(place func(number int16) reflect.Value) {
+	if *c.structsLeft--; *c.structsLeft < 0 {
+		must(ErrTooLarge)
+	}
 	for {
 		_, kind, number, err := c.ReadFieldBegin(background)
 		if must(err); kind == wire.STOP {

@@ -49,6 +49,9 @@ type Conn struct {
 	limit  int
 }
 
+// bytesPerStruct of a connection's limit allow a message one struct.
+const bytesPerStruct = 32
+
 // NewConn receives messages of up to maxBytes.
 func NewConn(in io.Reader, out io.Writer, maxBytes int) *Conn {
 	s := &stream{in: bufio.NewReader(in), Writer: bufio.NewWriter(out)}
@@ -66,7 +69,7 @@ func (c *Conn) Send(h Header, fields Fields) (err error) {
 // Receive reads one message into the fields that expect gives for its header.
 func (c *Conn) Receive(expect func(Header) Fields) (h Header, err error) {
 	defer catch(&err)
-	c.stream.left = c.limit
+	c.stream.left, *c.structsLeft = c.limit, c.limit/bytesPerStruct
 	h.Method, h.Kind, h.Sequence, err = c.ReadMessageBegin(background)
 	must(err)
 	c.readFields(expect(h))
