@@ -2,7 +2,6 @@ package hdfs
 
 import (
 	"context"
-	"path"
 
 	"github.com/howdah-dev/howdah/internal/proto/movepb"
 )
@@ -19,15 +18,12 @@ type Move struct {
 // missing directories, never overwrites, and moves up to 100,000 entries, whose
 // old and new paths may take 64 MiB. Apache Hadoop gives [errors.ErrUnsupported].
 func (c *Client) MoveAll(ctx context.Context, moves []Move) error {
+	if len(moves) == 0 {
+		return nil
+	}
 	request := &movepb.MoveAllRequest{}
 	for _, m := range moves {
-		next := &movepb.Move{Src: *c.abs(m.From), Dst: *c.abs(m.To), Entries: m.Entries}
-		if request.Moves = append(request.Moves, next); request.Under == "" {
-			request.Under = next.Src
-		}
-		for request.Under != "/" && !next.IsUnder(request.Under) {
-			request.Under = path.Dir(request.Under)
-		}
+		request.Moves = append(request.Moves, &movepb.Move{Src: *c.abs(m.From), Dst: *c.abs(m.To), Entries: m.Entries})
 	}
-	return pathError("move files in", request.Under, c.connection.Invoke(ctx, movepb.MoveAllMethod, request, &movepb.MoveAllResponse{}))
+	return pathError("move files, starting with", moves[0].From, c.connection.Invoke(ctx, movepb.MoveAllMethod, request, &movepb.MoveAllResponse{}))
 }

@@ -27,7 +27,7 @@ const (
 // auditedFields are the fields of requests that say what a call is about.
 var auditedFields = []protoreflect.Name{
 	"src", "srcs", "path", "paths", "filename", "trg", "dst", "under", "snapshotRoot", "snapshotName", "snapshotOldName", "snapshotNewName",
-	"username", "groupname", "action",
+	"username", "groupname", "action", "moves", "old", "merged",
 }
 
 // Once a file's creation is logged, the steps of writing it add nothing.
@@ -79,14 +79,25 @@ func (a *auditLog) record(call *ipc.Call, method string, request protoreflect.Me
 	line = strconv.AppendBool(append(line, " allowed="...), !ipc.Is(err, ipc.AccessControlException))
 	add("ugi", call.User)
 	line = append(append(call.Remote.Addr().AppendTo(append(line, " ip="...)), " cmd="...), method...)
+	addValue := func(field protoreflect.FieldDescriptor, value protoreflect.Value) {
+		if field.Kind() != protoreflect.MessageKind {
+			add(string(field.Name()), value.String())
+			return
+		}
+		for i, parts := 0, field.Message().Fields(); i < parts.Len(); i++ {
+			if part := parts.Get(i); part.Kind() == protoreflect.StringKind {
+				add(string(field.Name()+"."+part.Name()), value.Message().Get(part).String())
+			}
+		}
+	}
 	for _, field := range fields {
 		switch value := request.Get(field); {
 		case field.IsList():
 			for i := range value.List().Len() {
-				add(string(field.Name()), value.List().Get(i).String())
+				addValue(field, value.List().Get(i))
 			}
 		case request.Has(field):
-			add(string(field.Name()), value.String())
+			addValue(field, value)
 		}
 	}
 	if call.Context != "" {

@@ -14,11 +14,6 @@ func (n *NameNode) moveAll(ctx context.Context, r *movepb.MoveAllRequest) (*move
 	if err := n.term.Require(consensus.CatalogFormat, "moving files in one step"); err != nil {
 		return nil, ipc.Errorf(ipc.UnsupportedOperationException, "%v", err)
 	}
-	for _, m := range r.Moves {
-		if !m.IsUnder(r.Under) {
-			return nil, ipc.Errorf(ipc.IllegalArgumentException, "the move of %s to %s is not within %s", m.Src, m.Dst, r.Under)
-		}
-	}
 	_, err := n.changeOnce(ctx, &pb.Command{Change: &pb.Command_MoveAll{MoveAll: r}})
 	return &movepb.MoveAllResponse{}, err
 }

@@ -255,10 +255,14 @@ func TestAuditLogSaysWhoDidWhat(t *testing.T) {
 	if err := s.connect("alice").MkdirAll(t.Context(), "/a\nallowed=true", 0o755); !errors.Is(err, fs.ErrPermission) {
 		t.Fatal(err)
 	}
+	s.put("/f", 1)
+	s.must(s.client.MoveAll(t.Context(), []hdfs.Move{{From: "/f", To: "/g"}}))
 	s.Stop()
 	log, err := os.ReadFile(filepath.Join(s.Layout.Dir(s.Layout.Nodes[0]), "audit.log"))
-	if want := `allowed=false ugi="alice" ip=127.0.0.1 cmd=mkdirs src="/a\nallowed=true"`; err != nil || !strings.Contains(string(log), want) {
-		t.Errorf("the log lacks %s (%v):\n%s", want, err, log)
+	for _, want := range []string{`allowed=false ugi="alice" ip=127.0.0.1 cmd=mkdirs src="/a\nallowed=true"`, `cmd=moveAll moves.src="/f" moves.dst="/g"`} {
+		if err != nil || !strings.Contains(string(log), want) {
+			t.Errorf("the log lacks %s (%v):\n%s", want, err, log)
+		}
 	}
 }
 

@@ -86,7 +86,6 @@ func (x *Move) GetEntries() bool {
 type MoveAllRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Moves         []*Move                `protobuf:"bytes,1,rep,name=moves,proto3" json:"moves,omitempty"`
-	Under         string                 `protobuf:"bytes,2,opt,name=under,proto3" json:"under,omitempty"` // the deepest folder that holds them all, for the audit log; the NameNode checks it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,13 +125,6 @@ func (x *MoveAllRequest) GetMoves() []*Move {
 		return x.Moves
 	}
 	return nil
-}
-
-func (x *MoveAllRequest) GetUnder() string {
-	if x != nil {
-		return x.Under
-	}
-	return ""
 }
 
 type MoveAllResponse struct {
@@ -179,10 +171,9 @@ const file_movepb_move_proto_rawDesc = "" +
 	"\x04Move\x12\x10\n" +
 	"\x03src\x18\x01 \x01(\tR\x03src\x12\x10\n" +
 	"\x03dst\x18\x02 \x01(\tR\x03dst\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\bR\aentries\"O\n" +
+	"\aentries\x18\x03 \x01(\bR\aentries\"9\n" +
 	"\x0eMoveAllRequest\x12'\n" +
-	"\x05moves\x18\x01 \x03(\v2\x11.howdah.move.MoveR\x05moves\x12\x14\n" +
-	"\x05under\x18\x02 \x01(\tR\x05under\"\x11\n" +
+	"\x05moves\x18\x01 \x03(\v2\x11.howdah.move.MoveR\x05moves\"\x11\n" +
 	"\x0fMoveAllResponseb\x06proto3"
 
 var (
