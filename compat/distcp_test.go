@@ -5,6 +5,7 @@ package compat
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os/exec"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/howdah-dev/howdah/compat/harness"
 	"github.com/howdah-dev/howdah/hdfs"
+	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/storage"
 	"github.com/howdah-dev/howdah/internal/tools/tooltest"
 )
@@ -118,13 +120,14 @@ func (m migration) attributes(dir string) tooltest.Tree {
 }
 
 func TestMigration(t *testing.T) {
+	long(t)
 	keys := "jceks://file" + t.TempDir() + "/keys.jceks"
 	mustRunApacheTools(t, t.TempDir(), "key create k -provider "+keys) // a NameNode reads them when it starts
 	apache := startApache(t, harness.ApacheOptions{Settings: map[string]string{
 		"hadoop.security.key.provider.path": keys, "dfs.namenode.ec.system.default.policy": "XOR-2-1-1024k",
 	}})
 	cluster := startHowdah(t)
-	for name, test := range map[string]func(migration){"kill": resumesAfterAKill, "diff": followsApachesSnapshots, "push": leavesToApacheWhatItCannotRead, "s3": goesToS3AndBack} {
+	for name, test := range map[string]func(migration){"kill": resumesAfterAKill, "diff": followsApachesSnapshots, "push": leavesToApacheWhatItCannotRead} {
 		t.Run(name, func(t *testing.T) {
 			m := migration{Files: tooltest.New(t, nil), t: t, apache: apache, new: cluster}
 			fsys, _, err := m.Resolve(apache.URI)
@@ -241,11 +244,21 @@ func leavesToApacheWhatItCannotRead(m migration) {
 	output(m.t, m.distcp("-update", "-delete", from, to))
 }
 
-func goesToS3AndBack(m migration) {
-	s3, err := harness.StartS3(m.t.Context())
-	m.Check(err)
-	defer func() { m.Check(s3.Stop()) }()
-	distcp := func(args ...string) string { return output(m.t, m.distcp(append(s3.Flags(), args...)...)) }
+// The keys are in the command's environment alone, so tasks must borrow them.
+func TestDistcpToS3AndBack(t *testing.T) {
+	s3, err := harness.StartS3(t.Context())
+	check(t, err)
+	defer func() { check(t, s3.Stop()) }()
+	m := migration{Files: tooltest.New(t, nil), t: t, new: startHowdah(t)}
+	keys := []string{"AWS_ACCESS_KEY_ID=" + s3.Settings[conf.S3AccessKey.Name], "AWS_SECRET_ACCESS_KEY=" + s3.Settings[conf.S3SecretKey.Name]}
+	open := harness.ObjectStore{Settings: maps.Clone(s3.Settings)}
+	delete(open.Settings, conf.S3AccessKey.Name)
+	delete(open.Settings, conf.S3SecretKey.Name)
+	distcp := func(args ...string) string {
+		command := m.distcp(append(open.Flags(), args...)...)
+		command.Env = append(command.Env, keys...)
+		return output(t, command)
+	}
 	tree, from := mixedTree(60), m.new.URI+"/backed-up"
 	tree["large"] = strings.Repeat("large", 5_000_000)
 	m.Write(from, tree)
@@ -257,6 +270,6 @@ func goesToS3AndBack(m migration) {
 	if report := distcp("-update", "-delete", from, s3.URI+"/backup"); !strings.HasPrefix(report, "Copied 2 files (4 bytes), skipped 61, deleted 1") {
 		m.t.Errorf("the second backup: %s", report)
 	}
-	output(m.t, m.distcp(slices.Concat(s3.Flags(), []string{"-D", "dfs.blocksize=4m", "-blocksperchunk", "2", s3.URI + "/backup", "/restored"})...))
+	distcp("-D", "dfs.blocksize=4m", "-blocksperchunk", "2", s3.URI+"/backup", "/restored")
 	m.Expect(m.new.URI+"/restored", tree)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/howdah-dev/howdah/hdfs"
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/executor"
 	"github.com/howdah-dev/howdah/internal/engine/remote"
 	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/har"
@@ -86,13 +87,8 @@ func isOnThisMachine(files *storage.Store, text string) bool {
 	return p.Scheme == "file"
 }
 
-// Files returns the Store that the tasks of an executor share.
-func Files(t *job.Task) (*storage.Store, error) {
-	return job.Shared(t, struct{}{}, func() (*storage.Store, error) {
-		c, err := conf.New(t.Settings())
-		return storage.New(storage.Config{Conf: c}), err
-	})
-}
+// Files returns the executor's Store, which borrows the driver's credentials for object stores.
+func Files(t *job.Task) *storage.Store { return executor.FilesOf(t.Context()) }
 
 // Judge marks a task's failure as permanent if another attempt would only repeat it.
 func Judge(err error) error {

@@ -136,7 +136,7 @@ func Serve(driver *wire.Conn, config Config) error {
 }
 
 func (e *executor) obey() error {
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), executorKey{}, e))
 	defer cancel()
 	e.ctx = ctx
 	go e.reportProgress(ctx)

@@ -50,6 +50,11 @@ func (t *Task) File(split wire.Split) format.File {
 // Files returns the executor's way to all files.
 func (t *Task) Files() *storage.Store { return t.executor.files }
 
+type executorKey struct{}
+
+// FilesOf is [Task.Files] for code that has only a task's context.
+func FilesOf(ctx context.Context) *storage.Store { return ctx.Value(executorKey{}).(*executor).files }
+
 // Reading returns the file being read, if any.
 func (t *Task) Reading() string { return t.reading }
 

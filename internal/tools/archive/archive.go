@@ -94,7 +94,7 @@ func write(ctx context.Context, files *storage.Store, o Options) (err error) {
 			}
 		}()
 	}
-	if err := errors.Join(fsys.MkdirAll(ctx, staging.Dir().Name, fs.ModePerm), fsys.MkdirAll(ctx, staging.Name, found.openTo())); err != nil {
+	if err := errors.Join(fsys.MkdirAll(ctx, staging.Dir().Name, fs.ModePerm), fsys.MkdirAll(ctx, staging.Name, found.openTo(ctx, files))); err != nil {
 		return err
 	}
 	if _, err := tools.Do(ctx, &parts, writeParts); err != nil {
@@ -159,19 +159,21 @@ func list(ctx context.Context, files *storage.Store, o Options, staging storage.
 	})
 }
 
-// openTo returns the mode of a folder that lets in nobody whom a source keeps out.
-func (t tree) openTo() fs.FileMode {
-	const groupReads, othersRead = 0o040, 0o004
-	mode := fs.FileMode(0o755)
+// openTo returns the mode of a folder that lets in nobody whom a source, or a folder above them, keeps out.
+func (t tree) openTo(ctx context.Context, files *storage.Store) fs.FileMode {
+	const allRead, allEnter, public, private = 0o044, 0o011, 0o755, 0o700
+	grants := func(info storage.Info, rights fs.FileMode) bool { return !info.HasACL && info.Mode&rights == rights }
 	for _, info := range t {
-		if info.Mode&othersRead == 0 {
-			mode &= 0o700
-		}
-		if info.Mode&groupReads == 0 {
-			mode &= 0o707
+		if !grants(info, allRead) || info.IsDir() && !grants(info, allEnter) {
+			return private
 		}
 	}
-	return mode
+	for dir := t["/"].Path; dir.Name != "/"; dir = dir.Dir() {
+		if above, err := files.Stat(ctx, dir.Dir().String()); err != nil || !grants(above, allEnter) {
+			return private
+		}
+	}
+	return public
 }
 
 // deal lays the files end to end, in the order of their names, in parts of about a size.
@@ -216,11 +218,7 @@ type part struct {
 
 var writeParts = job.Define(func(round tools.Round) job.Dataset[int] {
 	return tools.Each(round, func(t *job.Task, p part) ([]int, error) {
-		files, err := tools.Files(t)
-		if err != nil {
-			return nil, err
-		}
-		return nil, tools.Judge(p.write(t, files))
+		return nil, tools.Judge(p.write(t, tools.Files(t)))
 	})
 })
 

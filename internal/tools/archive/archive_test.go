@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -36,7 +37,12 @@ func TestAnArchiveReadsAsItsSources(t *testing.T) {
 		t.Error("an archive was replaced")
 	}
 
-	f.Check(os.Chmod(dir+"/s/d/1/001", 0o600))
+	f.Check(os.Chmod(dir+"/s", 0o700))
+	f.Check(Run(f.Conf(), Options{Name: "below.har", Parent: dir + "/s/d/0", Dest: dir + "/out"}))
+	if info, err := os.Stat(dir + "/out/below.har"); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("the archive of files below a private folder is %v: %v", info.Mode(), err)
+	}
+	f.Check(errors.Join(os.Chmod(dir+"/s", 0o755), os.Chmod(dir+"/s/d/1/001", 0o600)))
 	f.Check(Run(f.Conf(), Options{Name: "some.har", Parent: dir + "/s", Sources: []string{"d/*/00[12]", "d/1/001"}, Dest: dir + "/out"}))
 	f.Expect("har://file-localhost"+dir+"/out/some.har", tooltest.Tree{"d/1/001": "n\n", "d/2/002": "nn\n"})
 	if info, err := os.Stat(dir + "/out/some.har"); err != nil || info.Mode().Perm() != 0o700 {

@@ -34,10 +34,7 @@ type outcome struct {
 
 var compactRuns = job.Define(func(round tools.Round, rules Rules) job.Dataset[outcome] {
 	return tools.Each(round, func(t *job.Task, runs []run) (_ []outcome, err error) {
-		c := compactor{Rules: rules, alive: t.Alive}
-		if c.store, err = tools.Files(t); err != nil {
-			return nil, err
-		}
+		c := compactor{Rules: rules, store: tools.Files(t), alive: t.Alive}
 		for i := 0; i < len(runs) && err == nil; i++ {
 			err = c.compact(t.Context(), runs[i].Files)
 		}

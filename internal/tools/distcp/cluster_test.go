@@ -25,6 +25,7 @@ func TestOnACluster(t *testing.T) {
 	cluster := clustertest.Start(t, clustertest.Options{Workers: 1, Racks: 1, Settings: map[string]string{"dfs.blocksize": fmt.Sprint(blockBytes)}})
 	for name, test := range map[string]func(tooltest.Files, *hdfs.Client, string){
 		"attributes": keepsAttributes, "checksums": comparesAcrossBlockSizes, "resume": resumesChunks, "diff": followsRandomDiffs, "unfinished diff": resumesADiff,
+		"old bytes": keepsNoOldBytes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := tooltest.New(t, cluster.Conf)
@@ -231,5 +232,39 @@ func resumesADiff(f tooltest.Files, client *hdfs.Client, dir string) {
 	f.Expect(dir+"/t", f.Read(dir+"/s"))
 	if report, code := distcp(f, dir, "-update -diff 1 2 @s @t"); code != ExitInvalid {
 		f.T.Errorf("a target that has changed since its snapshot gave exit code %d and %q", code, report)
+	}
+}
+
+// keepsNoOldBytes has the cases in which an old file of the right size could pass for the new.
+func keepsNoOldBytes(f tooltest.Files, client *hdfs.Client, dir string) {
+	ctx, local := f.T.Context(), "file://"+f.T.TempDir()
+	f.Write(dir+"/s", tree{"a": "1", "b": "2"})
+	snapshot(f, client, dir+"/s", "1")
+	mustCopy(f, dir, "-update @s "+local, "Copied 2 files")
+	f.Check(client.Rename(ctx, dir+"/s/b", dir+"/s/a", hdfs.RenameOptions{Overwrite: true}))
+	snapshot(f, client, dir+"/s", "2")
+	mustCopy(f, dir, "-update -skipcrccheck -diff 1 2 @s "+local, "Copied 1 file")
+	f.Expect(local, tree{"a": "2"})
+
+	// Chunks that a snapshot has seen cannot be joined.
+	big := tree{"big": noise(6 * blockBytes)}
+	f.Write(local+"/s", big)
+	f.Write(dir+"/t", tree{"big": strings.Repeat("o", 6*blockBytes)})
+	line := "-overwrite -blocksperchunk 1 " + local + "/s @t"
+	interrupt(f, dir, "-m 1 -bandwidth 2 "+line, func() bool {
+		found, _ := f.Glob(ctx, dir+"/t/.distcp.*.*.1")
+		return len(found) > 0
+	})
+	snapshot(f, client, dir+"/t", "seen")
+	if report, code := distcp(f, dir, line); code == 0 {
+		f.T.Fatalf("the copy claims %q", report)
+	}
+	mustCopy(f, dir, line, "Copied 1 file")
+	f.Expect(dir+"/t", big)
+
+	nameNodes, err := f.Conf().NameNodes("")
+	f.Check(err)
+	if report, code := distcp(f, dir, "-update -delete hdfs://"+nameNodes[0]+"@s "+dir); code != ExitInvalid {
+		f.T.Errorf("a source within the target, by another name, gave exit code %d and %q", code, report)
 	}
 }

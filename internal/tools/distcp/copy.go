@@ -265,6 +265,9 @@ func (c *copier) checkJoined(ctx context.Context, source storage.FileSystem, i *
 	if err != nil {
 		return err
 	}
+	if i.Target != nil && joined.ID == i.Target.ID {
+		return fmt.Errorf("the chunks of %s could not be joined, and are gone", i.Source.Path)
+	}
 	now, err := source.Stat(ctx, i.Source.Path.Name)
 	if err != nil {
 		return readError{err}

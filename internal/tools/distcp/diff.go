@@ -46,7 +46,7 @@ func (p *plan) changedPairs(ctx context.Context) ([]pair, error) {
 	places := placesOf(changes)
 	if renames, err := p.beginDiff(ctx); err != nil {
 		return nil, err
-	} else if !renames {
+	} else if !renames || len(p.filters) > 0 { // a rename or a deletion would take along what filters leave out
 		addMoves(places, changes)
 	} else if err := p.repeatRenames(ctx, changes, places); err != nil {
 		return nil, err
@@ -159,16 +159,17 @@ func (p *plan) repeatRenames(ctx context.Context, changes []hdfs.Change, places 
 	for i, change := range changes {
 		var err error
 		name, place := p.root.Join(change.Path).Name, path.Join(p.parking(), strconv.Itoa(i))
-		switch {
-		case change.Kind == hdfs.Deleted, change.Kind == hdfs.Renamed && p.excludes(p.sources[0].Path.Join(change.NewPath)):
+		switch change.Kind {
+		case hdfs.Deleted:
 			err = p.target.RemoveAll(ctx, name)
 			p.deleted++
-		case change.Kind == hdfs.Renamed:
+		case hdfs.Renamed:
 			if err = p.target.Rename(ctx, name, place); err == nil {
 				parked[change.NewPath] = place
-			} else if errors.Is(err, fs.ErrNotExist) { // a filter left it out
+			} else if errors.Is(err, fs.ErrNotExist) { // an earlier copy left it out
 				places[change.NewPath], err = true, nil
 			}
+		default:
 		}
 		if err != nil {
 			return err

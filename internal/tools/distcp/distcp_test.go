@@ -57,6 +57,7 @@ func TestPathsAndOptions(t *testing.T) {
 		{line: "-overwrite -delete @a @t", before: old, want: tree{"1": "one", "sub/2": "two", "empty/": ""}},
 		{line: "-update -delete -dryrun @a @t", before: old},
 		{line: "-update -delete -filters FILTERS @a @t", before: old, want: tree{"1": "one", "sub/2": "longer", "empty/": "", "extra/4": "four"}},
+		{line: "-update -delete -filters FILTERS @b @t", before: tree{"x/y/2": "", "x/y/5": "", "z/6": ""}, want: tree{"3": "three", "x/y/2": ""}},
 		{line: "-atomic @b @t/new", before: tree{"x": ""}, want: tree{"x": "", "new/3": "three"}},
 		{line: "-atomic @b @c @t/new", before: tree{"x": ""}, want: tree{"x": "", "new/b/3": "three", "new/c/1": "uno"}},
 		{line: "-f @list @t", want: tree{"b/3": "three", "1": "uno"}},

@@ -169,17 +169,32 @@ func (p *plan) placeStaging(ctx context.Context) (err error) {
 }
 
 // checkOverlap refuses a copy that would read its own work, or delete its source.
-func (p *plan) checkOverlap(context.Context) error {
+func (p *plan) checkOverlap(ctx context.Context) error {
 	for _, source := range p.sources {
 		inSnapshot := strings.Contains(source.Path.Name, "/.snapshot/")
 		switch {
 		case source.Path.Contains(p.root), !p.becomesRoot && !p.spills(source) && p.root.Join(source.Path.Base()) == source.Path:
 			return refuse(ExitInvalid, "%s cannot be copied onto or into itself", source.Path)
-		case p.Delete && p.root.Contains(source.Path) && !inSnapshot:
+		case (p.Delete || p.From != "") && !inSnapshot && p.holds(ctx, source):
 			return refuse(ExitInvalid, "-delete would delete the source %s, which lies within the target", source.Path)
 		}
 	}
 	return nil
+}
+
+// holds reports whether a source lies below the target, even if the two spell their file system differently.
+func (p *plan) holds(ctx context.Context, source storage.Info) bool {
+	if source.Path.Name == p.root.Name || !p.root.Contains(p.root.WithName(source.Path.Name)) {
+		return false
+	}
+	store := func(at storage.Path) string {
+		return strings.NewReplacer("s3a", "s3", "abfss", "abfs").Replace(at.Scheme) + at.Authority
+	}
+	if store(source.Path) == store(p.root) {
+		return true
+	}
+	there, err := p.target.Stat(ctx, source.Path.Name)
+	return err == nil && source.Path.Scheme == p.root.Scheme && there.ID != "" && there.ID == source.ID && there.ModTime.Equal(source.ModTime)
 }
 
 // spills reports whether it is a source's contents that go into the target.

@@ -218,8 +218,7 @@ func (p *plan) clear(entries ...storage.Info) {
 func (p *plan) visit(ctx context.Context, at pair) ([]pair, error) {
 	switch {
 	case at.source == nil:
-		p.noteSurplus(at.target)
-		return nil, nil
+		return nil, p.noteSurplus(ctx, at.target)
 	case !at.source.IsDir() && p.excludes(at.source.Path):
 		return nil, nil
 	case at.target != nil && at.target.IsDir() != at.source.IsDir():
@@ -260,14 +259,36 @@ func (p *plan) tryToRead(ctx context.Context, file storage.Info) (failure string
 	return ""
 }
 
-func (p *plan) noteSurplus(entry *storage.Info) {
-	if entry == nil || p.excludes(entry.Path) {
-		return
+func (p *plan) noteSurplus(ctx context.Context, entry *storage.Info) error {
+	if entry == nil {
+		return nil
 	}
+	doomed, _, err := p.unfiltered(ctx, *entry)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.surplus, p.deleted = append(p.surplus, entry.Path.Name), p.deleted+1
-	p.say("delete", entry.Path)
+	for _, name := range doomed {
+		p.surplus, p.deleted = append(p.surplus, name.Name), p.deleted+1
+		p.say("delete", name)
+	}
+	return err
+}
+
+// unfiltered returns the largest trees at or below an entry of the target in which no filter matches anything.
+func (p *plan) unfiltered(ctx context.Context, entry storage.Info) (trees []storage.Path, whole bool, _ error) {
+	if p.excludes(entry.Path) {
+		return nil, false, nil
+	}
+	if whole = true; entry.IsDir() && len(p.filters) > 0 {
+		children, err := p.target.List(ctx, entry.Path.Name)
+		for i := 0; i < len(children) && err == nil; i++ {
+			below, all, failure := p.unfiltered(ctx, children[i])
+			trees, whole, err = append(trees, below...), whole && all, failure
+		}
+		if err != nil || !whole {
+			return trees, false, err
+		}
+	}
+	return []storage.Path{entry.Path}, true, nil
 }
 
 func (p *plan) noteUnreadable(name storage.Path, why string) {
@@ -328,7 +349,7 @@ func (p *plan) planFile(at pair, readable bool) error {
 		work.Do = keepOnly
 	case !p.SkipChecksums:
 		work.Do = copyIfDifferent
-	case at.looksCopied():
+	case at.looksCopied() && p.From == "": // a diff names it because it changed, perhaps by a rename that kept an old time
 		work.Do = keepOnly
 	}
 	blockBytes := p.blockBytes

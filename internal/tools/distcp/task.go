@@ -90,10 +90,7 @@ func ofSource(err error) error {
 
 var copyBatches = job.Define(func(round tools.Round, r rules, failed map[string]bool) job.Dataset[failure] {
 	return tools.Each(round, func(t *job.Task, items []item) (failures []failure, err error) {
-		c := &copier{rules: r, alive: t.Alive}
-		if c.store, err = tools.Files(t); err != nil {
-			return nil, err
-		}
+		c := &copier{rules: r, store: tools.Files(t), alive: t.Alive}
 		if c.target, _, err = c.store.Resolve(r.Target); err != nil {
 			return nil, err
 		}
