@@ -33,9 +33,6 @@ func decorrelate(n plan.Node) plan.Node {
 		}
 		return plan.Only(f.rows, n.Output())
 	case *plan.Project:
-		if plan.IsOrdered(n) { // which a join would undo
-			return n
-		}
 		f := &flattener{n.Input}
 		flat := plan.MapExprs(n, f.expr).(*plan.Project)
 		flat.Input = f.rows

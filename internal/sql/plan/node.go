@@ -107,7 +107,8 @@ type SetOp struct {
 	Columns []*Column
 }
 
-// A Sort orders rows. The order holds through any [Project] and [Limit] directly above it, and no further.
+// A Sort orders rows. The order holds through any [Limit], and any [Project] without
+// subqueries, directly above it, and no further.
 type Sort struct {
 	Input Node
 	Keys  []SortKey

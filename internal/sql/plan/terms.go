@@ -216,7 +216,7 @@ func (k Key) Condition() Expr {
 func IsOrdered(n Node) bool {
 	switch n.(type) {
 	case *Project, *Limit:
-		return IsOrdered(Inputs(n)[0])
+		return !slices.ContainsFunc(Exprs(n), HasSubquery) && IsOrdered(Inputs(n)[0])
 	case *Sort:
 		return true
 	}

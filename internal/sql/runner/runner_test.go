@@ -36,6 +36,7 @@ func TestLargeResultComesInOrder(t *testing.T) {
 	if left, _ := filepath.Glob(resultsFolder + "/*"); len(left) > 0 {
 		t.Errorf("%q are left", left)
 	}
+	s.expect("SELECT (SELECT max(u.i) FROM t u WHERE u.i = t.i + 1) FROM t WHERE i < 4 ORDER BY i DESC", "[[4] [3] [2] [1]]")
 	s.expect("SELECT i FROM t LIMIT 2, 3", "[[2] [3] [4]]")
 	s.expect("SELECT i FROM t ORDER BY i DESC LIMIT 1, 2", "[[149998] [149997]]")
 }

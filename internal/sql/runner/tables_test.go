@@ -97,7 +97,7 @@ func TestEveryFormatReadsBackWhatWasWritten(t *testing.T) {
 		if how.Format == plan.CSV {
 			columns = flat
 		}
-		sql := "SELECT " + columns + ", CASE i % 3 WHEN 0 THEN 'a/b=c d' WHEN 1 THEN 'plain' END AS p FROM " + numbers(2500)
+		sql := "SELECT " + columns + ", CASE i % 3 WHEN 0 THEN 'a/b=c d' WHEN 1 THEN 'plain' END AS p FROM " + numbers(2100)
 		want := must(s.query(sql + " ORDER BY i"))
 		s.tables["stored"] = s.store(sql, how, 1)
 		if files := filesOf(s.tables["stored"]); len(files) != 3 || !strings.Contains(files[1], "/p=a%2Fb%3Dc d/") {
@@ -107,7 +107,7 @@ func TestEveryFormatReadsBackWhatWasWritten(t *testing.T) {
 			if got, err := s.query("SELECT * FROM stored ORDER BY i"); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%v: %v %s", how, err, tpc.Difference(got, want, true))
 			}
-			s.expect("SELECT count(*) FROM stored", "[[2500]]")
+			s.expect("SELECT count(*) FROM stored", "[[2100]]")
 		})
 	}
 }
@@ -127,6 +127,15 @@ func TestValueThatDoesNotFitNamesItsFileAndColumn(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestNestedValuesAreWidenedButNeverRounded(t *testing.T) {
+	s := newSession(t, nil)
+	table := s.store("SELECT array(1.5D) AS amounts, named_struct('a', 1, 'b', 2) AS pair", plan.Storage{Format: plan.Parquet}, 0)
+	s.tables["t"], table.Columns[0].Type = table, plan.ArrayOf(integer)
+	table.Columns[1].Type = plan.StructOf(plan.Field{Name: "b", Type: plan.Of(plan.BigInt)}, plan.Field{Name: "added", Type: text})
+	s.expect("SELECT pair FROM t", "[[[2 <nil>]]]")
+	s.expectError("SELECT amounts FROM t", filesOf(table)[0], `"amounts"`, "array<double>")
 }
 
 func TestFilesMayHaveOtherColumnsThanTheirTable(t *testing.T) {

@@ -204,7 +204,6 @@ func (c *cutter) whole(n plan.Node, why string) *flow {
 		}
 		return c.cut(child)
 	}
-	// An order survives, since tasks are read in turn.
 	rows := c.add(Op{Kind: Gather}, plan.MapChildren(n, part), describe(n))
 	c.unsplit[rows.op] = why
 	return rows

@@ -199,6 +199,8 @@ func (r *Reading) parquetColumn(run *run, place int, want plan.Type) string {
 	switch {
 	case holds(want, have):
 		return value
+	case want.IsNested() || have.IsNested(): // DuckDB would round or respell what is within
+		return fmt.Sprintf("CASE WHEN %s IS NULL THEN %s ELSE %s END", raw, render.Cast("NULL", want), fault(fmt.Sprintf("is a %s, where the table has a %s", have, want)))
 	case r.Lenient && want.IsInteger() && have.IsNumeric():
 		return "try(" + render.Cast("trunc("+raw+")", want) + ")"
 	case r.Lenient:
@@ -216,6 +218,16 @@ func (r *Reading) parquetColumn(run *run, place int, want plan.Type) string {
 // holds reports whether a type has all the values of another.
 func holds(t, other plan.Type) bool {
 	switch {
+	case t.IsNested() && t.Kind == other.Kind:
+		for i, field := range t.Fields {
+			if t.Kind == plan.Struct {
+				i = fieldNamed(other.Fields, field.Name)
+			}
+			if i >= 0 && !holds(field.Type, other.Fields[i].Type) {
+				return false
+			}
+		}
+		return true
 	case t.IsInteger() && other.IsInteger():
 		return t.Kind >= other.Kind
 	case t.Kind == plan.Decimal && other.Kind == plan.Decimal:
