@@ -60,6 +60,12 @@ func ListInput(ctx context.Context, files *storage.Store, pattern string) ([]sto
 	return found, err
 }
 
+// IsMissing reports whether [ListInput] found nothing at all, rather than losing a folder on its way.
+func IsMissing(err error) bool {
+	_, is := errors.AsType[missingInput](err)
+	return is
+}
+
 type missingInput struct{ pattern storage.Path }
 
 func (e missingInput) Unwrap() error { return fs.ErrNotExist }

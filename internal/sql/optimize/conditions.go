@@ -77,7 +77,7 @@ func nullWith(e plan.Expr, columns plan.ColumnSet) bool {
 	if call := plan.CallOf(e, plan.Cast, plan.TryCast, plan.In, plan.Not); call != nil {
 		return nullWith(call.Args[0], columns)
 	}
-	call := plan.CallOf(e, append([]string{plan.Like, "$1 + $2", "$1 - $2", "$1 * $2"}, comparisons...)...)
+	call := plan.CallOf(e, append([]string{plan.Like, "($1 + $2)", "($1 - $2)", "($1 * $2)"}, comparisons...)...)
 	return call != nil && slices.ContainsFunc(call.Args, func(arg plan.Expr) bool { return nullWith(arg, columns) })
 }
 

@@ -7,6 +7,8 @@ type Table struct {
 	PartitionColumns []Field
 	// Partitions holds one, with no values, if the table is not partitioned.
 	Partitions []Partition
+	// Listed says that the partitions were just found, so that a missing one is an error.
+	Listed bool
 	// Lenient makes NULL of a value that does not fit its column, as Hive does. Otherwise that is an error.
 	Lenient bool
 }

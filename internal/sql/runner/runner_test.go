@@ -56,6 +56,7 @@ func TestWhatCannotBeSplitRunsInOneTask(t *testing.T) {
 			t.Errorf("%s:\n%s", sql, text)
 		}
 	}
+	s.expect("SELECT percentile(DISTINCT i % 5, 0.5) FROM t", "[[2]]")
 	s.expectError("SELECT (SELECT u.i FROM t u WHERE u.i % 9000 = t.i) FROM t", "more than one row")
 }
 

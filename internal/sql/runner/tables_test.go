@@ -129,6 +129,36 @@ func TestValueThatDoesNotFitNamesItsFileAndColumn(t *testing.T) {
 	}
 }
 
+func TestParquetValueMustKeepItsMeaning(t *testing.T) {
+	s := newSession(t, nil)
+	cases := []struct {
+		value   string
+		as      plan.Type
+		fits    bool
+		lenient string
+	}{
+		{"5", plan.Of(plan.Boolean), false, "<nil>"}, {"true", integer, false, "<nil>"}, {"'TRUE'", plan.Of(plan.Boolean), true, "true"},
+		{"'1.29'", plan.DecimalOf(5, 1), false, "1.3"}, {"'2.7'", integer, false, "2"}, {"2.7D", integer, false, "2"}, {"2.0D", integer, true, "2"},
+		{"9007199254740993", plan.Of(plan.Double), false, "9.007199254740992e+15"}, {"7", text, true, "7"}, {"CAST('é' AS BINARY)", text, true, "é"},
+		{"'2020-01-02 10:11:12'", plan.Of(plan.Date), false, "2020-01-02 00:00:00 +0000 UTC"},
+	}
+	var columns []string
+	for i, c := range cases {
+		columns = append(columns, fmt.Sprintf("%s AS v%d", c.value, i))
+	}
+	table := s.store("SELECT "+strings.Join(columns, ", "), plan.Storage{Format: plan.Parquet}, 0)
+	for i, c := range cases {
+		sql := fmt.Sprintf("SELECT v%d FROM t", i)
+		if s.tables["t"], table.Columns[i].Type, table.Lenient = table, c.as, false; c.fits {
+			s.expect(sql, "[["+c.lenient+"]]")
+		} else {
+			s.expectError(sql, filesOf(table)[0], "does not fit")
+		}
+		table.Lenient = true
+		s.expect(sql, "[["+c.lenient+"]]")
+	}
+}
+
 func TestNestedValuesAreWidenedButNeverRounded(t *testing.T) {
 	s := newSession(t, nil)
 	table := s.store("SELECT array(1.5D) AS amounts, named_struct('a', 1, 'b', 2) AS pair", plan.Storage{Format: plan.Parquet}, 0)
@@ -207,6 +237,7 @@ func TestPathsNeedNoTable(t *testing.T) {
 	}
 	for name, content := range map[string]string{
 		"csv/year=2025/a.csv": "id;zip;price;day\n1;01234;2;2026-01-31\n", "csv/year=2026/b.csv": "price;id;day;zip\n2.0;2;;9\n",
+		"env=prod/v=1.1/a.csv": "n\n9007199254740993\n0.5\n", "env=prod/v=1.10/a.csv": "n\n1\n",
 		"a.json": `{"id":1,"tags":["x"],"at":{"x":1}}` + "\n" + `{"id":2.5,"at":{"y":"z"}}` + "\n", "a.txt": "a\x01b\n\\N\n", "quoted.csv": "id,note\n" + quoted.String(),
 	} {
 		must(0, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
@@ -216,6 +247,7 @@ func TestPathsNeedNoTable(t *testing.T) {
 	s.bothWays(func() {
 		s.expect("SELECT id + year, zip, price, year(day) FROM '"+dir+"/csv' ORDER BY 1", "[[2026 01234 2 2026] [2028 9 2 <nil>]]")
 		s.expect("SELECT id, tags[0], at FROM '"+dir+"/a.json' ORDER BY 1", "[[1 x [1 <nil>]] [2.5 <nil> [<nil> z]]]")
+		s.expect("SELECT * FROM '"+dir+"/env=prod' ORDER BY 1", "[[0.5 1.1] [1 1.10] [9007199254740993 1.1]]")
 		s.expect("SELECT length(value) FROM '"+dir+"/a.txt' ORDER BY 1", "[[2] [3]]")
 		s.expect("SELECT * FROM '"+avro+"'", "[[1.5 [1]]]")
 		// Splits begin inside quotes, and a task that stops early must still say where the next begins.

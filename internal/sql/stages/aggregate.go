@@ -58,7 +58,7 @@ func (s *split) add(call plan.AggregateCall) bool {
 	sum := func(arg plan.Expr) plan.Expr { return final("sum", arg, arg.ResultType()) }
 	var result plan.Expr
 	switch {
-	case call.Func == "count" || call.Func == "count_star":
+	case call.Func == "count":
 		result = plan.NewCall("coalesce($1, 0)", bigInt, sum(partial("count", bigInt)))
 	case len(call.Args) == 0:
 		return false
@@ -158,8 +158,11 @@ func (c *cutter) distinctFirst(n *plan.Aggregate, s *split, distinct []plan.Aggr
 	}
 	var args []plan.Expr
 	var filter plan.Expr
-	for _, arg := range distinct[0].Args {
-		args = append(args, key(arg))
+	for i, arg := range distinct[0].Args {
+		if i == 0 || len(plan.Used(arg)) > 0 { // a parameter must stay a constant
+			arg = key(arg)
+		}
+		args = append(args, arg)
 	}
 	if distinct[0].Filter != nil {
 		filter = key(distinct[0].Filter)

@@ -258,7 +258,7 @@ func toVector(to *table.Vector, t *table.Type, from *batch.Column) {
 	}
 }
 
-// isNumber reports whether text is a number that would be spelled the same way again.
+// isNumber reports whether text is a plain number, and not a code that starts with a zero.
 func isNumber(text string) (whole, is bool) {
 	digits := strings.TrimPrefix(text, "-")
 	if digits == "" || digits[0] < '0' || digits[0] > '9' || len(digits) > 1 && digits[0] == '0' && digits[1] != '.' {

@@ -55,9 +55,14 @@ func Describe(ctx context.Context, db *duck.DB, store *storage.Store, pattern st
 	if len(r.Columns) == 0 {
 		return nil, fmt.Errorf("%s has no columns", file.Name)
 	}
-	t := &plan.Table{Name: pattern, Columns: r.Columns}
-	findPartitions(t, files, r.Storage)
-	return t, nil
+	t := &plan.Table{Name: pattern, Columns: r.Columns, Listed: true}
+	_, full, err := store.Resolve(pattern)
+	fixed := full.Name + "/"
+	if wild := strings.IndexAny(fixed, "*?[{"); wild >= 0 {
+		fixed = fixed[:wild]
+	}
+	findPartitions(t, files, strings.Count(fixed, "/"), r.Storage)
+	return t, err
 }
 
 func formatOf(file format.File) (plan.Format, error) {
@@ -133,13 +138,18 @@ func checkTypes(file format.File, fields []plan.Field) error {
 	return nil
 }
 
+// Until a column is settled, longInteger stands for a BigInt with more digits than a double keeps.
+const longInteger, exactDigits = plan.Decimal, 15
+
 // widen returns a type that holds a value given as text, and those that t holds.
 func widen(t plan.Type, text string) plan.Type {
 	if t.Kind == plan.String {
 		return t
 	}
 	kind := plan.String
-	if whole, is := isNumber(text); whole {
+	if whole, is := isNumber(text); whole && len(text) > exactDigits {
+		kind = longInteger
+	} else if whole {
 		kind = plan.BigInt
 	} else if is {
 		kind = plan.Double
@@ -155,7 +165,7 @@ func widen(t plan.Type, text string) plan.Type {
 
 func wider(t plan.Type, kind plan.Kind) plan.Type {
 	switch low, high := min(t.Kind, kind), max(t.Kind, kind); {
-	case low == plan.Null || low == high || low == plan.BigInt && high == plan.Double || low == plan.Date && high == plan.Timestamp:
+	case low == plan.Null || low == high || low == plan.BigInt && (high == plan.Double || high == longInteger) || low == plan.Date && high == plan.Timestamp:
 		return plan.Of(high)
 	default:
 		return plan.Of(plan.String)
@@ -167,6 +177,8 @@ func settled(fields []plan.Field) []plan.Field {
 	for i := range fields {
 		if t := &fields[i].Type; t.Kind == plan.Null || t.Kind == plan.Struct && len(t.Fields) == 0 {
 			*t = plan.Of(plan.String)
+		} else if t.Kind == longInteger {
+			*t = plan.Of(plan.BigInt)
 		}
 		settled(fields[i].Type.Fields)
 	}
@@ -257,13 +269,15 @@ func widenJSON(t *plan.Type, d *jx.Decoder, depth int) error {
 const maxKeys = 4096
 
 // findPartitions makes a partition of each file, so that no other is read, with the
-// values that the folders above it name. Only folders that every file has count.
-func findPartitions(t *plan.Table, files []storage.Info, how plan.Storage) {
+// values that the folders above it name. Only those that every file has count,
+// and not the first few, which the pattern spells out.
+func findPartitions(t *plan.Table, files []storage.Info, skipped int, how plan.Storage) {
 	values := make([]map[string]string, len(files))
 	var names []string
 	for i, file := range files {
 		values[i] = map[string]string{}
-		for folder := range strings.SplitSeq(path.Dir(file.Path.Name), "/") {
+		folders := strings.Split(path.Dir(file.Path.Name), "/")
+		for _, folder := range folders[min(skipped, len(folders)):] {
 			if name, value, is := strings.Cut(folder, "="); is {
 				name = format.UnescapePartition(name)
 				if values[i][name] = format.UnescapePartition(value); i == 0 && !slices.Contains(names, name) && fieldNamed(t.Columns, name) < 0 {
@@ -285,5 +299,9 @@ func findPartitions(t *plan.Table, files []storage.Info, how plan.Storage) {
 		}
 		t.Partitions = append(t.Partitions, partition)
 	}
-	settled(t.PartitionColumns)
+	for i, column := range settled(t.PartitionColumns) {
+		if column.Type.Kind == plan.Double { // as which 1.1 and 1.10 would be one partition
+			t.PartitionColumns[i].Type = plan.Of(plan.String)
+		}
+	}
 }

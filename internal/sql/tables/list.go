@@ -9,7 +9,6 @@ package tables
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"reflect"
 	"slices"
 	"strings"
@@ -45,7 +44,7 @@ func List(ctx context.Context, db *duck.DB, files *storage.Store, scan *plan.Sca
 		group.Go(func() error {
 			found, err := driver.ListInput(ctx, files, storage.Escape(partition.Location))
 			in.Files[i] = slices.DeleteFunc(found, func(file storage.Info) bool { return file.Size == 0 })
-			if errors.Is(err, fs.ErrNotExist) && len(found) == 0 {
+			if driver.IsMissing(err) && !scan.Table.Listed {
 				return nil
 			}
 			return err

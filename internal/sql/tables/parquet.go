@@ -185,40 +185,68 @@ func (r *Reading) parquetColumn(run *run, place int, want plan.Type) string {
 		return fmt.Sprintf(`error("howdah file" || %s || left(CAST(%s AS VARCHAR), 100) || %s)`,
 			plan.QuoteString(fmt.Sprintf(": column %q: ", r.Columns[place].Name)), raw, plan.QuoteString(" "+what))
 	}
-	value := render.Cast(raw, want)
+	value, null := render.Cast(raw, want), render.Cast("NULL", want)
 	switch {
 	case have.Kind == plan.Binary && want.Kind == plan.String:
 		value = "decode(" + raw + ")"
 	case have.Kind == plan.String && want.Kind == plan.Binary:
 		value = "encode(" + raw + ")"
 	}
-	if run.julian && (have.Kind == plan.Date || have.Kind == plan.Timestamp) {
-		const why = "is before 15 October 1582 in the Julian calendar; have Spark write it in its CORRECTED mode"
-		return fmt.Sprintf("CASE WHEN %s < DATE '1582-10-15' THEN %s ELSE %s END", raw, fault(why), value)
-	}
-	switch {
+	switch fits := fitting(raw, value, have, want); {
 	case holds(want, have):
-		return value
 	case want.IsNested() || have.IsNested(): // DuckDB would round or respell what is within
-		return fmt.Sprintf("CASE WHEN %s IS NULL THEN %s ELSE %s END", raw, render.Cast("NULL", want), fault(fmt.Sprintf("is a %s, where the table has a %s", have, want)))
-	case r.Lenient && want.IsInteger() && have.IsNumeric():
-		return "try(" + render.Cast("trunc("+raw+")", want) + ")"
-	case r.Lenient:
-		return "try(" + value + ")"
+		value = fmt.Sprintf("CASE WHEN %s IS NULL THEN %s ELSE %s END", raw, null, fault(fmt.Sprintf("is a %s, where the table has a %s", have, want)))
+	case !r.Lenient:
+		value = fmt.Sprintf("CASE WHEN %s IS NULL OR %s THEN try(%s) ELSE %s END", raw, fits, value, fault("does not fit a "+want.String()))
+	case want.IsInteger() && (have.IsNumeric() || have.Kind == plan.String):
+		value = fmt.Sprintf("try(CASE WHEN %s THEN %s ELSE %s END)", fits, value, render.Cast("trunc("+render.Cast(raw, plan.DecimalOf(plan.MaxPrecision, 18))+")", want))
+	case want.Kind == plan.Boolean || fits == never:
+		value = fmt.Sprintf("CASE WHEN %s THEN try(%s) END", fits, value)
+	default:
+		value = "try(" + value + ")"
 	}
-	fits := "try(" + value + ") IS NOT NULL"
-	if exact := want.IsInteger() || want.Kind == plan.Decimal; exact && have.IsNumeric() || want.Kind == plan.Date && have.Kind == plan.Timestamp {
-		fits = "try(" + render.Cast(value, have) + ") = " + raw
-	} else if want.IsInteger() && have.Kind == plan.String {
-		fits = "try(" + value + ") = try(" + render.Cast(raw, plan.Of(plan.Double)) + ")"
+	if !run.julian || !hasDays(have) {
+		return value
 	}
-	return fmt.Sprintf("CASE WHEN %s IS NULL OR %s THEN try(%s) ELSE %s END", raw, fits, value, fault("does not fit a "+want.String()))
+	old := raw + " < DATE '1582-10-15'"
+	if have.IsNested() {
+		old = `regexp_matches(CAST(` + raw + ` AS VARCHAR), '\b(0\d\d\d|1[0-4]\d\d|15[0-7]\d|158[0-2])-\d\d-\d\d')`
+	}
+	const why = "is before 15 October 1582 in the Julian calendar; have Spark write it in its CORRECTED mode"
+	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", old, fault(why), value)
+}
+
+func isTime(t plan.Type) bool { return t.Kind == plan.Date || t.Kind == plan.Timestamp }
+
+func hasDays(t plan.Type) bool {
+	return isTime(t) || slices.ContainsFunc(t.Fields, func(f plan.Field) bool { return hasDays(f.Type) })
+}
+
+const never = "false"
+
+// fitting returns the test of whether a raw value, converted, means what it did. DuckDB casts far more than that.
+func fitting(raw, value string, have, want plan.Type) string {
+	same := func(t plan.Type) string { return "try(" + render.Cast(value, t) + " = " + render.Cast(raw, t) + ")" }
+	switch isText := have.Kind == plan.String; {
+	case isText && want.Kind == plan.Boolean:
+		return "lower(CAST(" + raw + " AS VARCHAR)) IN ('true', 'false')"
+	case isText && (want.IsInteger() || want.Kind == plan.Decimal):
+		return same(plan.Of(plan.Double))
+	case isText && want.Kind == plan.Date:
+		return same(plan.Of(plan.Timestamp))
+	case isText || want.Kind == plan.String:
+		return "try(" + value + ") IS NOT NULL"
+	case have.IsNumeric() && want.IsNumeric() || isTime(have) && isTime(want):
+		return same(have)
+	}
+	return never
 }
 
 // holds reports whether a type has all the values of another.
 func holds(t, other plan.Type) bool {
 	switch {
 	case t.IsNested() && t.Kind == other.Kind:
+		shared := false
 		for i, field := range t.Fields {
 			if t.Kind == plan.Struct {
 				i = fieldNamed(other.Fields, field.Name)
@@ -226,8 +254,9 @@ func holds(t, other plan.Type) bool {
 			if i >= 0 && !holds(field.Type, other.Fields[i].Type) {
 				return false
 			}
+			shared = shared || i >= 0
 		}
-		return true
+		return shared
 	case t.IsInteger() && other.IsInteger():
 		return t.Kind >= other.Kind
 	case t.Kind == plan.Decimal && other.Kind == plan.Decimal:
