@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/compat/harness"
-	"github.com/howdah-dev/howdah/internal/auth"
 	"github.com/howdah-dev/howdah/internal/auth/sasl"
 	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/catalog/thrift"
@@ -22,11 +21,13 @@ func TestCatalogOnAGuardedCluster(t *testing.T) {
 		python, err := harness.InstallPython(ann.Context(), "compat/python")
 		check(ann.T, err)
 		ann.run(`howdah sql -e "CREATE TABLE t AS SELECT 6 * 7 AS n"`)
-		ann.prints("rows 42", quickJVM+`unset SPARK_HOME; PATH=$1:$PATH
-			spark-sql --master local -e "SELECT concat('rows ', n) FROM t; CREATE TABLE hers (a int) STORED AS PARQUET"`, python.Bin())
+		program, err := harness.Path("compat/python/HiveClient.java")
+		check(ann.T, err)
+		ann.prints("tables [hers, t]", quickJVM+`jars=$(echo "$1"/../lib/*/site-packages/pyspark/jars); java -cp "$HADOOP_CONF_DIR:$jars/*" "$2" hers`, python.Bin(), program)
+		bob.prints("42", `howdah sql -e "SELECT n FROM t"`)
 		bob.prints("Owner:\tann", `howdah sql -e "DESCRIBE FORMATTED hers"`)
 		bob.isRefused("bob may not change default.t", `howdah sql -e "DROP TABLE t"`)
-		bob.isRefused("trusts no OS user", `HADOOP_TOKEN_FILE_LOCATION= KRB5CCNAME=/none howdah sql -e "SHOW TABLES"`)
+		bob.isRefused("this cluster needs", `HADOOP_TOKEN_FILE_LOCATION= KRB5CCNAME=/none howdah sql -e "SHOW TABLES"`)
 	})
 }
 
@@ -48,7 +49,7 @@ func (s *stranger) tryMetastore(where, address string) bool {
 		var refusal catalog.Error
 		check(s.T, conn.Send(thrift.Header{Method: method, Kind: thrift.Call}, thrift.Fields{1: "root"}))
 		_, err := conn.Receive(func(thrift.Header) thrift.Fields { return thrift.Fields{1: &refusal} })
-		if err != nil || !strings.Contains(refusal.Text, auth.ErrNoCredentials.Error()) {
+		if err != nil || !strings.Contains(refusal.Text, "this cluster needs") {
 			s.Errorf("%s answered %s with %q, %v", where, method, refusal.Text, err)
 		}
 	}

@@ -2,8 +2,12 @@ package cluster
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"net"
+	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/howdah-dev/howdah/internal/catalog/metastore"
 	"github.com/howdah-dev/howdah/internal/conf"
@@ -49,4 +53,21 @@ func addHiveSettings(settings map[string]string, onNetwork bool) {
 			settings[key] = value
 		}
 	}
+	if strings.Contains(settings[conf.MetastorePrincipal.Name], "_HOST") {
+		settings[conf.MetastoreURIs.Name] = byName(conf.SplitList(settings[conf.MetastoreURIs.Name]))
+	}
+}
+
+// byName replaces IP addresses with their hosts' names, as Hadoop's own clients do for a principal, and Hive's does not.
+func byName(uris []string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	for i, uri := range uris {
+		if address, err := netip.ParseAddrPort(strings.TrimPrefix(uri, "thrift://")); err == nil {
+			if names, _ := net.DefaultResolver.LookupAddr(ctx, address.Addr().String()); len(names) > 0 { // else the login says what is missing
+				uris[i] = fmt.Sprintf("thrift://%s:%d", strings.TrimSuffix(names[0], "."), address.Port())
+			}
+		}
+	}
+	return strings.Join(uris, ",")
 }
