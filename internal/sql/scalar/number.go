@@ -8,47 +8,28 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/howdah-dev/howdah/internal/writable"
 )
 
-// FloatText writes a float of 32 or 64 bits as Java does: 100.0, 1.0E7, NaN.
+// FloatText writes a float of 32 or 64 bits as the Javas that run Hive do: 100.0, 1.0E7, NaN.
+// For one that is too large to have a fraction, but fits a long, those write not the
+// fewest digits, but all except those well below its last bit.
 func FloatText(x float64, bits int) string {
-	size := math.Abs(x)
-	switch {
-	case math.IsNaN(x):
-		return "NaN"
-	case math.IsInf(x, 0):
-		return strings.TrimPrefix(strconv.FormatFloat(x, 'f', 0, 64), "+") + "inity"
-	case x == 0 || 1e-3 <= size && size < 1e7:
-		return withPoint(strconv.FormatFloat(x, 'f', -1, bits))
-	}
-	digits, power, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, bits), "e")
-	exponent := atoi(power)
-	if whole := wholeFloatDigits(size, bits); whole != "" {
-		digits = strings.TrimRight(digits[:strings.IndexAny(digits, "123456789")]+whole[:1]+"."+whole[1:], "0")
-		digits, exponent = strings.TrimSuffix(digits, "."), len(whole)-1
-	}
-	return withPoint(digits) + "E" + strconv.Itoa(exponent)
-}
-
-// wholeFloatDigits has what Java up to version 18 writes for a float that is too large to have
-// a fraction, but fits a long: not the fewest digits, but all except those well below its last bit.
-func wholeFloatDigits(size float64, bits int) string {
-	significant := 53
+	size, significant := math.Abs(x), 53
 	if bits == 32 {
 		significant = 24
 	}
-	if size < math.Ldexp(1, significant) || size >= 1<<63 {
-		return ""
+	if size < math.Ldexp(1, significant) || size >= 1<<63 || math.IsNaN(x) {
+		return writable.FormatFloat(x, bits)
 	}
 	unit := uint64(math.Pow10(int(math.Log10(2) * float64(max(math.Ilogb(size)-significant-1, 0)))))
-	return strconv.FormatUint((uint64(size)+unit/2)/unit*unit, 10)
-}
-
-func withPoint(digits string) string {
-	if strings.Contains(digits, ".") {
-		return digits
+	digits := strconv.FormatUint((uint64(size)+unit/2)/unit*unit, 10)
+	text := fmt.Sprint(digits[:1], ".", digits[1:2], strings.TrimRight(digits[2:], "0"), "E", len(digits)-1)
+	if x < 0 {
+		return "-" + text
 	}
-	return digits + ".0"
+	return text
 }
 
 // trimBlanks is Java's trim.
