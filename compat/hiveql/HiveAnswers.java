@@ -96,7 +96,8 @@ public class HiveAnswers {
       ObjectInspector result = evaluator.initialize(rowInspector);
       List<Object> values = new ArrayList<>();
       for (List<Object> row : rows) {
-        values.add(plain(evaluator.evaluate(row), result));
+        Object copy = ObjectInspectorUtils.copyToStandardObject(row, rowInspector); // since sort_array sorts in place
+        values.add(plain(evaluator.evaluate(copy), result));
       }
       return Map.of("type", checked.getTypeString(), "values", values);
     } catch (Exception | LinkageError e) {

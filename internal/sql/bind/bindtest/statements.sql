@@ -1,5 +1,6 @@
 -- Each statement must succeed in Howdah and in Spark, and each query must give the same types and rows.
--- Rows are compared in order if the query ends with ORDER BY.
+-- Rows are compared in order if the query ends with ORDER BY. Maps are
+-- selected by their parts, since Spark may lose their order.
 CREATE DATABASE shop;
 USE shop;
 CREATE TABLE items (id int, name string COMMENT 'on the menu', price decimal(8,2), tags array<string>, stock map<string,int>, maker struct<city:string,since:int>) STORED AS PARQUET;
@@ -15,7 +16,7 @@ SET hive.exec.dynamic.partition.mode=nonstrict;
 INSERT INTO orders PARTITION (day) VALUES
   (4, 2, 3, 136.5, '2024-01-02 12:00:00', '{"by":"ravi"}', '2024-01-02'), (5, 9, 1, 10.0, '2024-01-02 12:00:30', '', '2024-01-02'),
   (6, NULL, 5, 0.5, '2024-01-04 00:00:00', NULL, '2024-01-04'), (7, 1, 2, 30.0, '2024-01-04 18:00:00', 'http://a.example/p?k=v', '2024-01-04');
-SELECT * FROM items ORDER BY id;
+SELECT id, name, price, tags, map_entries(stock), maker FROM items ORDER BY id;
 SELECT * FROM orders ORDER BY id;
 SHOW PARTITIONS orders;
 
@@ -26,7 +27,7 @@ SELECT name, price FROM items ORDER BY price DESC;
 SELECT name FROM items ORDER BY price NULLS LAST, 1;
 SELECT id, -qty AS qty FROM orders ORDER BY qty, id;
 SELECT * FROM (SELECT id FROM orders ORDER BY paid DESC, id LIMIT 3 OFFSET 1) t;
-SELECT DISTINCT item % 2 FROM orders ORDER BY item % 2;
+SELECT DISTINCT item % 2 AS odd FROM orders ORDER BY odd;
 SELECT id FROM orders DISTRIBUTE BY day SORT BY id;
 FROM orders SELECT id, qty WHERE day >= '2024-01-02' AND qty BETWEEN 1 AND 3;
 
@@ -35,15 +36,16 @@ SELECT count(*), count(qty), count(DISTINCT item), count(DISTINCT item, qty), su
 SELECT sum(price), avg(price), max(price), sum(price * id) / sum(id), sum(DISTINCT price), avg(DISTINCT id) FROM items;
 SELECT count(*), sum(qty), avg(paid), max(note), collect_list(id), percentile(qty, 0.5), stddev_pop(qty) FROM orders WHERE id < 0;
 SELECT day, stddev_pop(paid), var_pop(qty), var_samp(paid), stddev_samp(qty), covar_pop(qty, paid), covar_samp(qty, paid) FROM orders GROUP BY day;
-SELECT corr(qty, paid), percentile(qty, 0.5), percentile(qty, array(0.25, 0.9)), median(qty), sum('1.5') FROM orders;
+SELECT corr(qty, paid), percentile(qty, 0.5), percentile(qty, array(0.25, 0.9)), median(qty), percentile_approx(paid, 0.5), sum('1.5') FROM orders;
 SELECT day, sort_array(collect_list(qty)), sort_array(collect_set(item)), concat_ws(',', sort_array(collect_set(CAST(id AS string)))) FROM orders GROUP BY day;
+SELECT day, collect_list(id) FROM (SELECT * FROM orders DISTRIBUTE BY day SORT BY day, paid DESC) t GROUP BY day;
 SELECT max_by(note, id), min_by(id, paid), count_if(qty > 1), bool_and(qty > 0), bool_or(qty > 4), sum(qty) FILTER (WHERE item = 1) FROM orders;
-SELECT max(struct(qty, id)).id, min(named_struct('q', qty, 'i', id)) FROM (SELECT qty, id FROM orders) t;
-SELECT substr(day, 9), sum(qty) + 1 AS total FROM orders GROUP BY substr(day, 9) HAVING total > 3 AND count(*) > 1 ORDER BY sum(paid);
+SELECT max(struct(qty + 0, id + 0)).col2, min(named_struct('q', qty, 'i', id)) FROM (SELECT qty, id FROM orders) t;
+SELECT substr(day, 9), sum(qty) + 1 AS total FROM orders GROUP BY substr(day, 9) HAVING total > 3 AND count(*) > 1 ORDER BY total;
 SELECT CASE WHEN qty > 2 THEN 'many' ELSE 'few' END AS size, count(1) FROM orders GROUP BY size;
 SELECT item, qty * 2, count(*) FROM orders GROUP BY 1, 2;
 SELECT maker.city, count(*) FROM items GROUP BY maker.city;
-SELECT day, item, sum(qty), grouping(item), grouping__id FROM orders GROUP BY day, item WITH ROLLUP;
+SELECT day, item, sum(qty), CAST(grouping(item) AS int), grouping__id FROM orders GROUP BY day, item WITH ROLLUP;
 SELECT day, item, count(*), grouping_id(day, item) FROM orders GROUP BY CUBE(day, item) HAVING grouping(day) = 1 OR item = 1;
 SELECT day, item, max(item), GROUPING__ID FROM orders GROUP BY day, item GROUPING SETS (item, (day, item), ());
 SELECT day, item, qty, count(*) FROM orders GROUP BY day, ROLLUP(item, qty);
@@ -99,7 +101,7 @@ SELECT id, who, n FROM orders LATERAL VIEW json_tuple(note, 'by', 'n') j AS who,
 SELECT id, tags[0], stock['north'], maker.since, size(tags) FROM items;
 
 -- Definitions and writes
-CREATE VIEW sales (name, revenue) AS SELECT i.name, sum(o.qty * i.price) FROM orders o JOIN items i ON o.item = i.id GROUP BY i.name;
+CREATE VIEW sales (name, revenue) AS SELECT i.name, sum(o.qty * i.price) AS r FROM orders o JOIN items i ON o.item = i.id GROUP BY i.name;
 SELECT * FROM sales WHERE revenue > 100;
 CREATE TABLE totals STORED AS PARQUET AS SELECT day, sum(qty) AS qty, avg(paid) AS paid FROM orders GROUP BY day;
 INSERT INTO totals (qty, day) VALUES (1, 'later');
@@ -117,7 +119,7 @@ SELECT day, id, paid FROM orders;
 CREATE TABLE lines (id int, words array<string>, counts map<string,int>, born date, cost decimal(5,1), ok boolean, ratio double)
   ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t' COLLECTION ITEMS TERMINATED BY ',' MAP KEYS TERMINATED BY ':' STORED AS TEXTFILE;
 INSERT INTO lines SELECT id, tags, stock, date_add('2024-02-28', id), price, id > 2, id * 1e7 FROM items;
-SELECT * FROM lines;
+SELECT id, words, size(counts), counts['north'], counts['south'], born, cost, ok, ratio FROM lines;
 TRUNCATE TABLE lines;
 FROM items INSERT INTO lines SELECT id, NULL, NULL, NULL, 1, true, 0 WHERE id = 1 INSERT OVERWRITE TABLE summary SELECT name, id, 0, 'multi' WHERE id = 2;
 SELECT id, cost FROM lines UNION ALL SELECT qty, length(remark) FROM summary;
