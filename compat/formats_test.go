@@ -15,7 +15,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/howdah-dev/howdah/internal/format/avro"
 	"github.com/howdah-dev/howdah/internal/format/compress"
+	"github.com/howdah-dev/howdah/internal/format/parquet"
+	"github.com/howdah-dev/howdah/internal/format/table"
 	"github.com/howdah-dev/howdah/job"
 )
 
@@ -78,8 +81,9 @@ func pairRow(r sparkRow) job.Pair[int64, string] {
 }
 
 var (
-	saveFlat = job.Define(func(o job.FileOption) job.Dataset[FlatRow] {
-		return job.Values(sampleRows(flatRow)...).Format(job.CSV[FlatRow](o))
+	saveFlat = job.Define(func(kind string, o job.FileOption) job.Dataset[FlatRow] {
+		formats := map[string]func(...job.FileOption) job.OutputFormat[FlatRow]{"csv": job.CSV[FlatRow], "text": job.Text[FlatRow]}
+		return job.Values(sampleRows(flatRow)...).Format(formats[kind](o))
 	})
 	savePairs = job.Define(func(o ...job.FileOption) job.Pairs[int64, string] {
 		return job.Values(sampleRows(pairRow)...).Format(job.SequenceFile[int64, string](o...))
@@ -93,6 +97,7 @@ var (
 	}
 	readNested = job.Define(job.ReadJSON[NestedRow])
 	readFlat   = job.Define(job.ReadCSV[FlatRow])
+	readText   = job.Define(job.ReadTSV[FlatRow])
 	readPairs  = job.Define(job.ReadSequenceFile[int64, string])
 )
 
@@ -104,15 +109,31 @@ func checkRows[T any](t *testing.T, name string, rows job.Dataset[T], part func(
 	}
 }
 
+// writeDecimals writes the columns that only queries do, and returns the files' names.
+func writeDecimals(t *testing.T, dir string) (names []string) {
+	var lines strings.Builder
+	for _, r := range sampleRows(wholeRow) {
+		fmt.Fprintf(&lines, `{"price":%s,"huge":%s,"day":%q}`+"\n", r.Price, r.Huge, r.Day.Format(time.DateOnly))
+	}
+	huge := &table.Type{Name: "huge", Kind: table.Decimal, Precision: 30, Scale: 4}
+	for name, create := range map[string]func(io.Writer, *table.Type, string) (table.Writer, error){"parquet-decimals.parquet": parquet.Create, "avro-decimals.avro": avro.Create} {
+		withDefaults := func(w io.Writer, row *table.Type) (table.Writer, error) { return create(w, row, "") }
+		check(t, os.WriteFile(filepath.Join(dir, name), fromJSON(t, lines.String(), withDefaults, typed("price", table.Decimal), huge, typed("day", table.Date)), 0o600))
+		names = append(names, name)
+	}
+	return names
+}
+
 func TestFormatsAreSparks(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
-	ours := strings.Fields(`csv-none csv-gzip csv-deflate csv-snappy csv-lz4 csv-bzip2 json-none parquet-snappy parquet-gzip parquet-zstd parquet-lz4
+	ours := strings.Fields(`csv-none csv-gzip csv-deflate csv-snappy csv-lz4 csv-bzip2 csv-zstd csv-lzo csv-lzo_deflate
+		text-none json-none json-gzip parquet-none parquet-snappy parquet-gzip parquet-zstd parquet-lz4
 		avro-none avro-snappy avro-deflate avro-zstd avro-bzip2 sequence-none sequence-deflate-each sequence-snappy sequence-gzip sequence-bzip2 sequence-lz4-each`)
 	for _, name := range ours {
 		words, out := strings.Split(name, "-"), filepath.Join(dir, "howdah", name)
 		switch codec := job.Compress(job.Codec(words[1])); {
-		case words[0] == "csv":
-			check(t, saveFlat(codec).Save(ctx, out))
+		case words[0] == "csv" || words[0] == "text":
+			check(t, saveFlat(words[0], codec).Save(ctx, out))
 		case len(words) > 2:
 			check(t, savePairs(codec, job.EachValue()).Save(ctx, out))
 		case words[0] == "sequence":
@@ -121,11 +142,14 @@ func TestFormatsAreSparks(t *testing.T) {
 			check(t, saveNested(words[0], codec).Save(ctx, out))
 		}
 	}
+	ours = append(ours, writeDecimals(t, filepath.Join(dir, "howdah"))...)
+	writePlainFormats(t, dir)
 	if checked := strings.Fields(output(t, python(t, "use_formats.py", dir))); len(checked) != len(ours) {
 		t.Errorf("Spark checked only %v", checked)
 	}
+	checkPlainFormats(t, dir)
 	theirs, err := filepath.Glob(dir + "/spark/*")
-	if check(t, err); len(theirs) < 31 {
+	if check(t, err); len(theirs) < 38 {
 		t.Errorf("Spark wrote only %v", theirs)
 	}
 	for _, path := range theirs {
@@ -133,6 +157,8 @@ func TestFormatsAreSparks(t *testing.T) {
 		switch kind, _, _ := strings.Cut(name, "-"); kind {
 		case "csv":
 			checkRows(t, name, readFlat(path), flatRow)
+		case "text":
+			checkRows(t, name, readText(path), flatRow)
 		case "json":
 			checkRows(t, name, readNested(path), nestedRow)
 		case "sequence":
@@ -144,17 +170,18 @@ func TestFormatsAreSparks(t *testing.T) {
 }
 
 // Hadoop's classes for these two need native libraries, so each codec's own tool stands in.
+// The lz4 tool has another framing than Hadoop's, which is only read.
 func TestCodecsAreTheirTools(t *testing.T) {
 	program, err := os.ReadFile(string(howdah(t)))
 	check(t, err)
 	data := program[len(program)/2:][:3<<20]
-	for tool, codec := range map[string]*compress.Codec{"lzop": compress.Lzop, "zstd": compress.Zstd} {
+	for tool, codec := range map[string]*compress.Codec{"lzop": compress.Lzop, "zstd": compress.Zstd, "lz4": compress.LZ4} {
 		run := func(input []byte, flags ...string) []byte {
 			command := exec.CommandContext(t.Context(), tool, flags...)
 			command.Stdin = bytes.NewReader(input)
 			return []byte(output(t, command))
 		}
-		if !bytes.Equal(run(codec.Append(nil, data), "-dc"), data) {
+		if codec != compress.LZ4 && !bytes.Equal(run(codec.Append(nil, data), "-dc"), data) {
 			t.Errorf("%s reads other bytes than we wrote", tool)
 		}
 		for _, level := range []string{"-1", "-8"} {

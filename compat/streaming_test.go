@@ -17,6 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/howdah-dev/howdah/compat/harness"
+	"github.com/howdah-dev/howdah/internal/format/seqfile"
+	"github.com/howdah-dev/howdah/job"
 )
 
 const (
@@ -54,8 +56,17 @@ var streamingJobs = map[string]string{
 	"environment": `-D my.own-setting=7 -archives tools.tgz#kit -input text -file show.sh -cmdenv GREETING=hello -mapper show.sh -reducer 'show.sh reduce' -numReduceTasks 2`,
 	"gzip": `-D mapreduce.output.fileoutputformat.compress=true -D mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.GzipCodec ` +
 		`-input text -mapper cat -numReduceTasks 2`,
+	"sequence-as-text": `-inputformat SequenceFileAsTextInputFormat -input pairs -mapper cat -numReduceTasks 2`,
+	"sequence":         `-inputformat org.apache.hadoop.mapred.SequenceFileInputFormat -input pairs -mapper cat -numReduceTasks 2`,
+	"to-sequence": `-D mapreduce.output.fileoutputformat.compress=true -outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat ` +
+		`-input addresses -mapper cat -reducer cat -numReduceTasks 2`,
 	"any-exit": `-D stream.non.zero.exit.is.failure=false -input text -mapper 'grep nothing-has-this' -reducer cat`,
 }
+
+var streamingPairs = job.Define(func() job.Pairs[float64, []byte] {
+	type pair = job.Pair[float64, []byte]
+	return job.Values(pair{Key: 1e10, Value: []byte("a b")}, pair{Key: -0.5, Value: []byte("é")}).Format(job.SequenceFile[float64, []byte]())
+})
 
 // streamingFiles are the jobs' scripts and input.
 func streamingFiles() map[string]string {
@@ -107,7 +118,8 @@ func TestStreamingMatchesApache(t *testing.T) {
 		check(t, os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o755))
 		check(t, os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644))
 	}
-	s.run(`tar czf tools.tgz -C kit note; rm -r kit; hadoop fs -mkdir -p .; hadoop fs -put text line-ends zipped.gz table addresses .; mkdir apache`)
+	check(t, streamingPairs().Save(t.Context(), filepath.Join(s.dir, "pairs")))
+	s.run(`tar czf tools.tgz -C kit note; rm -r kit; hadoop fs -mkdir -p .; hadoop fs -put pairs text line-ends zipped.gz table addresses .; mkdir apache`)
 
 	var script []string // for Apache: every job's arguments, each job ending with a semicolon
 	for name, flags := range streamingJobs {
@@ -146,6 +158,9 @@ func unzipped(t *testing.T, fsys fs.FS, dir string) map[string]string {
 			text, err := io.ReadAll(r)
 			check(t, err)
 			all[name] = string(text)
+		} else if strings.HasPrefix(data, seqfile.Magic) { // whose sync marker is random
+			header := data[:strings.Index(data, "\x00\x00\x00\x00")]
+			all[name] = header + fromSequenceFile(t, data)
 		}
 	}
 	return all

@@ -7,13 +7,16 @@ import os
 import sys
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
+from hadoop_formats import IO, report
 from sample import expect
 
 ROWS = 3000
 AVRO = "org.apache.spark.sql.avro.AvroFileFormat"
 CODECS = "org.apache.hadoop.io.compress."
-IO = "org.apache.hadoop.io."
+# Hadoop's classes for these need native libraries. Spark ships aircompressor's, which are in Java.
+AIRLIFT = {"zstd": "io.airlift.compress.zstd.ZstdCodec", "lzo": "io.airlift.compress.lzo.LzopCodec", "lzo_deflate": "io.airlift.compress.lzo.LzoCodec"}
 
 FLAT = [
     "id",
@@ -31,12 +34,12 @@ NESTED = [
     "if(id % 5 = 0, null, slice(array(id, null, 2 * id), 1, id % 4)) as list",
     "if(id % 4 = 0, null, named_struct('x', -id, 'tags', map('k', string(id)))) as point",
 ]
-ONLY_READ = ["cast((id - 9) / 100 as decimal(9, 2)) as price", "cast(id * 1000 as decimal(30, 4)) as huge", "date_from_unix_date(int(id) - 5) as day"]
+DECIMALS = ["cast((id - 9) / 100 as decimal(9, 2)) as price", "cast(id * 1000 as decimal(30, 4)) as huge", "date_from_unix_date(int(id) - 5) as day"]
 
 
 def write(spark: SparkSession, folder: str) -> None:
-    rows = spark.range(0, ROWS, 1, 1).selectExpr(*FLAT, *NESTED, *ONLY_READ).cache()
-    for codec in ["snappy", "gzip", "zstd", "lz4_raw"]:
+    rows = spark.range(0, ROWS, 1, 1).selectExpr(*FLAT, *NESTED, *DECIMALS).cache()
+    for codec in ["snappy", "gzip", "zstd", "lz4_raw", "lz4"]:
         rows.write.parquet(f"{folder}/parquet-{codec}", compression=codec)
     rows.write.options(**{"parquet.writer.version": "v2", "parquet.block.size": "20000", "parquet.page.size": "1000"}).parquet(f"{folder}/parquet-v2")
     spark.conf.set("spark.sql.parquet.writeLegacyFormat", "true")
@@ -48,9 +51,12 @@ def write(spark: SparkSession, folder: str) -> None:
     for codec in ["uncompressed", "snappy", "deflate", "zstandard", "bzip2"]:
         rows.write.format(AVRO).save(f"{folder}/avro-{codec}", compression=codec)
     micros = "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX"
-    rows.drop("price", "huge", "day").write.json(f"{folder}/json-none", timestampFormat=micros)
-    for codec in ["none", "gzip", "deflate", "snappy", "lz4", "bzip2"]:
-        rows.select(rows.columns[: len(FLAT)]).write.csv(f"{folder}/csv-{codec}", header=True, escape='"', compression=codec, timestampFormat=micros)
+    for codec in ["none", "gzip"]:
+        rows.drop("price", "huge", "day").write.json(f"{folder}/json-{codec}", timestampFormat=micros, compression=codec)
+    flat = rows.select(rows.columns[: len(FLAT)])
+    for codec in ["none", "gzip", "deflate", "snappy", "lz4", "bzip2", *AIRLIFT]:
+        flat.write.csv(f"{folder}/csv-{codec}", header=True, escape='"', compression=AIRLIFT.get(codec, codec), timestampFormat=micros)
+    flat.select(F.concat_ws("\t", *(F.coalesce(F.col(name).cast("string"), F.lit("\\N")) for name in flat.columns))).write.text(f"{folder}/text-none")
     pairs = rows.rdd.map(lambda row: (row.id + 2**40, row.text))
     for mode, codec in [("NONE", "Default"), ("RECORD", "Default"), ("BLOCK", "Snappy"), ("BLOCK", "Gzip"), ("BLOCK", "BZip2"), ("RECORD", "Lz4")]:
         settings = {"": str(mode != "NONE"), ".type": mode, ".codec": f"{CODECS}{codec}Codec"}
@@ -70,17 +76,19 @@ def check(spark: SparkSession, folder: str) -> None:
     def lines(rows: DataFrame) -> list[str]:
         return sorted(row[0] for row in rows.selectExpr("to_json(struct(*), map('timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS'))").collect())
 
-    wanted = {"whole": lines(whole), "flat": lines(flat)}
+    wanted = {"whole": lines(whole), "flat": lines(flat), "decimals": lines(whole.selectExpr(*DECIMALS))}
     for name in sorted(os.listdir(folder)):
         kind, path = name.split("-")[0], f"{folder}/{name}"
         if kind == "sequence":
             expect(name, sorted(spark.sparkContext.sequenceFile(path).collect()), [(i + 2**40, f"unique {i}") for i in range(ROWS)])
         elif kind == "csv":
             expect(name, lines(spark.read.csv(path, schema=flat.schema, header=True, escape='"', enforceSchema=False)), wanted["flat"])
+        elif kind == "text":
+            expect(name, lines(spark.read.csv(path, schema=flat.schema, sep="\t", quote="", nullValue="\\N")), wanted["flat"])
         elif kind == "json":
             expect(name, lines(spark.read.json(path, schema=whole.schema)), wanted["whole"])
         else:
-            expect(name, lines(spark.read.format(AVRO if kind == "avro" else kind).load(path)), wanted["whole"])
+            expect(name, lines(spark.read.format(AVRO if kind == "avro" else kind).load(path)), wanted["decimals" if "decimals" in name else "whole"])
         print(name)
 
 
@@ -88,12 +96,15 @@ def main(folder: str) -> None:
     spark = (
         SparkSession.builder.master("local[1]")
         .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -Duser.timezone=UTC")
+        .config("spark.hadoop.io.compression.codecs", ",".join(AIRLIFT.values()))
+        .config("spark.hadoop.io.compression.codec.lzo.buffersize", 256 << 10)  # lzop's block; its own files need this too
         .config("spark.ui.enabled", False)
         .config("spark.ui.showConsoleProgress", False)
         .getOrCreate()
     )
     write(spark, f"{folder}/spark")
     check(spark, f"{folder}/howdah")
+    report(spark.sparkContext, folder)
     spark.stop()
 
 
