@@ -149,11 +149,17 @@ func TestFormatsAreSparks(t *testing.T) {
 	}
 	checkPlainFormats(t, dir)
 	theirs, err := filepath.Glob(dir + "/spark/*")
-	if check(t, err); len(theirs) < 38 {
+	if check(t, err); len(theirs) != 37 {
 		t.Errorf("Spark wrote only %v", theirs)
 	}
 	for _, path := range theirs {
 		name := filepath.Base(path)
+		if name == "parquet-lz4" {
+			if _, err := readWhole["parquet"](path).Collect(ctx); err == nil || !strings.Contains(err.Error(), "compressed with LZ4, which Howdah cannot read") {
+				t.Errorf("%s: got %v, want a refusal", name, err)
+			}
+			continue
+		}
 		switch kind, _, _ := strings.Cut(name, "-"); kind {
 		case "csv":
 			checkRows(t, name, readFlat(path), flatRow)

@@ -84,9 +84,7 @@ func (m *merger) Add(in *table.Input) (d table.Digest) {
 }
 
 func (m *merger) start(file *parquet.File, codec footer.CompressionCodec) {
-	if codec == footer.LZO || codec == footer.Lz4 {
-		table.Fail("it is compressed with %v, which Howdah cannot write", codec)
-	}
+	checkCodec(codec)
 	schema := parquet.NewSchema("row", m.shapeOf(file.Root()))
 	if m.out != nil {
 		m.file = parquet.NewWriter(m.out, schema, parquet.Compression(parquet.LookupCompressionCodec(codec)), parquet.DataPageVersion(1),

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	footer "github.com/parquet-go/parquet-go/format"
 
 	"github.com/howdah-dev/howdah/internal/format/table"
 )
@@ -107,6 +108,13 @@ func (r *reader) mayMatch(group parquet.RowGroup) bool {
 	return true
 }
 
+// checkCodec refuses the codecs that the library lacks, and takes from no one else.
+func checkCodec(codec footer.CompressionCodec) {
+	if codec == footer.LZO || codec == footer.Lz4 {
+		table.Fail("it is Parquet compressed with %v, which Howdah cannot read; write it with snappy, zstd, gzip or lz4_raw", codec)
+	}
+}
+
 func hasValues(chunk parquet.ColumnChunk) bool { return chunk.NumValues() != 0 }
 
 func (r *reader) openGroup(group parquet.RowGroup) {
@@ -119,6 +127,7 @@ func (r *reader) openGroup(group parquet.RowGroup) {
 		if !l.Wanted {
 			continue
 		}
+		checkCodec(r.file.Metadata().RowGroups[r.group].Columns[i].MetaData.Codec)
 		c := &column{leaf: l, source: r.source, pages: group.ColumnChunks()[i].Pages(), unread: group.ColumnChunks()[i].NumValues()}
 		c.firstOwn = slices.IndexFunc(l.path, func(s step) bool { return !told[s.Type] })
 		for _, s := range l.path {
