@@ -36,7 +36,7 @@ type formatLab struct {
 
 func formats(l *lab) (err error) {
 	if !l.has(howdah) {
-		return errors.New("Howdah makes the rows and checks all files, so it must be among the systems")
+		return errors.New("-systems must include howdah, which makes the rows and checks all files")
 	}
 	f := &formatLab{lab: l, rows: fmt.Sprint(l.scaled(2_000_000)), program: l.newLocalPath()}
 	if _, err := harness.Output(exec.CommandContext(l.ctx, "go", "build", "-o", f.program, "github.com/howdah-dev/howdah/bench/formatjob")); err != nil {

@@ -3,9 +3,11 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -166,7 +168,7 @@ func (r *tpchRun) time(name string, command *exec.Cmd) (float64, error) {
 		results[len(marks)] = append(results[len(marks)], row)
 	}
 	if err := command.Wait(); err != nil || len(marks) != len(r.answers)+1 {
-		return 0, fmt.Errorf("%s stopped in query %d: %v\n%s", name, len(marks), err, &stderr)
+		return 0, fmt.Errorf("%s stopped in query %d: %w\n%s", name, len(marks), cmp.Or(err, io.ErrUnexpectedEOF), &stderr)
 	}
 	var each []float64
 	for i, want := range r.answers {

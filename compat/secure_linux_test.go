@@ -362,7 +362,7 @@ func (g guarded) askJobMaster(from *harness.Host, address, app string) error {
 	rpc := ipc.NewClient(ipc.ClientConfig{Addresses: []string{g.tunnel(from, address)}, Protocol: "org.apache.hadoop.mapreduce.v2.api.MRClientProtocolPB", User: "ann"})
 	defer rpc.Close()
 	_, err = mapreducepb.MRClientProtocolServiceClient{Invoker: rpc}.GetJobReport(g.Context(), &mapreducepb.GetJobReportRequest{
-		JobId: &mapreducepb.JobId{AppId: id.Proto(), Id: new(int32(id.Serial))},
+		JobId: &mapreducepb.JobId{AppId: id.Proto(), Id: new(id.Serial)},
 	})
 	return err
 }

@@ -77,7 +77,7 @@ func (a Attributes) Apply(ctx context.Context, fsys storage.FileSystem, to Attri
 		add(!wanted, func() error { return client.RemoveXAttr(ctx, name, key) })
 	}
 	add(keep.Has(KeepReplication) && !a.IsDir() && !a.ErasureCoded && to.Replication != a.Replication, func() error { return client.SetReplication(ctx, name, a.Replication) })
-	add(keep.Has(KeepTimes) && !(sameTime(a.ModTime, to.ModTime) && sameTime(a.AccessTime, to.AccessTime)), func() error {
+	add(keep.Has(KeepTimes) && (!sameTime(a.ModTime, to.ModTime) || !sameTime(a.AccessTime, to.AccessTime)), func() error {
 		return editor.Chtimes(ctx, name, a.AccessTime, a.ModTime)
 	})
 	mode, has := to.Mode, to.Mode

@@ -83,7 +83,7 @@ func TestText(t *testing.T) {
 			contents = append(contents, []byte(text))
 		}
 		got, err := merged(Options{c.headerLines}, c.name, contents...)
-		if why, refused := strings.CutPrefix(c.want, "!"); refused && !(errors.Is(err, format.ErrUnreadable) && strings.Contains(err.Error(), why)) || !refused && string(got) != c.want {
+		if why, refused := strings.CutPrefix(c.want, "!"); refused && (!errors.Is(err, format.ErrUnreadable) || !strings.Contains(err.Error(), why)) || !refused && string(got) != c.want {
 			t.Errorf("%s %q: got %q, %v; want %q", c.name, c.files, got, err, c.want)
 		}
 	}

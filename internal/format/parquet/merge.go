@@ -19,7 +19,7 @@ import (
 // their levels, and then the footer's schema, so no type is ever converted.
 type merger struct {
 	out     *holder // nil if it only checks
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	flushed int64
 	model   footer.FileMetaData // what the files share
 	// unordered says of each column that the least and greatest values that the library finds cannot be trusted.
@@ -87,7 +87,7 @@ func (m *merger) start(file *parquet.File, codec footer.CompressionCodec) {
 	checkCodec(codec)
 	schema := parquet.NewSchema("row", m.shapeOf(file.Root()))
 	if m.out != nil {
-		m.file = parquet.NewWriter(m.out, schema, parquet.Compression(parquet.LookupCompressionCodec(codec)), parquet.DataPageVersion(1),
+		m.file = parquet.NewGenericWriter[any](m.out, schema, parquet.Compression(parquet.LookupCompressionCodec(codec)), parquet.DataPageVersion(1),
 			parquet.DataPageStatistics(false), parquet.DefaultEncoding(&parquet.Plain), parquet.DictionaryMaxBytes(dictionaryBytes))
 	}
 }

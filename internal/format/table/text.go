@@ -86,7 +86,7 @@ func (v *Vector) appendInteger(t *Type, text string, round bool) error {
 	n, ok := format.ShortInteger(text)
 	if !ok || n < 0 && t.Kind == Uint {
 		whole, fraction, _ := strings.Cut(text, ".")
-		if fraction != "" && fraction != "0" && !(round && isDigits(fraction)) {
+		if fraction != "" && fraction != "0" && (!round || !isDigits(fraction)) {
 			return misread(t, text)
 		}
 		var err error

@@ -67,7 +67,7 @@ func TestMistakes(t *testing.T) {
 		"SELECT n,\n  urll FROM edge":                                             `line 2, column 3: unknown column "urll"; did you mean "url"?`,
 		"SELECT egde.url FROM edge":                                               `did you mean "edge.url"?`,
 		"SELECT st.pp FROM edge":                                                  `has no field "pp"; did you mean "p"?`,
-		"SELECT lenght(s) FROM edge":                                              `unknown function "lenght"; did you mean "length"?`,
+		"SELECT lengtx(s) FROM edge":                                              `unknown function "lengtx"; did you mean "length"?`,
 		"SELECT getenv('HOME')":                                                   `unknown function "getenv"`,
 		"SELECT * FROM read_text('f')":                                            `unknown table function "read_text"`,
 		"SELECT CAST(1 AS strng)":                                                 `did you mean "string"?`,

@@ -241,7 +241,8 @@ func lift(query plan.Node) (_ plan.Node, conditions []plan.Expr, ok bool) {
 		query = &join
 	case *plan.Aggregate:
 		if len(n.Keys) > 0 && n.Sets == nil {
-			grouped, equal := *n, false
+			var equal bool
+			grouped := *n
 			grouped.Input = input(n.Input)
 			conditions, equal = group(&grouped, conditions)
 			query, ok = &grouped, ok && equal

@@ -25,10 +25,10 @@ func (r *renderer) expr(e plan.Expr) string {
 		return Call(e, each(e.Args, r.expr))
 	case *plan.Subquery:
 		query := "(" + r.node(e.Query) + ")"
-		switch {
-		case e.Kind == plan.Scalar:
+		switch e.Kind {
+		case plan.Scalar:
 			return query
-		case e.Kind == plan.Exists:
+		case plan.Exists:
 			return "(EXISTS " + query + ")"
 		}
 		return "((" + list(e.Operands, r.expr) + ") " + e.Op + " ANY " + query + ")"

@@ -55,7 +55,7 @@ func ParseTimestamp(text string) (time.Time, bool) {
 // shortZones are Java's.
 var shortZones = map[string]string{
 	"Z": "UTC", "PST": "America/Los_Angeles", "CST": "America/Chicago", "EST": "-05:00", "MST": "-07:00", "HST": "-10:00",
-	"IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "CTT": "Asia/Shanghai", "AET": "Australia/Sydney", "ECT": "Europe/Paris",
+	"IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "CTT": "Asia/Shanghai", "AET": "Australia/Sydney", "ECT": "Europe/Paris", //nolint:misspell // a zone's name
 }
 
 // Zone finds a time zone by its name or offset. Hive takes an unknown one for UTC; here it is an error.

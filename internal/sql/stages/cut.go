@@ -345,8 +345,8 @@ func (c *cutter) limit(n *plan.Limit) *flow {
 func (c *cutter) pack(rows *flow, ordered bool) {
 	project, sort := &plan.Project{Input: rows}, new(plan.Sort)
 	for i, column := range rows.columns {
-		if i < len(c.Options.Writing.Columns) {
-			field := c.Options.Writing.Columns[i]
+		if i < len(c.Writing.Columns) {
+			field := c.Writing.Columns[i]
 			project.Columns = append(project.Columns, plan.Assignment{Column: plan.NewColumn(field.Name, field.Type), Expr: column})
 			continue
 		}

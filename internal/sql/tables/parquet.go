@@ -80,7 +80,7 @@ func (p *parquetFile) fields(s *duck.Statement) ([]plan.Field, error) {
 	if fields := schemas.fields[string(p.head)]; fields != nil {
 		return fields, nil
 	}
-	path, err := p.mount(s, p.footer.viewOf(p.source, p.footerStart, nil, p.groups))
+	path, err := p.mount(s, p.viewOf(p.source, p.footerStart, nil, p.groups))
 	if err != nil {
 		return nil, err
 	}

@@ -118,8 +118,9 @@ func (p *plan) topPairs(ctx context.Context) ([]pair, error) {
 	var entries []storage.Info
 	taken := map[string]storage.Path{}
 	for _, source := range p.sources {
-		found, err := []storage.Info{source}, error(nil)
+		found := []storage.Info{source}
 		if p.spills(source) {
+			var err error
 			if found, err = p.store.List(ctx, source.Path.String()); err != nil {
 				return nil, err
 			}
