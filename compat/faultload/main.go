@@ -11,12 +11,15 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -54,6 +57,18 @@ func (r *report) violation(format string, args ...any) {
 	r.Violations = append(r.Violations, fmt.Sprintf(format, args...))
 }
 
+// warmedUp fails until the JVM has loaded all that it needs, which on a busy
+// machine can outlast a short run. Successes are counted from then on.
+func (r *report) warmedUp() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.Counts["Java appends"] == 0 {
+		return errors.New("the Java client has not appended to any file")
+	}
+	maps.DeleteFunc(r.Counts, func(name string, _ int64) bool { return !strings.HasSuffix(name, " failed") })
+	return nil
+}
+
 func main() {
 	log.SetFlags(log.Ltime | log.Lmicroseconds)
 	seed, err := strconv.ParseUint(os.Args[1], 10, 64)
@@ -77,6 +92,7 @@ func main() {
 		working.Go(func() { w.work(running) })
 	}
 	working.Go(func() { jobs.work(running) })
+	must(persist(r.warmedUp))
 	fmt.Println("started")
 
 	_, _ = io.Copy(io.Discard, os.Stdin) // any end is the signal
