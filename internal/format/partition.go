@@ -41,7 +41,6 @@ func appendFolder(b []byte, column, value string) []byte {
 	return appendEscaped(append(appendEscaped(b, column), '='), cmp.Or(value, NullPartition))
 }
 
-// UnescapePartition reads either side of a partition folder's "=".
 // EscapePartition spells a column's name or value for a folder's name.
 func EscapePartition(s string) string { return view(appendEscaped(nil, s)) }
 

@@ -134,7 +134,7 @@ func leafNode(t *table.Type) parquet.Node {
 }
 
 // decimalBytes is the fewest that hold a decimal and its sign.
-func decimalBytes(t *table.Type) int { return int(float64(t.Precision)*math.Log2(10))/8 + 1 }
+func decimalBytes(t *table.Type) int { return (int(float64(t.Precision)*math.Log2(10))+1)/8 + 1 }
 
 func (w *writer) Write(batch *table.Vector, rows int) error {
 	elements, err := table.CheckElements(w.schema, batch)
