@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/howdah-dev/howdah/compat/harness"
 	"github.com/howdah-dev/howdah/hdfs"
@@ -18,6 +20,8 @@ import (
 
 const (
 	mixedFiles = 50_000
+	// Apache's DistCp is stopped once it has taken this many times Howdah's time.
+	patienceRatio = 6
 	// Everything but the number of replicas, so that Howdah stores three of what the source has once.
 	keptAttributes = "-pbugpcaxt"
 )
@@ -134,10 +138,20 @@ func migrate(l *lab) (err error) {
 		return err
 	}
 	line.ours = took
+	patience, cancel := context.WithTimeout(l.ctx, max(time.Duration(patienceRatio*took*float64(time.Second)), time.Minute))
+	defer cancel()
 	took, err = timed(func() error {
-		_, err := harness.Output(l.java.With(jars.DistCp).Command(l.ctx, old.ConfDir, harness.DistCp, keptAttributes, source, theirs))
+		_, err := harness.Output(l.java.With(jars.DistCp).Command(patience, old.ConfDir, harness.DistCp, keptAttributes, source, theirs))
 		return err
 	})
+	if errors.Is(patience.Err(), context.DeadlineExceeded) {
+		copied, err := tooltest.Attributes(l.ctx, files, theirs)
+		line.theirs, line.peer = took, fmt.Sprintf("%s, stopped with %d files and folders made", line.peer, len(copied))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}
 	if err == nil {
 		log.Printf("Apache: %.1f s", took)
 		line.theirs, err = took, tree.check(theirs)
