@@ -116,9 +116,17 @@ func materialize(node *plan.Node, e plan.Expr) *plan.Column {
 
 // lift moves an expression that needs a projection into one.
 func lift(node *plan.Node, e *plan.Expr) {
-	if *e != nil && needsProjection(*e) {
-		*e = materialize(node, *e)
+	if *e == nil || !needsProjection(*e) {
+		return
 	}
+	// Two calls may share one argument, as a decimal average's sum and count do.
+	for project, ok := (*node).(*plan.Project); ok && len(project.Columns) > 0; project, ok = project.Input.(*plan.Project) {
+		if last := project.Columns[len(project.Columns)-1]; last.Expr == *e {
+			*e = last.Column
+			return
+		}
+	}
+	*e = materialize(node, *e)
 }
 
 func liftCall(node *plan.Node, call *plan.AggregateCall) {

@@ -80,3 +80,17 @@ func (g *grouping) inputOrder() []plan.SortKey {
 	}
 	return g.order
 }
+
+// inheritOrder gives the order of a sorted subquery to a window call that has none, and depends on one.
+func inheritOrder(node plan.Node, call *plan.WindowCall) plan.Node {
+	countsRows := call.Frame != nil && !call.Frame.Range
+	byPlace := slices.Contains(strings.Fields("list row_number ntile lead lag first_value last_value nth_value"), call.Func)
+	if len(call.OrderBy) > 0 || call.Distinct || !countsRows && !byPlace {
+		return node
+	}
+	node, call.OrderBy = exposeOrder(node)
+	if call.OrderBy != nil && !countsRows {
+		call.Frame = &plan.Frame{Start: plan.Bound{Kind: plan.UnboundedPreceding}, End: plan.Bound{Kind: plan.UnboundedFollowing}}
+	}
+	return node
+}

@@ -110,6 +110,7 @@ func (ws *windows) over(node plan.Node) plan.Node {
 	}
 	for i := range ws.calls {
 		call := &ws.calls[i]
+		node = inheritOrder(node, call)
 		liftCall(&node, &call.AggregateCall)
 		call.PartitionBy = slices.Clone(call.PartitionBy)
 		for j := range call.PartitionBy {
