@@ -94,7 +94,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 		"-D dfs.namenode.http-address=" + taken.Addr().String(): "address already in use",
 		"-D dfs.namenode.rpc-address=0.0.0.0:0":                 "loopback alone",
 		"-D dfs.datanode.data.dir=" + sh.path("file"):           "not a directory",
-		"-D mapreduce.shuffle.ssl.enabled=true":                 "promises encrypted shuffle",
+		"-D mapreduce.shuffle.ssl.enabled=true":                 "needs a certificate",
 		"-D dfs.blocksize=big":                                  "dfs.blocksize",
 		"-D blocksize":                                          "write key=value",
 		"--masters 2":                                           "1, 3 or 5",

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,6 +71,32 @@ func CheckWhole(entries []storage.Info) error {
 		return fmt.Errorf("%s holds only a part of a job's output, which is being committed or was cut short; wait for that job, or run it again", latest.Path.Dir())
 	}
 	return nil
+}
+
+// CheckAbove refuses paths that lie inside such a directory.
+func CheckAbove(ctx context.Context, files *storage.Store, matches []storage.Info) error {
+	above := map[string]storage.Path{}
+	for _, match := range matches {
+		if fsys, _, err := files.Resolve(match.Path.String()); err != nil {
+			return err
+		} else if _, is := fsys.(storage.ObjectStore); !is {
+			return nil // all matches of a pattern are on one file system
+		}
+		for dir := match.Path.Dir(); dir.Name != "/"; dir = dir.Dir() {
+			above[dir.String()] = dir
+		}
+	}
+	return eachOf(ctx, slices.Collect(maps.Keys(above)), func(ctx context.Context, dir string) error {
+		// The first claim is the last to go. A reader may have no right to look above its input.
+		_, err := files.Stat(ctx, above[dir].Join(claimPrefix+"1").String())
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		entries, err := files.List(ctx, dir)
+		return cmp.Or(err, CheckWhole(entries))
+	})
 }
 
 // vacancy returns the claim to take over, which is zero if the target is absent.

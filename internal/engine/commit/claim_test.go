@@ -155,3 +155,21 @@ func TestNewerClaimIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestPartsOfAnUnfinishedCommitAreRefused(t *testing.T) {
+	bucket, files := objecttest.New(), storage.New(storage.Config{})
+	check := func() error {
+		parts, err := files.Glob(t.Context(), bucket.Root+"/out/*/part-*")
+		if err != nil || len(parts) == 0 {
+			t.Fatal(parts, err)
+		}
+		return CheckAbove(t.Context(), files, parts)
+	}
+	stageJob(t, bucket, "first", 3).killAfter(t, bucket, 4) // the claim and the parts
+	if err := check(); err == nil || !strings.Contains(err.Error(), "only a part") {
+		t.Errorf("before the rerun, got %v", err)
+	}
+	if err := errors.Join(stageJob(t, bucket, "second", 2).commit(t), check()); err != nil {
+		t.Errorf("after it, got %v", err)
+	}
+}

@@ -29,6 +29,9 @@ func ListInput(ctx context.Context, files *storage.Store, pattern string) ([]sto
 	} else if err != nil {
 		return nil, err
 	}
+	if err := commit.CheckAbove(ctx, files, matches); err != nil {
+		return nil, err
+	}
 	var found []storage.Info
 	var visit func([]storage.Info) error
 	visit = func(entries []storage.Info) error {

@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -254,6 +255,14 @@ func (f *fileSystem) rename(ctx context.Context, from, to string) error {
 		return fmt.Errorf("the source is whole, and the target holds a part of it; remove the target and try again: %w", err)
 	} else if err != nil {
 		return err
+	}
+	if sources == nil { // it has just gone, or is an empty directory that only its parent's listing shows
+		if info, err := f.stat(ctx, from); err != nil || !info.IsDir() {
+			return cmp.Or(err, errors.New("the source was replaced while it was being moved"))
+		}
+		if err := f.Bucket.Mark(ctx, keyOf(to)); err != nil {
+			return err
+		}
 	}
 	if err := childrenFirst(ctx, sources, f.delete); err != nil {
 		return fmt.Errorf("the target is whole, but a part of the source is left: %w", err)
