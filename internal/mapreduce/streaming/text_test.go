@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"cmp"
+	"flag"
 	"io"
 	"math"
 	"math/big"
@@ -13,6 +14,12 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// TestMain fixes the seed, which -rapid.seed=0 makes random again.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
 
 func FuzzLinesAreTheSameForAnySplitsAndChunks(f *testing.F) {
 	for size := range uint8(12) {

@@ -57,7 +57,8 @@ func (c *claim) deserves(d *demand, v *Container) bool {
 		return false
 	}
 	for a := v.claim.parent; a != giver.parent; a = a.parent {
-		if a.settled().FitsIn(a.guaranteed) {
+		// By the taker's measure too, which rounds a guarantee up to one core, or two queues would rob each other in turn.
+		if a.settled().FitsIn(a.guaranteed) || a.ratioOf(a.settled()) <= 1 {
 			return false
 		}
 	}

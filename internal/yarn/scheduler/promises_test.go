@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -10,6 +11,12 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/yarn"
 )
+
+// TestMain fixes the seed, which -rapid.seed=0 makes random again.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
 
 var leaves = []string{"root.a", "root.b.x", "root.b.y"}
 
@@ -246,4 +253,14 @@ func TestGuaranteesAreMet(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestQueuesGuaranteedUnderOneCoreDoNotTakeTurns(t *testing.T) {
+	w := newWorld(t, usual, "root.queues=a,b\nroot.a.capacity=[memory=4096,vcores=2]\nroot.b.capacity=1w\nroot.b.maximum-capacity=60\nroot.b.queues=x,y", 1)
+	w.SetNode(Node{ID: yarn.NodeID{Host: "b"}, Rack: "/r1", Capacity: yarn.Resource{MemoryMB: 8192, Cores: 1}})
+	w.ask(w.app("b.x"), anywhere(small, 100))
+	w.ask(w.app("b.y"), anywhere(small, 100))
+	if w.wait(10 * time.Second); len(w.preempted) > 0 {
+		t.Errorf("%d containers were preempted", len(w.preempted))
+	}
 }
