@@ -23,7 +23,7 @@ func (c *claim) takeBack() {
 	if p.policy.Preempt {
 		// Masters go only if nothing else will do.
 		for _, masters := range [...]bool{false, true} {
-			r := c.newRaid(d, func(v *Container) bool { return (masters || !v.Master) && c.deserves(d, v) })
+			r := c.newRaid(d, func(v *Container) bool { return (masters || !v.Master) && c.deserves(d, v) && !c.strands(d, v) })
 			for len(d.holds) < d.total.count && len(p.holds) < maxHolds && r.makeRoom() {
 				if masters {
 					return
@@ -66,6 +66,22 @@ func (c *claim) deserves(d *demand, v *Container) bool {
 		return gained <= 1 && v.claim.app.working == 0
 	}
 	return gained <= 1 || left >= gained
+}
+
+// strands reports whether a master in a container's place would leave an older
+// application stuck, which would then take the room back.
+func (c *claim) strands(d *demand, v *Container) bool {
+	if !d.Master || v.Master || v.node == nil || v.claim.app.working > 1 || v.claim.age > c.age {
+		return false
+	}
+	return !slices.ContainsFunc(c.partition.all.nodes, func(n *node) bool {
+		c.partition.effort--
+		needed := n.masters.Plus(v.Size)
+		if n == v.node {
+			needed = needed.Plus(d.Size)
+		}
+		return needed.FitsIn(n.Capacity)
+	})
 }
 
 // A raid looks for victims on behalf of one demand.

@@ -14,7 +14,7 @@ import (
 
 // TestMain fixes the seed, which -rapid.seed=0 makes random again.
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.seed", "14879") // in its first history, a master and an older application contend for one place
 	m.Run()
 }
 
