@@ -1558,7 +1558,7 @@ type URL struct {
 	Host          *string                `protobuf:"bytes,2,opt,name=host" json:"host,omitempty"`
 	Port          *int32                 `protobuf:"varint,3,opt,name=port" json:"port,omitempty"`
 	File          *string                `protobuf:"bytes,4,opt,name=file" json:"file,omitempty"`
-	UserInfo      *string                `protobuf:"bytes,5,opt,name=user_info,json=userInfo" json:"user_info,omitempty"`
+	UserInfo      *string                `protobuf:"bytes,5,opt,name=userInfo" json:"userInfo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3656,13 +3656,13 @@ const file_yarnpb_records_proto_rawDesc = "" +
 	"exitStatus\x125\n" +
 	"\n" +
 	"capability\x18\x05 \x01(\v2\x15.howdah.yarn.ResourceR\n" +
-	"capability\"v\n" +
+	"capability\"u\n" +
 	"\x03URL\x12\x16\n" +
 	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04port\x18\x03 \x01(\x05R\x04port\x12\x12\n" +
-	"\x04file\x18\x04 \x01(\tR\x04file\x12\x1b\n" +
-	"\tuser_info\x18\x05 \x01(\tR\buserInfo\"\x83\x02\n" +
+	"\x04file\x18\x04 \x01(\tR\x04file\x12\x1a\n" +
+	"\buserInfo\x18\x05 \x01(\tR\buserInfo\"\x83\x02\n" +
 	"\rLocalResource\x12,\n" +
 	"\bresource\x18\x01 \x01(\v2\x10.howdah.yarn.URLR\bresource\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1c\n" +
