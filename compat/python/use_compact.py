@@ -6,7 +6,7 @@ import sys
 from pyspark.sql import DataFrame, SparkSession
 
 from sample import expect
-from use_formats import AVRO, CODECS, FLAT, NESTED, ONLY_READ
+from use_formats import AVRO, CODECS, DECIMALS, FLAT, NESTED
 
 ROWS = 600
 # Each is answered from statistics, which must be right or absent.
@@ -18,7 +18,7 @@ def lines(rows: DataFrame) -> list[str]:
 
 
 def write(spark: SparkSession) -> None:
-    rows = spark.range(0, ROWS, 1, 4).selectExpr(*FLAT, *NESTED, *ONLY_READ, "if(id = 7, double('nan'), id) as odd", "int(id % 2) as half").cache()
+    rows = spark.range(0, ROWS, 1, 4).selectExpr(*FLAT, *NESTED, *DECIMALS, "if(id = 7, double('nan'), id) as odd", "int(id % 2) as half").cache()
     writer = rows.write.partitionBy("half")
     writer.parquet("/t/parquet-snappy")
     writer.format(AVRO).save("/t/avro-snappy")
