@@ -105,12 +105,10 @@ func readTable[T any](kind string, site plan.Site, source *plan.Source, open tab
 	return readFiles(plan.Node{Kind: kind, Site: site, Source: source, Err: cmp.Or(errOptions, err)}, rows.Read)
 }
 
-func isCompressed(path string) bool { return compress.ForFile(path) != nil }
-
 // ReadLinesWithOffsets is [ReadLines] with each line's offset in its file, as
 // Hadoop's TextInputFormat gives it. In a compressed file, offsets count its text.
 func ReadLinesWithOffsets(path string) Pairs[int64, string] {
-	source := &plan.Source{Pattern: path, Inspect: format.InspectLines, Whole: isCompressed}
+	source := &plan.Source{Pattern: path, Inspect: format.InspectLines, Whole: compress.IsCompressed}
 	return readFiles(plan.Node{Kind: "ReadLinesWithOffsets", Site: plan.CallerSite(), Source: source},
 		func(file format.File, split format.Split, p *format.Progress, emit func(Pair[int64, string])) error {
 			return format.EachLine(file, split, func(line string, offset int64) error {
@@ -162,7 +160,7 @@ func ReadWholeFiles(path string) Pairs[string, []byte] {
 
 // ReadFixed returns the records of files in which each has the same number of bytes.
 func ReadFixed(path string, recordBytes int) Dataset[string] {
-	n := plan.Node{Kind: "ReadFixed", Site: plan.CallerSite(), Source: &plan.Source{Pattern: path, Whole: isCompressed}}
+	n := plan.Node{Kind: "ReadFixed", Site: plan.CallerSite(), Source: &plan.Source{Pattern: path, Whole: compress.IsCompressed}}
 	if recordBytes < 1 || recordBytes > format.MaxRecordBytes {
 		n.Err = fmt.Errorf("a record cannot have %d bytes; it may have from 1 to %d", recordBytes, format.MaxRecordBytes)
 	}

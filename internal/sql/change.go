@@ -20,15 +20,13 @@ import (
 // stagingPrefix starts the name of the hidden folder in which a statement keeps new files, and then the old.
 const stagingPrefix = "_howdah-"
 
-func isHidden(entry storage.Info) bool { return strings.ContainsAny(entry.Path.Base()[:1], "_.") }
-
 // visible lists what a query would read in a folder, which may be missing.
 func (x *execution) visible(folder string) ([]storage.Info, error) {
 	entries, err := x.files.List(x.ctx, folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return slices.DeleteFunc(entries, isHidden), err
+	return slices.DeleteFunc(entries, storage.Info.Hidden), err
 }
 
 // A change puts files into a table's folders, or takes them out.

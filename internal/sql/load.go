@@ -76,7 +76,7 @@ func (x *execution) filesToLoad(s *syntax.Load) ([]storage.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	files = slices.DeleteFunc(files, isHidden)
+	files = slices.DeleteFunc(files, storage.Info.Hidden)
 	if i := slices.IndexFunc(files, storage.Info.IsDir); i >= 0 {
 		return nil, fmt.Errorf("%s is a folder, and LOAD DATA takes only the files of one; to keep them where they are, use CREATE EXTERNAL TABLE", files[i].Path)
 	}

@@ -149,7 +149,7 @@ func (c *change) expand(ctx context.Context, moves []move) (single []move, _ err
 			return nil, err
 		}
 		var inner []move
-		for _, entry := range slices.DeleteFunc(entries, isHidden) {
+		for _, entry := range slices.DeleteFunc(entries, storage.Info.Hidden) {
 			// An object store moves a folder file by file, which the journal must be able to undo.
 			inner = append(inner, move{From: entry.Path.Name, To: path.Join(m.To, entry.Path.Base()), Entries: entry.IsDir() && storage.IsObjectStore(c.fsys)})
 		}

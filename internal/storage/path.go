@@ -67,3 +67,11 @@ func (p Path) Root() Path { return p.WithName("/") }
 func (p Path) Contains(other Path) bool {
 	return p == other || p.Root() == other.Root() && strings.HasPrefix(other.Name, strings.TrimSuffix(p.Name, "/")+"/")
 }
+
+// HiddenName reports whether jobs and queries pass over a name, as Hadoop's do.
+func HiddenName(name string) bool {
+	return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".")
+}
+
+// Hidden is [HiddenName] of the last part of the path.
+func (i Info) Hidden() bool { return HiddenName(i.Path.Base()) }

@@ -170,9 +170,9 @@ func (c *Client) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeo
 func (c *Client) address(node *hdfspb.DatanodeInfo) string {
 	id := node.GetId()
 	if c.UseHostnames {
-		return hostPort(id.GetHostName(), id.GetXferPort())
+		return HostPort(id.GetHostName(), id.GetXferPort())
 	}
-	return hostPort(id.GetIpAddr(), id.GetXferPort())
+	return HostPort(id.GetIpAddr(), id.GetXferPort())
 }
 
 func (c *Client) header(block *hdfspb.LocatedBlock) *hdfspb.ClientOperationHeader {

@@ -107,6 +107,7 @@ func SchemeProto(s checksum.Scheme) *hdfspb.Checksum {
 	return &hdfspb.Checksum{Type: new(hdfspb.ChecksumType(s.Type)), BytesPerChecksum: new(uint32(s.ChunkBytes))}
 }
 
-func hostPort(host string, port uint32) string {
+// HostPort joins the parts of a worker's address, as messages give them.
+func HostPort(host string, port uint32) string {
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }

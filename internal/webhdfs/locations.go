@@ -1,11 +1,9 @@
 package webhdfs
 
 import (
-	"net"
-	"strconv"
-
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/token"
+	"github.com/howdah-dev/howdah/internal/transfer"
 )
 
 func (r *request) locate(offset, length int64) (*hdfspb.LocatedBlocks, error) {
@@ -13,12 +11,8 @@ func (r *request) locate(offset, length int64) (*hdfspb.LocatedBlocks, error) {
 	return response.GetLocations(), err
 }
 
-func hostPort(host string, port uint32) string {
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
-}
-
 func blockAddress(node *hdfspb.DatanodeInfo) string {
-	return hostPort(node.Id.GetIpAddr(), node.Id.GetXferPort())
+	return transfer.HostPort(node.Id.GetIpAddr(), node.Id.GetXferPort())
 }
 
 func (r *request) blockLocations() (any, error) {

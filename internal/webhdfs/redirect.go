@@ -13,6 +13,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	"github.com/howdah-dev/howdah/internal/transfer"
 )
 
 // redirect is the first step of a transfer: it says where to take the second.
@@ -91,7 +92,7 @@ func (r *request) chooseWorker(holders []*hdfspb.DatanodeInfo) string {
 		if forwarded {
 			host = node.Id.GetHostName()
 		}
-		address := hostPort(host, node.Id.GetInfoPort())
+		address := transfer.HostPort(host, node.Id.GetInfoPort())
 		if slices.Contains(excluded, host) || slices.Contains(excluded, address) || slices.Contains(excluded, blockAddress(node)) {
 			continue
 		}

@@ -53,7 +53,7 @@ func ListInput(ctx context.Context, files *storage.Store, pattern string) ([]sto
 			if err != nil {
 				return err
 			}
-			if err := visit(slices.DeleteFunc(children, func(c storage.Info) bool { return hidden(c.Path.Base()) })); err != nil {
+			if err := visit(slices.DeleteFunc(children, storage.Info.Hidden)); err != nil {
 				return err
 			}
 		}
@@ -81,15 +81,13 @@ func (e missingInput) Error() string {
 	return message
 }
 
-func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
-
 // hiddenMatch reports whether a wildcard, and not the user, picked a hidden name.
 // It pairs the parts of the two from the end, since the pattern may be relative.
 func hiddenMatch(pattern, name string) bool {
 	patterns, names := strings.Split(strings.TrimRight(pattern, "/"), "/"), strings.Split(name, "/")
 	for i := 1; i <= min(len(patterns), len(names)); i++ {
 		part := patterns[len(patterns)-i]
-		if part != "" && strings.ContainsAny(part[:1], "*?[") && hidden(names[len(names)-i]) {
+		if part != "" && strings.ContainsAny(part[:1], "*?[") && storage.HiddenName(names[len(names)-i]) {
 			return true
 		}
 	}

@@ -179,3 +179,6 @@ func writeBzip2(w io.Writer) io.WriteCloser {
 	encoder, _ := bzip2.NewWriter(w, &bzip2.WriterConfig{Level: bzip2.BestCompression}) // only a bad level fails
 	return encoder
 }
+
+// IsCompressed reports whether a file's name asks for a codec.
+func IsCompressed(name string) bool { return ForFile(name) != nil }

@@ -12,8 +12,6 @@ import (
 	"github.com/howdah-dev/howdah/job"
 )
 
-func isCompressed(name string) bool { return compress.ForFile(name) != nil }
-
 const byteOrderMark = "\xef\xbb\xbf"
 
 // readLines gives emit the lines that start in a split, until it fails. Unlike the engine's
@@ -94,7 +92,7 @@ type Batch struct {
 
 // readBatches cuts a whole file into batches.
 func readBatches(split job.Split, linesPerMap int, emit func(Batch)) error {
-	if isCompressed(split.Path) {
+	if compress.IsCompressed(split.Path) {
 		return job.Permanent(errors.New(split.Path + ": NLineInputFormat cannot read a compressed file"))
 	}
 	file, err := split.Open(0)

@@ -49,7 +49,7 @@ var wholeJob = job.Define(func(spec Spec, batches []Batch) job.Dataset[pair] {
 
 func mapSplits(spec Spec) job.Dataset[pair] {
 	return readInputs(spec, job.InputFormat[pair]{
-		Whole: isCompressed,
+		Whole: compress.IsCompressed,
 		Read: func(t *job.Task, split job.Split, emit func(pair)) error {
 			return runMap(t, &spec, inputPart{split.Path, split.Start, split.End}, emit, func(mapper stage) error {
 				if spec.Input.Table != "" {

@@ -77,7 +77,7 @@ func findRoots(ctx context.Context, files *storage.Store, patterns []string) (ro
 		if err != nil {
 			return nil, err
 		}
-		matches = slices.DeleteFunc(matches, func(m storage.Info) bool { return !m.IsDir() || isHidden(m) && m.Path != p })
+		matches = slices.DeleteFunc(matches, func(m storage.Info) bool { return !m.IsDir() || m.Hidden() && m.Path != p })
 		if roots = append(roots, matches...); len(matches) == 0 {
 			return nil, fmt.Errorf("%s is not a folder", p)
 		}
@@ -146,5 +146,3 @@ func checkAbove(ctx context.Context, files *storage.Store, dir storage.Path) err
 	}
 	return nil
 }
-
-func isHidden(entry storage.Info) bool { return strings.ContainsAny(entry.Path.Base()[:1], "_.") }

@@ -88,7 +88,7 @@ func (s *survey) visit(ctx context.Context, dir storage.Info) (folders []storage
 		if keeper, err := keeperOf(ctx, s.store, entry); keeper != "" || err != nil {
 			return nil, cmp.Or(err, errKept(dir.Path, keeper))
 		}
-		if entry.IsDir() && !isHidden(entry) {
+		if entry.IsDir() && !entry.Hidden() {
 			folders = append(folders, entry)
 		}
 	}
@@ -114,7 +114,7 @@ func (s *survey) deal(entries []storage.Info) error {
 		switch name := entry.Path.Base(); {
 		case strings.HasPrefix(name, draftPrefix):
 			s.drafts = append(s.drafts, entry)
-		case entry.IsDir() || isHidden(entry) || entry.Size >= s.FileBytes/2:
+		case entry.IsDir() || entry.Hidden() || entry.Size >= s.FileBytes/2:
 		case names[name+compress.IndexSuffix] || strings.HasSuffix(name, compress.IndexSuffix), names["index"] && (name == "data" || name == "index"):
 			s.left[entry.Path.String()] = "it has an index, or is one"
 		case sparkBucket.MatchString(name):
