@@ -28,6 +28,7 @@ var fsckNoise = regexp.MustCompile(`at \w{3} \w{3} .*|BP-[\w.-]+|blk_[\d_-]+|/(d
 
 // Apache's server gives the reference text. Howdah must give the same, to Apache's command and to ours.
 func TestFsckMatchesApache(t *testing.T) {
+	long(t)
 	apache, ours := startApache(t, harness.ApacheOptions{}), startHowdah(t, "--racks", "1")
 	run := func(command *exec.Cmd) string {
 		stdout, _ := harness.Output(command)

@@ -33,6 +33,7 @@ finished 2
 }
 
 func TestGoMasterOnApacheYARN(t *testing.T) {
+	long(t)
 	ctx, dir := t.Context(), t.TempDir()
 	settings, err := conf.LoadDir(startApache(t, harness.ApacheOptions{YARN: true}).ConfDir, nil)
 	check(t, err)

@@ -94,7 +94,7 @@ func mergesOnlyWhatIsAlike(f tooltest.Files, client *hdfs.Client, dir string) {
 	all, err := tooltest.Attributes(ctx, f.Store, dir+"/y=2")
 	f.Check(err)
 	for name, has := range all {
-		if name[0] == 'b' && !(strings.HasPrefix(has, "-r--r----- ann:staff") && strings.Contains(has, "modified 13 ") && strings.Contains(has, "user:bob:r--") && strings.Contains(has, "user.x")) {
+		if name[0] == 'b' && (!strings.HasPrefix(has, "-r--r----- ann:staff") || !strings.Contains(has, "modified 13 ") || !strings.Contains(has, "user:bob:r--") || !strings.Contains(has, "user.x")) {
 			f.T.Errorf("%s has %s", name, has)
 		}
 	}
