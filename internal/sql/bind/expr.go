@@ -169,7 +169,7 @@ func (b *binder) subquery(q *syntax.Subquery, s *scope) plan.Expr {
 	if converted {
 		node = project
 	}
-	return &plan.Subquery{Kind: plan.Any, Query: node, Op: plan.Equal, Operands: operands}
+	return &plan.Subquery{Kind: plan.Any, Query: node, Operands: operands}
 }
 
 // rowItems returns the items of (a, b), or else the expression alone.

@@ -67,7 +67,7 @@ func (f *flattener) asJoin(condition plan.Expr) bool {
 
 func matches(s *plan.Subquery) (conditions []plan.Expr) {
 	for i, operand := range s.Operands {
-		conditions = append(conditions, plan.Test(s.Op, operand, s.Query.Output()[i]))
+		conditions = append(conditions, plan.Test(plan.Equal, operand, s.Query.Output()[i]))
 	}
 	return conditions
 }
@@ -184,7 +184,7 @@ func (f *flattener) exists(query plan.Node, conditions []plan.Expr) plan.Expr {
 
 // member gives IN its three values: it is NULL where nothing matches, but a NULL might have.
 func (f *flattener) member(s *plan.Subquery) plan.Expr {
-	if len(s.Operands) != 1 || s.Op != plan.Equal || pinned(s.Operands[0]) || len(plan.Used(s.Operands...)) == 0 || len(plan.Correlated(s.Query)) > 0 {
+	if len(s.Operands) != 1 || pinned(s.Operands[0]) || len(plan.Used(s.Operands...)) == 0 || len(plan.Correlated(s.Query)) > 0 {
 		return nil
 	}
 	shared := &plan.Shared{Name: "subquery", Query: s.Query}

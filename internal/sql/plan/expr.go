@@ -72,7 +72,7 @@ type SubqueryKind uint8
 const (
 	Scalar SubqueryKind = iota // its one column; NULL if it has no row, and an error if it has two
 	Exists
-	Any // whether Operands compare by Op with any of its rows, with SQL's three values
+	Any // whether Operands equal any of its rows, with SQL's three values
 )
 
 // TooManyRows is the error of a [Scalar] subquery.
@@ -82,7 +82,6 @@ const TooManyRows = "a subquery that is used as a value has more than one row"
 type Subquery struct {
 	Kind     SubqueryKind
 	Query    Node
-	Op       string // for Any: a comparison, which is [Equal] for IN and wherever there are several operands
 	Operands []Expr // for Any: one for each of the query's columns
 }
 

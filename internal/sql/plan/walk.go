@@ -122,7 +122,7 @@ func MapArgs(e Expr, f func(Expr) Expr) Expr {
 	case *Call:
 		return &Call{e.Func, mapped(e.Args, f), e.Type, e.Volatile}
 	case *Subquery:
-		return &Subquery{e.Kind, e.Query, e.Op, mapped(e.Operands, f)}
+		return &Subquery{e.Kind, e.Query, mapped(e.Operands, f)}
 	}
 	return e
 }

@@ -31,7 +31,7 @@ func (r *renderer) expr(e plan.Expr) string {
 		case plan.Exists:
 			return "(EXISTS " + query + ")"
 		}
-		return "((" + list(e.Operands, r.expr) + ") " + e.Op + " ANY " + query + ")"
+		return "((" + list(e.Operands, r.expr) + ") " + plan.Equal + " ANY " + query + ")"
 	}
 	panic(fmt.Sprintf("render: unknown expression %T", e))
 }
