@@ -46,9 +46,11 @@ const (
 	WorkflowFormat = 4
 	// RecordFormat is the first to store what a job's driver tells of its tasks.
 	RecordFormat = 4
+	// LoggedSyncFormat is the first in which a worker's journal may hold the bytes of a small hsync.
+	LoggedSyncFormat = 5
 
 	// Format is the newest that this program knows. A new cluster starts with it.
-	Format = WorkflowFormat
+	Format = LoggedSyncFormat
 )
 
 const (

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/datanode/store"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
@@ -85,6 +86,7 @@ func (n *DataNode) greet(registered bool) (bool, error) {
 		return false, err
 	}
 	n.draining.Store(response.Draining)
+	n.followFormat(response.Leader)
 	if response.BalancerBytesPerSecond > 0 {
 		n.balancerPace.SetLimit(rate.Limit(response.BalancerBytesPerSecond))
 	}
@@ -105,6 +107,7 @@ func (n *DataNode) register(ctx context.Context, disks []*workerpb.Disk) error {
 	if err := n.store.Join(response.ClusterId); err != nil {
 		return fatalError{err}
 	}
+	n.followFormat(response.Leader)
 	n.config.Log.Info("registered with the NameNode", "worker", n.store.Worker(), "cluster", response.ClusterId)
 	n.draining.Store(response.Draining)
 	n.keys.ring.Store(response.BlockKeys)
@@ -123,6 +126,16 @@ func (n *DataNode) sayGoodbye() {
 	defer cancel()
 	disks, _ := n.disks()
 	_, _ = n.master.Heartbeat(ctx, &workerpb.HeartbeatRequest{Worker: n.store.Worker(), Disks: disks, Leaving: true})
+}
+
+// followFormat upgrades the disks once the cluster can no longer go back to an older program.
+func (n *DataNode) followFormat(leader *workerpb.Leader) {
+	if leader.GetFormat() < consensus.LoggedSyncFormat {
+		return
+	}
+	if err := n.store.Upgrade(); err != nil {
+		n.config.Log.Warn("cannot upgrade a data folder; still trying", "error", err)
+	}
 }
 
 // disks describes the disks, with an error if every one has failed.

@@ -22,7 +22,7 @@ func termOf(term *consensus.Term) *workerpb.Term {
 }
 
 func (m fencedService) leader() *workerpb.Leader {
-	return &workerpb.Leader{Term: termOf(m.term), TimeMs: time.Now().UnixMilli()}
+	return &workerpb.Leader{Term: termOf(m.term), TimeMs: time.Now().UnixMilli(), Format: uint32(m.term.Format())}
 }
 
 const oldCopy = `the metadata is older than what workers have seen, so the master's folder is an old copy. No block has been deleted. ` +

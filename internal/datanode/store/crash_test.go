@@ -87,6 +87,12 @@ func (s *simulation) run() (err error) {
 		return err
 	}
 	for step := range 100 {
+		if step == 10 {
+			s.busy = -1
+			if err := s.store.Upgrade(); err != nil {
+				return err
+			}
+		}
 		before := s.promises
 		s.busy, s.crashes = s.random.IntN(len(s.promises)), nil
 		err := s.step()

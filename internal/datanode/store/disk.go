@@ -27,6 +27,8 @@ type disk struct {
 	index    *index
 	journal  *journal
 
+	logsSyncs atomic.Bool // its format lets a small sync go to the journal
+
 	firstFile uint64        // file numbers below this are from earlier runs
 	lastFile  atomic.Uint64 // the latest given out
 	dirReady  [blockDirs]atomic.Bool

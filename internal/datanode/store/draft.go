@@ -1,5 +1,7 @@
 package store
 
+import "slices"
+
 // A draft is a replica that is growing. Its slot must be locked for every call.
 //
 // It begins packed: bytes gather in pending and each flush logs them as a
@@ -157,6 +159,32 @@ func (d *draft) log(state State) (err error) {
 func (d *draft) save(state State) error {
 	if err := d.log(state); err != nil {
 		return err
+	}
+	return d.slot.settle()
+}
+
+// sync makes the bytes durable. If few have come since the files were synced it
+// logs those, which takes one fsync in place of three.
+func (d *draft) sync() error {
+	e := d.slot.entry
+	if d.files == nil || !d.disk.logsSyncs.Load() || e.Length == 0 ||
+		d.Length-e.Length > d.disk.config.packedBytes || len(e.records) >= maxPackedRecords {
+		return d.save(Writing)
+	}
+	if err := d.files.flush(); err != nil {
+		return err
+	}
+	from := e.Length + e.packedBytes()
+	fresh := buffers.Get().(*[]byte)
+	defer buffers.Put(fresh)
+	*fresh = slices.Grow((*fresh)[:0], int(d.Length-from))[:d.Length-from]
+	if len(*fresh) > 0 {
+		if _, err := d.files.data.ReadAt(*fresh, from); err != nil {
+			return d.slot.noteDamage(damageIfLost(err))
+		}
+		if err := d.slot.put(d.disk, *e, e.packed(), *fresh); err != nil {
+			return err
+		}
 	}
 	return d.slot.settle()
 }

@@ -12,8 +12,12 @@ import (
 	"github.com/howdah-dev/howdah/internal/durable"
 )
 
-// formatVersion covers everything in a data folder.
-const formatVersion = 1
+// A version covers everything in a data folder.
+const (
+	firstVersion      = 1
+	loggedSyncVersion = 2 // a record may hold bytes that follow those of a file
+	formatVersion     = loggedSyncVersion
+)
 
 // The contents of a data folder.
 const (
@@ -58,6 +62,22 @@ func (s *Store) Join(cluster string) error {
 	return nil
 }
 
+// Upgrade moves the disks to the newest format, which older programs refuse.
+// Until then they keep the one that they have, and new ones get the first. It
+// must not run concurrently with itself or Join.
+func (s *Store) Upgrade() (err error) {
+	for _, d := range s.disks {
+		if d.logsSyncs.Load() || d.err() != nil {
+			continue
+		}
+		d.identity.Version = formatVersion
+		failure := d.saveIdentity()
+		d.logsSyncs.Store(failure == nil)
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
 // claim locks the folder and reads its identity, which a new folder lacks.
 func (d *disk) claim() (err error) {
 	if err := d.fs.MkdirAll(d.dir, 0o700); err != nil {
@@ -80,9 +100,10 @@ func (d *disk) claim() (err error) {
 	if err := json.NewDecoder(io.LimitReader(file, 1<<16)).Decode(&d.identity); err != nil {
 		return fmt.Errorf("%s is damaged: %w", identityFile, err)
 	}
-	if d.identity.Version != formatVersion {
+	if d.identity.Version < firstVersion || d.identity.Version > formatVersion {
 		return fmt.Errorf("it has format %d and this Howdah reads format %d; run the version that wrote it", d.identity.Version, formatVersion)
 	}
+	d.logsSyncs.Store(d.identity.Version >= loggedSyncVersion)
 	return nil
 }
 
@@ -109,7 +130,7 @@ func agreeOnIdentity(disks []*disk) error {
 	for _, d := range disks {
 		var err error
 		if d.identity.Version == 0 {
-			d.identity = identity{formatVersion, "DS-" + rand.Text(), worker, cluster, rand.Text()}
+			d.identity = identity{firstVersion, "DS-" + rand.Text(), worker, cluster, rand.Text()}
 			err = d.format()
 		} else if d.identity.Cluster != cluster { // a Join was cut short
 			d.identity.Cluster = cluster

@@ -12,6 +12,7 @@ import (
 
 const (
 	// A replica moves to a file of its own when it outgrows either of these.
+	// They also bound what the journal holds of a file that is being written.
 	maxPackedBytes   = 256 << 10
 	maxPackedRecords = 16
 
@@ -37,7 +38,8 @@ type entry struct {
 	scheme checksum.Scheme
 	fence  uint64 // the stamp of the latest recovery; until it is finished, a writer's stamp must be higher
 
-	// With a file, Length counts only synced bytes while the state is Writing.
+	// With a file, Length counts only its synced bytes while the state is Writing.
+	// Any bytes in the records follow those, and are as durable.
 	file uint64 // zero while the bytes are packed
 	// tailSum is the sum of a file's last chunk, if that is partial. The copy in
 	// the checksum file is rewritten as the chunk grows, so a crash can tear it.
@@ -54,6 +56,14 @@ func (e *entry) packed() []extent {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(e.records), func(x extent) bool { return x.dataBytes == 0 })
+}
+
+// packedBytes counts the bytes that the records hold.
+func (e *entry) packedBytes() (sum int64) {
+	for _, x := range e.records {
+		sum += x.dataBytes
+	}
+	return sum
 }
 
 func (e *entry) append(b []byte) []byte {

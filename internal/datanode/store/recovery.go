@@ -205,7 +205,13 @@ func (d *draft) reopenFiles() error {
 func (sl *slot) salvage() error {
 	e := *sl.entry
 	if e.file != 0 {
+		synced := e
 		err := sl.disk.extend(&e)
+		if err == nil && e.Length < synced.Length+synced.packedBytes() {
+			e = synced
+			err = sl.disk.appendLogged(&e)
+		}
+		e.records = nil
 		switch {
 		case errors.Is(err, ErrCorrupt) && e.Length == 0:
 			e.file = 0 // the files never reached the disk, and nothing was promised
@@ -217,6 +223,25 @@ func (sl *slot) salvage() error {
 	}
 	e.State = Interrupted
 	return sl.amend(func(logged *entry) { *logged = e })
+}
+
+// appendLogged lengthens e's files, durably, by the bytes that its records hold.
+func (d *disk) appendLogged(e *entry) error {
+	logged := buffers.Get().(*[]byte)
+	defer buffers.Put(logged)
+	if err := d.readPacked(logged, e.packed()); err != nil {
+		return err
+	}
+	files, err := d.openToWrite(e)
+	if err != nil {
+		return err
+	}
+	defer files.close()
+	if err = files.write(Piece{Data: *logged}); err == nil {
+		err = files.sync()
+	}
+	e.Length, e.tailSum = files.length, files.tailSum
+	return err
 }
 
 // extend lengthens e over the bytes that match their sums, and syncs them.

@@ -318,11 +318,11 @@ func TestFoldersThatDoNotBelongAreRefused(t *testing.T) {
 		s := must(openQuiet(fs, dir))
 		check(t, errors.Join(s.Join("cluster"), s.Close()))
 	}
-	overwrite(fs, "/newer/identity.json", 0, []byte(`{"version": 2}`))
+	overwrite(fs, "/newer/identity.json", 0, []byte(`{"version": 3}`))
 	check(t, fs.Remove("/nameless/identity.json"))
 	must(vfs.Clone(fs, fs, "/a", "/twin"))
 	for want, dirs := range map[string][]string{
-		"give each worker its own": {"/a", "/b"}, "copies of one disk": {"/a", "/twin"}, "has format 2": {"/newer"},
+		"give each worker its own": {"/a", "/b"}, "copies of one disk": {"/a", "/twin"}, "has format 3": {"/newer"},
 		"no identity.json": {"/nameless"}, "another worker using it": {"/a", "/a"}, "at least one": {},
 	} {
 		if _, err := openQuiet(fs, dirs...); !strings.Contains(fmt.Sprint(err), want) {

@@ -133,7 +133,7 @@ func (w *Writer) Sync() error {
 		if d.private {
 			return nil
 		}
-		return d.save(Writing)
+		return d.sync()
 	})
 }
 

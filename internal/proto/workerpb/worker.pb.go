@@ -681,6 +681,7 @@ type Leader struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Term          *Term                  `protobuf:"bytes,1,opt,name=term,proto3" json:"term,omitempty"`
 	TimeMs        int64                  `protobuf:"varint,2,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
+	Format        uint32                 `protobuf:"varint,3,opt,name=format,proto3" json:"format,omitempty"` // the cluster's
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -725,6 +726,13 @@ func (x *Leader) GetTerm() *Term {
 func (x *Leader) GetTimeMs() int64 {
 	if x != nil {
 		return x.TimeMs
+	}
+	return 0
+}
+
+func (x *Leader) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
 	}
 	return 0
 }
@@ -1849,10 +1857,11 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x04R\x05start\x12\x16\n" +
 	"\x06origin\x18\x03 \x01(\x04R\x06origin\x12\x14\n" +
-	"\x05index\x18\x04 \x01(\x04R\x05index\"J\n" +
+	"\x05index\x18\x04 \x01(\x04R\x05index\"b\n" +
 	"\x06Leader\x12'\n" +
 	"\x04term\x18\x01 \x01(\v2\x13.howdah.worker.TermR\x04term\x12\x17\n" +
-	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\"\x8e\x01\n" +
+	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12\x16\n" +
+	"\x06format\x18\x03 \x01(\rR\x06format\"\x8e\x01\n" +
 	"\x15ReportReplicasRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x122\n" +
 	"\breplicas\x18\x02 \x03(\v2\x16.howdah.worker.ReplicaR\breplicas\x12)\n" +
