@@ -15,6 +15,9 @@ import "iter"
 type Reader interface {
 	// Get returns a row's value, which the caller may keep but not change.
 	Get(key []byte) (value []byte, found bool)
+	// Load is Get for rows that are read too often to be decoded each time. It
+	// returns nil for no row. What decode has said to keep is shared, and nobody may change it.
+	Load(key []byte, decode Decoder) Decoded
 	// Scan yields the rows with from <= key < to, in order. What it yields is
 	// valid only until the next row. The caller must not write while it scans.
 	Scan(from, to []byte) iter.Seq2[[]byte, []byte]
@@ -25,11 +28,22 @@ type Tx interface {
 	Reader
 	// Set keeps value, which the caller must not change afterwards.
 	Set(key, value []byte)
+	// Keep is Set for a row that Load is to find decoded. It is encoded once a commit.
+	Keep(key []byte, row Decoded)
 	Delete(key []byte)
 	// Drop discards a range of rows in constant time. They may stay visible
 	// until the commit, so it is only for rows that nobody will ask for again.
 	Drop(from, to []byte)
 }
+
+// Decoded is a row's value as its machine uses it.
+type Decoded interface {
+	// Encode returns the value, which is not nil.
+	Encode() []byte
+}
+
+// A Decoder also says whether the row is worth keeping. A key must always have the same one.
+type Decoder func(value []byte) (row Decoded, keep bool)
 
 // End returns the first key that is past all keys with the prefix, which must
 // not be all 0xff.

@@ -18,6 +18,12 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
 
+type text string
+
+func (t text) Encode() []byte { return []byte(t) }
+
+func decodeText(value []byte) (Decoded, bool) { return text(value), true }
+
 func TestStoreAgreesWithAMap(t *testing.T) {
 	store, err := Open(vfs.NewMem(), "store", slog.Default())
 	if err != nil {
@@ -25,7 +31,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 	}
 	defer store.Close()
 	random := rand.New(rand.NewPCG(1, 2))
-	pick := func() string { return fmt.Sprintf("k%02d", random.IntN(40)) }
+	pick := func() string { return fmt.Sprintf("%c%02d", 'a'+random.IntN(2), random.IntN(20)) }
 	compare := func(r Reader, model map[string]string) {
 		t.Helper()
 		from, to := pick(), pick()
@@ -41,6 +47,10 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 		value, found := r.Get([]byte(from))
 		if wanted, exists := model[from]; !slices.Equal(got, want) || found != exists || string(value) != wanted {
 			t.Fatalf("from %s to %s: got %.20q, want %.20q", from, to, got, want)
+		}
+		row, found := r.Load([]byte(to), decodeText).(text)
+		if wanted, exists := model[to]; found != exists || string(row) != wanted {
+			t.Fatalf("%s is decoded as %.20q, want %.20q", to, row, wanted)
 		}
 	}
 	batch := store.Batch()
@@ -63,7 +73,15 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 			delete(current, key)
 		default: // some too long for the cache
 			current[key] = strings.Repeat(fmt.Sprint(step), random.IntN(3)*900)
-			batch.Set([]byte(key), []byte(current[key]))
+			if random.IntN(2) == 0 {
+				batch.Set([]byte(key), []byte(current[key]))
+			} else {
+				batch.Keep([]byte(key), text(current[key]))
+			}
+		}
+		if step%50 == 0 { // so that reads reach the filter, which is then nearly full
+			store.recent.clear()
+			store.fresh.count = maxFreshKeys - 1 - random.IntN(3)
 		}
 		compare(batch, current)
 		if err := store.View(func(r Reader) error { compare(r, committed); return nil }); err != nil {
@@ -90,7 +108,7 @@ func TestViewsStayStillDuringCommits(t *testing.T) {
 				err := store.View(func(r Reader) error {
 					a, _ := r.Get([]byte("a"))
 					runtime.Gosched()
-					if b, _ := r.Get([]byte("b")); len(a) != len(b) || int64(len(a)) < least*10 {
+					if b, _ := r.Load([]byte("b"), decodeText).(text); len(a) != len(b) || int64(len(a)) < least*10 {
 						return fmt.Errorf("after commit %d, read %d and %d", least, len(a)/10, len(b)/10)
 					}
 					return nil
@@ -104,7 +122,11 @@ func TestViewsStayStillDuringCommits(t *testing.T) {
 	for i := range int64(commits) {
 		value := make([]byte, (i+1)*10)
 		store.Batch().Set([]byte("a"), value)
-		store.Batch().Set([]byte("b"), value)
+		if i%2 == 0 {
+			store.Batch().Set([]byte("b"), value)
+		} else {
+			store.Batch().Keep([]byte("b"), text(value))
+		}
 		if i%3 == 0 { // empties the cache
 			store.Batch().Drop([]byte("x"), []byte("y"))
 		}
@@ -126,12 +148,13 @@ func TestCacheNeverReturnsWhatItOverwrote(t *testing.T) {
 	const rows = 50_000 // twice round the rings
 	for i := range rows {
 		key, value := row(i)
-		c.set(key, value, 0)
+		c.asked[key[0]].Store(true)
+		c.set(&write{key: key, value: value}, 0)
 	}
 	hits := 0
 	for i := range rows {
 		key, want := row(i)
-		if got := c.get(key, 0, empty{}); bytes.Equal(got, want) {
+		if got := c.get(c.place(key), 0, empty{}); bytes.Equal(got, want) {
 			hits++
 		} else if got != nil {
 			t.Fatalf("row %d has another's bytes", i)
@@ -139,6 +162,37 @@ func TestCacheNeverReturnsWhatItOverwrote(t *testing.T) {
 	}
 	if hits < rows/4 || hits > rows/2 {
 		t.Errorf("%d rows were kept", hits)
+	}
+}
+
+func TestFilterFindsEveryRowAndSparesMostSearches(t *testing.T) {
+	store, err := Open(vfs.NewMem(), "store", slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	const rows, older = 20_000, 1000
+	key := func(i int) []byte { return fmt.Appendf(nil, "k%06d", i) }
+	for i := 0; i < rows; i += 2 {
+		if i >= older {
+			store.Batch().Get(key(i))
+		}
+		store.Batch().Set(key(i), nil)
+		if err := store.Commit(uint64(i)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	searches := 0
+	for i := range rows {
+		if _, found := store.fresh.Get(key(i)); found != (i%2 == 0) {
+			t.Fatalf("row %d: found is %t", i, found)
+		}
+		if word, bits := store.fresh.bits(key(i)); i%2 == 1 && (!store.fresh.covers(key(i)) || *word&bits == bits) {
+			searches++
+		}
+	}
+	if searches > older/2+10 {
+		t.Errorf("%d absent rows were searched for", searches)
 	}
 }
 

@@ -35,6 +35,8 @@ type Store struct {
 	db     *pebble.DB
 	batch  *Batch
 	recent *rowCache
+	fresh  freshKeys
+	base   cached // of the batch
 
 	mu   sync.Mutex
 	last *state
@@ -42,15 +44,25 @@ type Store struct {
 
 // A state is the rows after one commit. All its readers share one snapshot.
 type state struct {
+	cached
+	users atomic.Int32 // the store is one, until the next commit
+}
+
+// cached reads a snapshot through the cache.
+type cached struct {
 	reader
 	recent *rowCache
 	commit uint64
-	users  atomic.Int32 // the store is one, until the next commit
+	misses source
 }
 
-func (s *state) Get(key []byte) ([]byte, bool) {
-	value := s.recent.get(key, s.commit, &s.reader)
+func (c *cached) Get(key []byte) ([]byte, bool) {
+	value := c.recent.get(c.recent.place(key), c.commit, c.misses)
 	return value, value != nil
+}
+
+func (c *cached) Load(key []byte, decode Decoder) Decoded {
+	return c.recent.load(c.recent.place(key), c.commit, c.misses, decode)
 }
 
 func (s *state) release() {
@@ -92,25 +104,36 @@ func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 	if s.recent, err = newRowCache(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	s.batch.base = &s.base
 	s.publish(0)
 	return s, nil
 }
 
-// spanOfKind gives each kind of row, which is its key's first byte, files of its own.
+// kindOf returns what kind of row a key is for, which its first byte says.
+func kindOf(key []byte) byte {
+	if len(key) == 0 {
+		return 0
+	}
+	return key[0]
+}
+
+// spanOfKind gives each kind of row files of its own.
 // Kinds that only grow at their end, such as events, are then not rewritten with the others.
 func spanOfKind(key []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
-	if len(key) > 0 && key[0] < 0xff {
-		end = End(key[:1])
+	if kind := kindOf(key); kind < 0xff {
+		end = []byte{kind + 1}
 	}
 	return pebble.SpanPolicy{}, end, nil
 }
 
 func (s *Store) publish(commit uint64) {
-	next := &state{reader: reader{s.db.NewSnapshot()}, recent: s.recent, commit: commit}
+	next := &state{cached: cached{reader: reader{s.db.NewSnapshot()}, recent: s.recent, commit: commit}}
+	next.misses = &next.reader
 	next.users.Store(1)
+	s.fresh.stored, s.base = next.reader, cached{next.reader, s.recent, commit, &s.fresh}
 	s.mu.Lock()
 	previous := s.last
-	s.last, s.batch.base = next, next
+	s.last = next
 	s.mu.Unlock()
 	previous.release()
 }
@@ -123,21 +146,20 @@ func (s *Store) Commit(index uint64) error {
 	b, out, commit := s.batch, s.db.NewBatch(), s.recent.begin()
 	defer out.Close()
 	err := out.Set(indexKey, binary.BigEndian.AppendUint64(nil, index), nil)
-	for key, value := range b.writes.Ascend(btreemap.Min[[]byte](), btreemap.Max[[]byte]()) {
-		s.recent.set(key, value, commit)
-		if value == nil {
+	for key, w := range b.ordered.Ascend(btreemap.Min[[]byte](), btreemap.Max[[]byte]()) {
+		s.recent.set(w, commit)
+		if value := w.bytes(); value == nil {
 			err = errors.Join(err, out.Delete(key, nil))
 		} else {
+			s.fresh.add(key)
 			err = errors.Join(err, out.Set(key, value, nil))
 		}
 	}
 	for _, drop := range b.drops {
-		s.recent.clear()
+		s.recent.drop(drop[0], drop[1])
 		err = errors.Join(err, out.DeleteRange(drop[0], drop[1], nil))
 	}
-	b.writes.Clear(true)
-	b.drops = nil
-	b.Mark()
+	b.reset()
 	if err == nil {
 		err = out.Commit(pebble.NoSync)
 	}

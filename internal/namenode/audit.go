@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -83,7 +84,7 @@ func (a *auditLog) note(call *ipc.Call, method, path string, err error) {
 func (a *auditLog) record(call *ipc.Call, method string, request protoreflect.Message, fields []protoreflect.FieldDescriptor, err error) {
 	line := time.Now().UTC().AppendFormat(make([]byte, 0, 512), time.RFC3339Nano)
 	add := func(name, value string) {
-		line = strconv.AppendQuote(append(append(append(line, ' '), name...), '='), value)
+		line = appendQuoted(append(append(append(line, ' '), name...), '='), value)
 	}
 	line = strconv.AppendBool(append(line, " allowed="...), !ipc.Is(err, ipc.AccessControlException))
 	add("ugi", call.User)
@@ -121,6 +122,28 @@ func (a *auditLog) record(call *ipc.Call, method string, request protoreflect.Me
 	for part := range slices.Chunk(append(line, '\n'), a.out.Size()) { // the file refuses a write that is larger than it may be
 		_, _ = a.out.Write(part) // flush reports a failure
 	}
+}
+
+// unescaped has a bit for each of the first 65,536 characters that quoting leaves as it is.
+var unescaped = sync.OnceValue(func() (bits *[1 << 10]uint64) {
+	bits = new([1 << 10]uint64)
+	for r := range rune(64 * len(bits)) {
+		if strconv.IsPrint(r) && r != '"' && r != '\\' && r != utf8.RuneError {
+			bits[r/64] |= 1 << (r % 64)
+		}
+	}
+	return bits
+})
+
+// appendQuoted is [strconv.AppendQuote], which by itself takes a seventh of a call about a long path.
+func appendQuoted(line []byte, text string) []byte {
+	bits := unescaped()
+	for _, r := range text {
+		if word := int(r / 64); word >= len(bits) || bits[word]&(1<<(r%64)) == 0 {
+			return strconv.AppendQuote(line, text)
+		}
+	}
+	return append(append(append(line, '"'), text...), '"')
 }
 
 func (a *auditLog) flush() error {

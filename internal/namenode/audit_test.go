@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,5 +25,17 @@ func TestHugePathHidesNoLaterCallFromTheAuditLog(t *testing.T) {
 	}
 	if text, err := os.ReadFile(filepath.Join(dir, "audit.log")); !bytes.HasSuffix(text, []byte(` cmd=delete src="/next"`+"\n")) {
 		t.Errorf("the log ends with %q, %v", text[max(0, len(text)-100):], err)
+	}
+}
+
+func TestAuditLogQuotesEveryCharacterAsGoDoes(t *testing.T) {
+	texts := []string{"", "a\xffb", "\xed\xa0\x80"}
+	for r := range rune(0x11000) {
+		texts = append(texts, "/é"+string(r))
+	}
+	for _, text := range texts {
+		if got := string(appendQuoted(nil, text)); got != strconv.Quote(text) {
+			t.Fatalf("%q is quoted as %s", text, got)
+		}
 	}
 }

@@ -23,13 +23,31 @@ var (
 // A world is a namespace in memory, with three workers that always succeed.
 type world struct {
 	testing.TB
-	rows *kv.Batch
+	rows *guardedRows
 	user *pb.User
 	time int64
 }
 
+// guardedRows remember each folder that is shared, to see that nobody changes it.
+type guardedRows struct {
+	*kv.Batch
+	shared map[kv.Decoded]string
+}
+
+func (r *guardedRows) Keep(k []byte, row kv.Decoded) {
+	r.shared[row] = string(row.Encode())
+	r.Batch.Keep(k, row)
+}
+
 func newWorld(t testing.TB) *world {
-	w := &world{TB: t, rows: kv.NewMemory(), user: superuser, time: 1e12}
+	w := &world{TB: t, rows: &guardedRows{kv.NewMemory(), map[kv.Decoded]string{}}, user: superuser, time: 1e12}
+	t.Cleanup(func() {
+		for row, was := range w.rows.shared {
+			if string(row.Encode()) != was {
+				t.Fatalf("a shared folder was changed, to %+v", row)
+			}
+		}
+	})
 	w.must(w.run(&pb.Command{Change: &pb.Command_Format{Format: &pb.Cluster{Id: "test", Incarnation: 7, Supergroup: "supergroup"}}}))
 	return w
 }

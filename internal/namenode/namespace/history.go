@@ -59,6 +59,13 @@ func parseVersion(value []byte) version {
 	return version{born, value[n:]}
 }
 
+func encodeVersion(born uint64, body row) []byte {
+	c := newWriter()
+	c.uvarint(born)
+	body.fields(c)
+	return c.out
+}
+
 // historyPrefix escapes zeros, so that a zero can end the key and keys keep their order.
 func historyPrefix(liveKey []byte) []byte {
 	k := append(make([]byte, 0, 2*len(liveKey)+10), historyRow)
@@ -106,6 +113,11 @@ func (v View) get(k []byte, epoch uint64) (version, bool) {
 			return live, true
 		}
 	}
+	return v.former(k, epoch)
+}
+
+// former returns a row as it was at an epoch, if it has been changed since.
+func (v View) former(k []byte, epoch uint64) (version, bool) {
 	if epoch != now {
 		for _, value := range v.rows.Scan(historyKey(k, epoch+1), historyKey(k, now)) {
 			_, old := parseHistory(bytes.Clone(value))
@@ -164,10 +176,7 @@ func (v View) latestSnapshot(root, from, through uint64) (epoch uint64, found bo
 // set writes a versioned row of an inode that has these pins.
 func (t *txn) set(k []byte, p pins, body row) {
 	t.preserve(k, p)
-	c := newWriter()
-	c.uvarint(t.epoch)
-	body.fields(c)
-	t.tx.Set(k, c.out)
+	t.tx.Set(k, encodeVersion(t.epoch, body))
 }
 
 // remove deletes a versioned row of an inode that has these pins.

@@ -109,6 +109,7 @@ type txn struct {
 	calls   usedCalls // of the command's client
 	result  Result
 	events  []*hdfspb.Event
+	scratch []byte // for a key
 }
 
 // Machine applies encoded [pb.Command]s. Each gives a *[Result] or an error.

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
+	"github.com/howdah-dev/howdah/internal/kv"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 )
 
@@ -65,12 +66,42 @@ func (p *path) push(n *Inode, l link) {
 	p.nodes = append(p.nodes, node{n, l, inherited.with(n.pins)})
 }
 
-func (v View) inode(l link, epoch uint64) *Inode {
-	entry, found := v.get(l.key(), epoch)
-	if !found {
-		return nil
+// own gives p a copy of its last folder, which may then be changed. The others are shared.
+func (p *path) own() {
+	if last := &p.nodes[len(p.nodes)-1]; last.Dir {
+		last.Inode = new(*last.Inode)
 	}
-	return inodeOf(entry)
+}
+
+// A liveEntry is the value of an entry row. Those of folders are kept decoded.
+type liveEntry Inode
+
+func (e *liveEntry) Encode() []byte { return encodeVersion(e.born, (*Inode)(e)) }
+
+func decodeEntry(value []byte) (_ kv.Decoded, keep bool) {
+	entry := parseVersion(value)
+	// A row that was got, and not scanned, never changes.
+	n := new(Inode).read(entry.born, unsafe.String(unsafe.SliceData(entry.body), len(entry.body)))
+	return (*liveEntry)(n), n.Dir
+}
+
+// sharedInode returns the inode of an entry's key, or nil. If that is a folder it must not be changed.
+func (v View) sharedInode(k []byte, epoch uint64) *Inode {
+	if live, found := v.rows.Load(k, decodeEntry).(*liveEntry); found && live.born <= epoch {
+		return (*Inode)(live)
+	}
+	if old, found := v.former(k, epoch); found {
+		return inodeOf(old)
+	}
+	return nil
+}
+
+func (v View) inode(l link, epoch uint64) *Inode {
+	n := v.sharedInode(l.key(), epoch)
+	if n != nil && n.Dir {
+		return new(*n)
+	}
+	return n
 }
 
 func inodeOf(entry version) *Inode { return new(Inode).read(entry.born, string(entry.body)) }
@@ -160,22 +191,14 @@ func refuseReservedDir(text string) error {
 
 // walk looks names up, without regard to permissions.
 func (v View) walk(names []string) *path {
-	// Nearly every call walks, so its steps share a key and take their inodes from one allocation.
-	const usualDepth = 64
-	inodes, k := make([]Inode, min(len(names), usualDepth)+1), key(entryRow)
-	p := &path{names: names, nodes: make([]node, 0, len(inodes)), epoch: now}
+	p, k := &path{names: names, nodes: make([]node, 0, min(len(names), maxPathDepth)+1), epoch: now}, key(entryRow)
 	step := func(l link) bool {
 		k = appendNameKey(k[:0], entryRow, l.parent, l.name)
-		entry, found := v.get(k, p.epoch)
-		if found {
-			if len(inodes) == 0 {
-				inodes = make([]Inode, usualDepth)
-			}
-			// A row that was got, and not scanned, never changes.
-			p.push(inodes[0].read(entry.born, unsafe.String(unsafe.SliceData(entry.body), len(entry.body))), l)
-			inodes = inodes[1:]
+		n := v.sharedInode(k, p.epoch)
+		if n != nil {
+			p.push(n, l)
 		}
-		return found
+		return n != nil
 	}
 	step(link{})
 	for !p.exists() && p.last().Dir {
@@ -190,6 +213,7 @@ func (v View) walk(names []string) *path {
 			break
 		}
 	}
+	p.own()
 	return p
 }
 

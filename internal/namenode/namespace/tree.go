@@ -9,24 +9,36 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 )
 
-// The steps from which every change of the tree is made. A path holds copies of
-// its inodes, so after a change through one path any other must be walked again.
+// The steps from which every change of the tree is made. A path holds its
+// inodes as they were, so after a change through one path any other must be walked again.
 
 // maxRootNames is the name quota that the root shows when it has none, as in Apache.
 const maxRootNames = math.MaxInt64
 
 func (t *txn) save(n node) {
-	t.set(n.key(), n.seenBy, n.Inode)
-	n.born = t.epoch
+	if n.born = t.epoch; n.Dir {
+		n.Inode = new(*n.Inode)
+		t.share(n)
+	} else {
+		t.set(n.key(), n.seenBy, n.Inode)
+	}
+}
+
+// share saves a folder, which must not be changed afterwards.
+func (t *txn) share(dir node) {
+	t.scratch = appendNameKey(t.scratch[:0], entryRow, dir.parent, dir.name)
+	t.preserve(t.scratch, dir.seenBy)
+	t.tx.Keep(t.scratch, (*liveEntry)(dir.Inode))
 }
 
 // propagate adds delta to the totals of ancestors. Under a snapshot it renews
 // them even for no delta: a diff skips any folder whose row is the same.
 func (t *txn) propagate(ancestors []node, delta Totals) {
-	for _, dir := range ancestors {
-		if delta != (Totals{}) || len(dir.seenBy) > 0 && dir.born != t.epoch {
-			dir.below = dir.below.plus(delta, 1)
-			t.save(dir)
+	for i := range ancestors {
+		if dir := &ancestors[i]; delta != (Totals{}) || len(dir.seenBy) > 0 && dir.born != t.epoch {
+			dir.Inode = new(*dir.Inode)
+			dir.below, dir.born = dir.below.plus(delta, 1), t.epoch
+			t.share(*dir)
 		}
 	}
 }
@@ -99,10 +111,12 @@ func (t *txn) detach(p *path) (*Inode, error) {
 		return !exists
 	})
 	p.nodes = p.nodes[:len(p.nodes)-1]
+	p.own()
 	parent := p.last()
 	parent.Children--
 	parent.Mtime = t.time
 	t.propagate(p.nodes, Totals{}.plus(n.Totals(), -1))
+	p.own()
 	return n.Inode, nil
 }
 
