@@ -12,23 +12,42 @@ import (
 
 func TestVerdicts(t *testing.T) {
 	got := markdown([]comparison{
-		{"fast", "p", seconds, 0.05, 10, 100, 0},
-		{"slow", "p", seconds, 1, 1.9, 2, 0.7},
-		{"bound", "p", seconds, 1, 1.9, 2, 0.8},
-		{"bound, but behind", "p", seconds, 1, 0.9, 2, 0.8},
-		{"rate", "p", perSecond, 30_000, 10_000, 3, 0},
-		{"informs", "p", perSecond, 1, 2, 0, 0},
-		{"no peer", "p", seconds, 1, 0, 2, 0},
-		{"nobody", "p", seconds, 0, 0, 2, 0},
+		{"fast", "p", seconds, 0.05, 10, 100, 0, 0},
+		{"slow", "p", seconds, 1, 1.9, 2, 0.7, 0},
+		{"bound", "p", seconds, 1, 1.9, 2, 0.8, 0},
+		{"bound, but behind", "p", seconds, 1, 0.9, 2, 0.8, 0},
+		{"client", "p", seconds, 1, 1.5, 2, 0, 0.7},
+		{"client, but behind", "p", seconds, 1, 0.9, 2, 0, 0.7},
+		{"server", "p", seconds, 1, 1.5, 2, 0, 0.4},
+		{"rate", "p", perSecond, 30_000, 10_000, 3, 0, 0},
+		{"informs", "p", perSecond, 1, 2, 0, 0, 0},
+		{"no peer", "p", seconds, 1, 0, 2, 0, 0},
+		{"nobody", "p", seconds, 0, 0, 2, 0, 0},
 	}, true)
 	want := []string{
 		"| fast | 0.0500 s | p | 10.0 s | 200x |  | 100x | met |",
 		"| slow | 1.00 s | p | 1.90 s | 1.90x | 0.700 s | 2x | **missed** |",
 		"| bound | 1.00 s | p | 1.90 s | 1.90x | 0.800 s | 2x | near the limit |",
 		"| bound, but behind | 1.00 s | p | 0.900 s | 0.900x | 0.800 s | 2x | **missed** |",
+		"| client | 1.00 s | p | 1.50 s | 1.50x |  | 2x | 70% in the client |",
+		"| client, but behind | 1.00 s | p | 0.900 s | 0.900x |  | 2x | **missed**; 70% in the client |",
+		"| server | 1.00 s | p | 1.50 s | 1.50x |  | 2x | **missed** |",
 		"| rate | 30000 a second | p | 10000 a second | 3.00x |  | 3x | met |",
 		"| informs | 1.00 a second | p | 2.00 a second | 0.500x |  |  |  |",
 		"| no peer | 1.00 s | p |  |  |  | 2x |  |",
+		"",
+	}
+	if diff := cmp.Diff(want, strings.Split(got, "\n")[2:]); diff != "" {
+		t.Errorf("table (-want +got):\n%s", diff)
+	}
+}
+
+func TestGrowthIsOfTimeWhateverTheUnit(t *testing.T) {
+	got := growthMarkdown([]growth{{"linear", seconds, 1, 10}, {"steady", perSecond, 500, 500}, {"slowing", perSecond, 500, 100}})
+	want := []string{
+		"| linear | 1.00 s | 10.0 s | 10.0x |  |",
+		"| steady | 500 a second | 500 a second | 10.0x |  |",
+		"| slowing | 500 a second | 100 a second | 50.0x | **too fast** |",
 		"",
 	}
 	if diff := cmp.Diff(want, strings.Split(got, "\n")[2:]); diff != "" {

@@ -24,6 +24,7 @@ var javaOverHTTP = &library{"Java client", javaClient, connectJavaOverHTTP}
 // A loadClient performs one of the steps that [goLoad.step] describes.
 type loadClient interface {
 	step(name, dir string, size int) error
+	stockProcesses() []int // those that run Apache's client
 	close() error
 }
 
@@ -45,5 +46,7 @@ func startJavaLoad(l *lab, cluster *harness.Cluster, uri string, clients int) (l
 func (j javaLoad) step(name, dir string, size int) error {
 	return j.program.do(name, dir, strconv.Itoa(size))
 }
+
+func (j javaLoad) stockProcesses() []int { return []int{j.program.command.Process.Pid} }
 
 func (j javaLoad) close() error { return j.program.close() }

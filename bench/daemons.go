@@ -19,7 +19,7 @@ func idleMemory(l *lab) error {
 	line := comparison{work: "Idle memory", unit: megabytes, target: 10}
 	return l.compareClusters(line, apacheYARN, func(_ *setup, cluster *harness.Cluster) (float64, error) {
 		time.Sleep(5 * time.Second)
-		return sumOverDaemons(cluster, func(p procfs.ProcStat) float64 { return float64(p.ResidentMemory()) / 1e6 })
+		return sumOver(cluster.PIDs, func(p procfs.ProcStat) float64 { return float64(p.ResidentMemory()) / 1e6 })
 	})
 }
 
@@ -50,8 +50,8 @@ func (l *lab) compareSetups(line comparison, ours, peer *setup, measure func(*se
 	return nil
 }
 
-func sumOverDaemons(cluster *harness.Cluster, figure func(procfs.ProcStat) float64) (sum float64, err error) {
-	for _, pid := range cluster.PIDs {
+func sumOver(pids []int, figure func(procfs.ProcStat) float64) (sum float64, err error) {
+	for _, pid := range pids {
 		process, err := procfs.NewProc(pid)
 		if err != nil {
 			return 0, err

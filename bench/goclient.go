@@ -50,6 +50,8 @@ func connectGo(l *lab, cluster *harness.Cluster, clients int) (loadClient, error
 	return g, nil
 }
 
+func (*goLoad) stockProcesses() []int { return nil }
+
 func (g *goLoad) close() (err error) {
 	for _, client := range g.clients {
 		err = errors.Join(err, client.Close())

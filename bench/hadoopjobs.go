@@ -60,7 +60,7 @@ func (l *lab) countingCPU(s *setup, inJVMs, inServers *float64, run func(confDir
 		if err != nil {
 			return 0, 0, err
 		}
-		servers, err = sumOverDaemons(l.running[s], procfs.ProcStat.CPUTime)
+		servers, err = sumOver(l.running[s].PIDs, procfs.ProcStat.CPUTime)
 		return stat.CPUTotal.User + stat.CPUTotal.Nice + stat.CPUTotal.System, servers, err
 	}
 	return func(confDir, in, out string) error {

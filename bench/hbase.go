@@ -79,7 +79,7 @@ func (l *lab) loadHBase(cluster *harness.Cluster, loads []hbaseLoad) (costs []co
 	for _, load := range loads {
 		rounds := make([]cost, timedRounds)
 		for i := range rounds {
-			if rounds[i], err = costOf(cluster, func() error { return write(load) }); err != nil {
+			if rounds[i], err = costOf(cluster.PIDs, nil, func() error { return write(load) }); err != nil {
 				return nil, err
 			}
 			log.Printf("%s: %.3f s, %.2f s of server CPU", load.durability, rounds[i].seconds, rounds[i].serverCPU)

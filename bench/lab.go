@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/howdah-dev/howdah/compat/harness"
@@ -27,6 +28,10 @@ const (
 )
 
 var allSystems = []string{howdah, apache, spark, duckDB, sail, javaClient, goClient}
+
+func isPeer(system string) bool {
+	return system != howdah && system != javaClient && system != goClient
+}
 
 // A setup is one way to start a cluster.
 type setup struct {
@@ -56,7 +61,9 @@ type lab struct {
 	python  *harness.Python
 	running map[*setup]*harness.Cluster
 
-	table []comparison
+	table  []comparison
+	growth []growth
+	homes  sync.Map // the folder of each cluster that has been started
 }
 
 // newLab builds and installs everything first, so that none of it disturbs a timing.
@@ -111,6 +118,7 @@ func (l *lab) cluster(s *setup) (cluster *harness.Cluster, err error) {
 	}
 	if err == nil {
 		l.running[s] = cluster
+		l.homes.Store(cluster.Dir, nil)
 	}
 	return cluster, err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -48,17 +49,20 @@ func mapMemory(bytes int) ([]byte, error) {
 }
 
 // bareTime is the least that this machine could take for a load's step, or zero if nothing simple stands for that.
-func (l *lab) bareTime(step string, size int) (float64, error) {
+func (l *lab) bareTime(step string, work load) (float64, error) {
+	size, callers := work.size, cmp.Or(work.clients, clients)
 	calls := size * filesPerFolder
 	switch step {
 	case "mkdir", "stat", "open", "rename", "delete", "stat-snapshot", "read-at":
-		return roundTripLimit(clients, calls)
+		return l.relayLimit(callers, calls, echo)
 	case "create", "fill-folder", "read-small":
-		return roundTripLimit(clients, 2*calls)
-	case "hflush":
-		return roundTripLimit(1, harness.Workers*calls)
-	case "hsync":
-		return syncLimit(l.dir, calls)
+		return l.relayLimit(callers, 2*calls, echo)
+	case "hflush", "hsync":
+		pipeline := make([]relay, harness.Workers)
+		for n := range pipeline {
+			pipeline[n] = relay{MessageBytes: flushBytes, File: scratchPath(l.dir, n), Sync: step == "hsync"}
+		}
+		return l.relayLimit(1, calls, pipeline...)
 	case "write-large":
 		limits, err := machineLimits(l.dir, size)
 		return limits.pipeline.seconds, err
@@ -66,16 +70,6 @@ func (l *lab) bareTime(step string, size int) (float64, error) {
 		return timed(func() error { return sendOverLoopback(make([]byte, pieceBytes), size) })
 	}
 	return 0, nil
-}
-
-// syncLimit times short appends to a file for each replica, of which each is synced.
-func syncLimit(dir string, records int) (float64, error) {
-	return timed(func() error {
-		return inParallel(harness.Workers, func(n int) error {
-			defer os.Remove(scratchPath(dir, n))
-			return writeDurably(scratchPath(dir, n), syscall.O_DSYNC, make([]byte, flushBytes), records)
-		})
-	})
 }
 
 // machineLimits times the bare hardware.
@@ -125,36 +119,6 @@ func machineLimits(dir string, pieces int) (limits fileLimits, err error) {
 		return send(n)
 	})
 	return limits, err
-}
-
-// roundTripLimit times bare exchanges of a short message over loopback, with both ends in this process.
-func roundTripLimit(clients, calls int) (float64, error) {
-	const messageBytes = 128
-	return timed(func() error {
-		return inParallel(clients, func(int) error {
-			client, server, err := loopbackPair()
-			if err != nil {
-				return err
-			}
-			defer client.Close()
-			go func() {
-				defer server.Close()
-				for message := make([]byte, messageBytes); ; {
-					if _, err := io.ReadFull(server, message); err != nil {
-						return
-					}
-					_, _ = server.Write(message) // the client reports a failure
-				}
-			}()
-			message := make([]byte, messageBytes)
-			for i := 0; i < calls/clients && err == nil; i++ {
-				if _, err = client.Write(message); err == nil {
-					_, err = io.ReadFull(client, message)
-				}
-			}
-			return err
-		})
-	})
 }
 
 func scratchPath(dir string, n int) string { return filepath.Join(dir, fmt.Sprint("limit", n)) }

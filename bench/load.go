@@ -29,7 +29,7 @@ type trial struct {
 }
 
 // A cost is what a trial took, in seconds.
-type cost struct{ seconds, serverCPU float64 }
+type cost struct{ seconds, serverCPU, stockClientCPU float64 }
 
 func rate(calls int) func(cost) float64 {
 	return func(c cost) float64 { return float64(calls) / c.seconds }
@@ -49,6 +49,9 @@ func (l *lab) compareCosts(costs loadCosts, step string, peer *setup, figure fun
 		line.work += ", " + library.name
 		if ours, ok := costs.of[trial{costs.ours, library, step}]; ok {
 			line.ours = figure(ours)
+			if ours.stockClientCPU > 0 {
+				line.inClient = ours.stockClientCPU / (ours.stockClientCPU + ours.serverCPU)
+			}
 		}
 		if peer != nil {
 			line.peer = peer.name
@@ -117,7 +120,7 @@ func (l *lab) measureSteps(cluster *harness.Cluster, library *library, work load
 				return nil, err
 			}
 		}
-		took, err := costOf(cluster, func() error { return client.step(step, dir, work.size) })
+		took, err := costOf(cluster.PIDs, client.stockProcesses(), func() error { return client.step(step, dir, work.size) })
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", step, err)
 		}
@@ -126,10 +129,15 @@ func (l *lab) measureSteps(cluster *harness.Cluster, library *library, work load
 	return costs, nil
 }
 
-func costOf(cluster *harness.Cluster, work func() error) (cost, error) {
+func costOf(servers, stockClients []int, work func() error) (cost, error) {
 	syscall.Sync()
-	before, errBefore := sumOverDaemons(cluster, procfs.ProcStat.CPUTime)
+	spent := func() (cost, error) {
+		serverCPU, errServers := sumOver(servers, procfs.ProcStat.CPUTime)
+		clientCPU, errClients := sumOver(stockClients, procfs.ProcStat.CPUTime)
+		return cost{serverCPU: serverCPU, stockClientCPU: clientCPU}, errors.Join(errServers, errClients)
+	}
+	before, errBefore := spent()
 	took, errWork := timed(work)
-	after, errAfter := sumOverDaemons(cluster, procfs.ProcStat.CPUTime)
-	return cost{took, after - before}, errors.Join(errBefore, errWork, errAfter)
+	after, errAfter := spent()
+	return cost{took, after.serverCPU - before.serverCPU, after.stockClientCPU - before.stockClientCPU}, errors.Join(errBefore, errWork, errAfter)
 }

@@ -1,7 +1,7 @@
 // Bench runs the same work on Howdah and on its peers, checks every answer, and
 // prints a Markdown table of the figures. docs/performance.md gives the method.
 //
-//	go run ./bench [-rows NAMES] [-systems NAMES] [-scale FRACTION]
+//	go run ./bench [-rows NAMES] [-systems NAMES] [-scale FRACTION] [-growth]
 package main
 
 import (
@@ -84,6 +84,9 @@ var rows = []row{
 
 func main() {
 	log.SetFlags(log.Ltime)
+	if description := os.Getenv(relayVariable); description != "" {
+		log.Fatal(serveRelay(description))
+	}
 	if err := run(); err != nil {
 		log.Fatal(err)
 	}
@@ -100,6 +103,7 @@ func run() error {
 	chosen := listFlag("rows", "rows or groups of rows", rowNames, "jobs")
 	systems := listFlag("systems", "systems to measure", allSystems, allSystems...)
 	scale := flag.Float64("scale", 1, "multiplies counts and sizes; targets are judged only at 1")
+	growth := flag.Bool("growth", false, "compare Howdah with itself at a tenth of the size, in place of its peers")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; choose rows with -rows", flag.Arg(0))
@@ -117,6 +121,9 @@ func run() error {
 	if !quiet {
 		log.Print("other programs are keeping this machine busy, so no target will be judged")
 	}
+	if *growth {
+		*systems = slices.DeleteFunc(slices.Clone(*systems), isPeer)
+	}
 	l, err := newLab(ctx, *systems, *scale)
 	if err != nil {
 		return err
@@ -126,12 +133,19 @@ func run() error {
 	for _, r := range rows {
 		if ctx.Err() == nil && slices.ContainsFunc(*chosen, r.isIn) {
 			log.Print("== ", r.name)
+			if *growth {
+				r.measure = growthOf(r)
+			}
 			if err := r.measure(l); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
 			}
 		}
 	}
-	fmt.Print(markdown(l.table, quiet && *scale == 1))
+	if *growth {
+		fmt.Print(growthMarkdown(l.growth))
+	} else {
+		fmt.Print(markdown(l.table, quiet && *scale == 1))
+	}
 	return errors.Join(append(failures, l.close())...)
 }
 

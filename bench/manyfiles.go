@@ -50,7 +50,7 @@ func manyFiles(l *lab) error {
 		if err := errors.Join(c.growTo(files), c.readAtRandom(few/4)); err != nil {
 			return err
 		}
-		if memory[i], err = sumOverDaemons(master, func(p procfs.ProcStat) float64 { return float64(p.ResidentMemory()) }); err != nil {
+		if memory[i], err = sumOver(master.PIDs, func(p procfs.ProcStat) float64 { return float64(p.ResidentMemory()) }); err != nil {
 			return err
 		}
 		log.Printf("%d files: the master holds %.0f MB", files, memory[i]/1e6)

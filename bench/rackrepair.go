@@ -73,7 +73,7 @@ func rackRepair(l *lab) (err error) {
 	if early+during >= lost && l.scale >= 1 {
 		return errors.New("the repair ended before the clients did, so their rate is not one under load")
 	}
-	memory, err := sumOverDaemons(master, func(p procfs.ProcStat) float64 { return float64(p.ResidentMemory()) / 1e6 })
+	memory, err := sumOver(master.PIDs, func(p procfs.ProcStat) float64 { return float64(p.ResidentMemory()) / 1e6 })
 	if err := errors.Join(err, f.awaitRepaired(calls, lost)); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func rackRepair(l *lab) (err error) {
 func awaitIdle(master *harness.Cluster) error {
 	const window, idleShare = 3 * time.Second, 0.1
 	for before := -window.Seconds(); ; time.Sleep(window) {
-		used, err := sumOverDaemons(master, procfs.ProcStat.CPUTime)
+		used, err := sumOver(master.PIDs, procfs.ProcStat.CPUTime)
 		if err != nil || used-before < idleShare*window.Seconds() {
 			return err
 		}

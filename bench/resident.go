@@ -15,6 +15,7 @@ import (
 // request a line, its words split by tabs, and prints "done" after each.
 // It exits when its input ends.
 type resident struct {
+	command  *exec.Cmd
 	requests io.Writer
 	replies  *bufio.Scanner
 	close    func() error
@@ -38,7 +39,7 @@ func startResident(command *exec.Cmd) (*resident, error) {
 		}
 		return nil
 	})
-	return &resident{requests, bufio.NewScanner(replies), closeOnce}, command.Start()
+	return &resident{command, requests, bufio.NewScanner(replies), closeOnce}, command.Start()
 }
 
 func (r *resident) do(request ...string) error {

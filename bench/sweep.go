@@ -52,7 +52,7 @@ func (l *lab) sweep(title string, target float64, ours, peer *setup, loads ...lo
 			m := measures[step]
 			speed := func(c cost) float64 { return m.perSize * float64(work.size) / c.seconds }
 			line := comparison{work: title + ": " + m.title, unit: m.unit, target: target}
-			least, failure := l.bareTime(step, work.size)
+			least, failure := l.bareTime(step, work)
 			if err = errors.Join(err, failure); least > 0 {
 				line.limit = speed(cost{seconds: least})
 			}
@@ -97,10 +97,12 @@ func manyClients(l *lab) error {
 		load{size: l.scaled(100), clients: many, steps: []string{"write-small", "stat", "read-small", "rename"}})
 }
 
-// threeMasters gives Apache the easier task, since its NameNode has no JournalNodes.
+// threeMasters has both systems sync each change on two of three. Apache has no standby to keep up to date.
 func threeMasters(l *lab) error {
 	ours := &setup{name: "Howdah, three masters", system: howdah, flags: []string{"--masters", "3"}}
-	return l.sweep("Three masters, against one", sweepTarget, ours, apacheSynced, load{size: l.scaled(100), steps: []string{"write-small", "stat", "read-small", "rename"}})
+	peer := *apacheSynced
+	peer.name, peer.apache.JournalNodes = "Apache HDFS, three JournalNodes, sync on close", 3
+	return l.sweep("Three masters", sweepTarget, ours, &peer, load{size: l.scaled(100), steps: []string{"write-small", "stat", "read-small", "rename"}})
 }
 
 // smallAndLarge is the work of the interfaces that are swept as a whole.

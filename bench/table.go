@@ -27,10 +27,14 @@ type comparison struct {
 	ours, theirs float64
 	target       float64 // the least ratio that meets it; zero for a line that only informs
 	limit        float64 // the figure of the bare machine
+	inClient     float64 // the share of the CPU time that a stock client took, beside Howdah's servers
 }
 
 // nearLimit is the share of the machine's limit that counts for as much as any target.
 const nearLimit = 0.75
+
+// mostlyInClient is the share past which servers that cost nothing would not double the figure.
+const mostlyInClient = 0.5
 
 // ratio is how many times better Howdah did than another figure.
 func (c comparison) ratio(other float64) float64 {
@@ -46,6 +50,10 @@ func (c comparison) verdict() string {
 		return "met"
 	case c.limit > 0 && c.ratio(c.limit) >= nearLimit && c.ratio(c.theirs) >= 1:
 		return "near the limit"
+	case c.inClient > mostlyInClient && c.ratio(c.theirs) >= 1:
+		return fmt.Sprintf("%.0f%% in the client", 100*c.inClient)
+	case c.inClient > mostlyInClient:
+		return fmt.Sprintf("**missed**; %.0f%% in the client", 100*c.inClient)
 	}
 	return "**missed**"
 }

@@ -18,6 +18,8 @@ type ApacheOptions struct {
 	YARN bool
 	// Workers, if not zero, takes the place of the usual number.
 	Workers int
+	// JournalNodes, if not zero, hold the NameNode's edit log, as they do for failover.
+	JournalNodes int
 	// Settings go into the site file of daemons and clients.
 	Settings map[string]string
 }
@@ -25,6 +27,7 @@ type ApacheOptions struct {
 const (
 	nameNode        = "org.apache.hadoop.hdfs.server.namenode.NameNode"
 	dataNode        = "org.apache.hadoop.hdfs.server.datanode.DataNode"
+	journalNode     = "org.apache.hadoop.hdfs.qjournal.server.JournalNode"
 	resourceManager = "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager"
 	nodeManager     = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
 )
@@ -60,11 +63,16 @@ type apache struct {
 }
 
 func (a apache) start(ctx context.Context, options ApacheOptions) error {
-	site, err := writeApacheSite(a.ConfDir, a.java, options)
+	site, journals, err := writeApacheSite(a.ConfDir, a.java, options)
 	if err != nil {
 		return err
 	}
 	a.URI = site["fs.defaultFS"]
+	for n, address := range journals {
+		if err := a.launchOne(fmt.Sprint("journalnode", n+1), journalNode, "-Djournal.address="+address); err != nil {
+			return err
+		}
+	}
 	if _, err := Output(a.java.command(ctx, a.ConfDir, a.properties("namenode"), nameNode, "-format")); err != nil {
 		return err
 	}
@@ -97,8 +105,8 @@ func (a apache) launch(master, masterClass, worker, workerClass string) error {
 	return err
 }
 
-func (a apache) launchOne(name, class string) error {
-	command := a.java.command(context.Background(), a.ConfDir, a.properties(name), class)
+func (a apache) launchOne(name, class string, properties ...string) error {
+	command := a.java.command(context.Background(), a.ConfDir, append(a.properties(name), properties...), class)
 	command.Dir = a.Dir
 	command.Env = append(os.Environ(), "HADOOP_CONF_DIR="+a.ConfDir, "JAVA_HOME="+a.java.home)
 	return a.startDaemon(command, filepath.Join(a.Dir, name+".log"))

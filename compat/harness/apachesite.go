@@ -14,14 +14,14 @@ import (
 )
 
 // writeApacheSite writes every setting that differs from Apache's defaults, and
-// returns them. docs/performance.md lists them: keep the two in step.
-func writeApacheSite(dir string, java *Java, options ApacheOptions) (map[string]string, error) {
-	const anyPort = "127.0.0.1:0"
-	addresses, err := freeAddresses(6)
+// returns them with the JournalNodes' addresses. docs/performance.md lists them: keep the two in step.
+func writeApacheSite(dir string, java *Java, options ApacheOptions) (site map[string]string, journals []string, err error) {
+	const anyPort, ownPorts = "127.0.0.1:0", 6
+	addresses, err := freeAddresses(ownPorts + options.JournalNodes)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	site := map[string]string{
+	site = map[string]string{
 		"fs.defaultFS":              "hdfs://" + addresses[0],
 		"dfs.namenode.http-address": addresses[1],
 		"dfs.datanode.address":      anyPort,
@@ -57,6 +57,16 @@ func writeApacheSite(dir string, java *Java, options ApacheOptions) (map[string]
 		// A developer's disk is often over 90% full, which would take every NodeManager out of service.
 		"yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": "100",
 	}
+	if journals = addresses[ownPorts:]; len(journals) > 0 {
+		maps.Copy(site, map[string]string{
+			"dfs.namenode.edits.dir":         "qjournal://" + strings.Join(journals, ";") + "/edits",
+			"dfs.journalnode.rpc-address":    "${journal.address}",
+			"dfs.journalnode.http-address":   anyPort,
+			"dfs.journalnode.edits.dir":      "${hadoop.tmp.dir}/edits",
+			"dfs.journalnode.enable.sync":    "false",
+			"ipc.client.connect.max.retries": "60", // formatting waits for them to start
+		})
+	}
 	maps.Copy(site, options.Settings)
 
 	type property struct {
@@ -72,21 +82,21 @@ func writeApacheSite(dir string, java *Java, options ApacheOptions) (map[string]
 	}
 	text, err := xml.MarshalIndent(file, "", "  ")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// The daemons insist on their web pages' folders, which a release has and the jars lack.
-	for _, pages := range []string{"hdfs", "datanode"} {
+	for _, pages := range []string{"hdfs", "datanode", "journal"} {
 		if err := os.MkdirAll(filepath.Join(dir, "webapps", pages), 0o755); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	// Each daemon lays its defaults over core-site.xml, so each part needs its own copy.
 	for _, name := range []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml", "capacity-scheduler.xml"} {
 		if err := os.WriteFile(filepath.Join(dir, name), text, 0o644); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return site, nil
+	return site, journals, nil
 }
 
 // freeAddresses finds unused loopback ports below the kernel's ephemeral range,
