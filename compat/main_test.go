@@ -17,6 +17,7 @@ import (
 var binDir string
 
 func TestMain(m *testing.M) {
+	harness.BriefJVMs = true
 	var err error
 	if binDir, err = os.MkdirTemp("", "compat-"); err != nil {
 		log.Fatal(err)

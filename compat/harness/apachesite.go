@@ -38,7 +38,7 @@ func writeApacheSite(dir string, java *Java, options ApacheOptions) (site map[st
 		"yarn.nodemanager.localizer.address":            anyPort,
 		"yarn.nodemanager.webapp.address":               anyPort,
 		"mapreduce.shuffle.port":                        "0",
-		"yarn.nodemanager.admin-env.JAVA_TOOL_OPTIONS":  strings.Join(java.networkOptions(), " "),
+		"yarn.nodemanager.admin-env.JAVA_TOOL_OPTIONS":  strings.Join(java.options(), " "),
 
 		// What a release's files and the set-up guide supply.
 		"yarn.scheduler.capacity.root.queues":           "default",

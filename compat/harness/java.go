@@ -24,6 +24,12 @@ var (
 // FsShell is the main class behind "hdfs dfs".
 const FsShell = "org.apache.hadoop.fs.FsShell"
 
+// BriefJVMs spares every JVM that this package starts its optimising compiler, on
+// which a short run spends more than it gains. It is for tests, never for timing.
+var BriefJVMs bool
+
+var briefOptions = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
+
 // Java runs Apache Hadoop's classes, and programs compiled against them.
 type Java struct {
 	// Jars is the folder that holds Hadoop's jars and their dependencies.
@@ -77,14 +83,18 @@ func (j *Java) Command(ctx context.Context, confDir, class string, args ...strin
 
 func (j *Java) command(ctx context.Context, confDir string, properties []string, class string, args ...string) *exec.Cmd {
 	classPath := strings.Join(append([]string{confDir}, j.classPath...), ":")
-	command := exec.CommandContext(ctx, "java", slices.Concat(j.networkOptions(), properties, []string{"-cp", classPath, class}, args)...)
+	command := exec.CommandContext(ctx, "java", slices.Concat(j.options(), properties, []string{"-cp", classPath, class}, args)...)
 	command.SysProcAttr = diesWithUs() // a client would go on retrying its lost cluster for many minutes
 	return command
 }
 
-// networkOptions keep a JVM's traffic on loopback, and its lookups off DNS.
-func (j *Java) networkOptions() []string {
-	return []string{"-Djava.net.preferIPv4Stack=true", "-Djdk.net.hosts.file=" + j.hostsFile}
+// options keep a JVM's traffic on loopback, and its lookups off DNS.
+func (j *Java) options() []string {
+	options := []string{"-Djava.net.preferIPv4Stack=true", "-Djdk.net.hosts.file=" + j.hostsFile}
+	if BriefJVMs {
+		options = append(options, briefOptions...)
+	}
+	return options
 }
 
 // javaHome asks the java on PATH where it lives, since it may be a launcher.

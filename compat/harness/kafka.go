@@ -72,9 +72,11 @@ log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4194304
 `
 
+func installKafka(ctx context.Context) (string, error) { return installJars(ctx, "kafka", kafkaPOM) }
+
 // StartKafka installs Apache Kafka and starts a broker with no topics.
 func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
-	jars, err := installJars(ctx, "kafka", kafkaPOM)
+	jars, err := installKafka(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +104,7 @@ func (k *Kafka) start(ctx context.Context, jars string, options KafkaOptions) er
 	if err != nil {
 		return err
 	}
-	java := append((&Java{hostsFile: hostsFile}).networkOptions(), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+	java := append((&Java{hostsFile: hostsFile}).options(), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*"))
 	format := []string{"kafka.tools.StorageTool", "format", "--cluster-id", "howdah-test", "--config", properties}
 	if err := run(ctx, "java", slices.Concat(java, format)...); err != nil {

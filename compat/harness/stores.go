@@ -177,14 +177,18 @@ func InstallS3A(ctx context.Context) (string, error) {
 	return filepath.Join(dir, "*"), err
 }
 
-// StartAzure starts Azurite, which checks signatures.
-func StartAzure(ctx context.Context) (*ObjectStore, error) {
-	installed, err := Cached("azurite", []byte(azuritePackage), func(dir string) error {
+func installAzurite(ctx context.Context) (string, error) {
+	return Cached("azurite", []byte(azuritePackage), func(dir string) error {
 		if err := need("npm", "Node.js 20 or later, with npm"); err != nil {
 			return err
 		}
 		return run(ctx, "npm", "install", "--prefix", dir, "--no-audit", "--no-fund", "--ignore-scripts", azuritePackage)
 	})
+}
+
+// StartAzure starts Azurite, which checks signatures.
+func StartAzure(ctx context.Context) (*ObjectStore, error) {
+	installed, err := installAzurite(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -206,14 +210,18 @@ func StartAzure(ctx context.Context) (*ObjectStore, error) {
 	})
 }
 
-// StartGCS starts fake-gcs-server, an emulator of Cloud Storage that asks for no credentials.
-func StartGCS(ctx context.Context) (*ObjectStore, error) {
-	installed, err := Cached("fake-gcs", []byte(fakeGCSPackage+runtime.GOARCH), func(dir string) error {
+func installFakeGCS(ctx context.Context) (string, error) {
+	return Cached("fake-gcs", []byte(fakeGCSPackage+runtime.GOARCH), func(dir string) error {
 		install := exec.CommandContext(ctx, "go", "install", fakeGCSPackage)
 		install.Env = append(os.Environ(), "GOBIN="+dir)
 		_, err := Output(install)
 		return err
 	})
+}
+
+// StartGCS starts fake-gcs-server, an emulator of Cloud Storage that asks for no credentials.
+func StartGCS(ctx context.Context) (*ObjectStore, error) {
+	installed, err := installFakeGCS(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,9 @@ var (
 	storedLarge   = bytes.Repeat([]byte("a block of its own, and then a second\n"), 40_000)
 )
 
+// storedJournaledBytes of storedLarge are in an open file, whose last byte is in a worker's journal too.
+const storedJournaledBytes = 300_000
+
 type storedCluster struct {
 	*clustertest.Cluster
 	client *hdfs.Client
@@ -231,6 +234,10 @@ func storeCluster(t *testing.T, path string) {
 	c.must(write("/gone", []byte("deleted")).Close())
 	c.must(c.client.Remove(ctx, "/gone"))
 	c.must(write("/open", []byte("synced")).Sync())
+	journaled := write("/journaled", storedLarge[:storedJournaledBytes-1])
+	c.must(journaled.Sync())
+	_, err = journaled.Write(storedLarge[storedJournaledBytes-1:][:1])
+	c.must(errors.Join(err, journaled.Sync()))
 
 	copied := t.TempDir()
 	for _, name := range storedFolders {
@@ -265,6 +272,9 @@ func TestReleasedDataOpens(t *testing.T) {
 			c.checkWorkflows(t, filepath.Base(path) >= "format-4")
 			if filepath.Base(path) >= "format-4" {
 				c.checkJobs(t)
+			}
+			if got, err := fs.ReadFile(c.client.FS(ctx), "journaled"); filepath.Base(path) >= "format-5" && !bytes.Equal(got, storedLarge[:storedJournaledBytes]) {
+				t.Errorf("the file with journaled bytes has %d: %v", len(got), err)
 			}
 			acl, err := c.client.ACL(ctx, "/d/large")
 			c.must(err)

@@ -93,7 +93,9 @@ func (r *Result) fields(c *codec) {
 	}
 	if present(c, &r.Extent) {
 		number(c, &r.Extent.Offset, &r.Extent.Length)
-		present(c, &r.Extent.Block)
+		if !present(c, &r.Extent.Block) {
+			panic(errShortRow)
+		}
 		number(c, &r.Extent.Block.ID)
 		r.Extent.Block.fields(c)
 	}

@@ -222,6 +222,7 @@ func FuzzPath(f *testing.F) {
 // A damaged row is a fault of the store, never a crash or a huge allocation.
 func FuzzRows(f *testing.F) {
 	f.Add(encode(&Inode{Owner: "alice", ACL: ACL{{Name: "bob"}}, Lease: &Lease{}}))
+	f.Add([]byte("0\x00001000")) // a result whose extent has no block
 	f.Fuzz(func(_ *testing.T, value []byte) {
 		var err error
 		for _, r := range []row{&Inode{}, &Block{}, &Result{}, &deletion{}} {
