@@ -73,14 +73,14 @@ func (w *Writer) dropPipeline() {
 // gives the block back and asks for one elsewhere.
 func (w *Writer) placeBlock(start func() error) error {
 	var failure error
-	for range maxPlacements {
+	for failed := range maxPlacements {
 		err := w.addBlock()
-		if ipc.Is(err, ipc.IOException) && failure == nil && w.excluded != nil {
-			w.excluded = nil // those that failed on earlier blocks may be back, and are all there is
+		if earlier := len(w.excluded) - failed; ipc.Is(err, ipc.IOException) && earlier > 0 {
+			w.excluded = w.excluded[earlier:] // those that failed on earlier blocks may be back, and are all there is
 			err = w.addBlock()
 		}
 		if ipc.Is(err, ipc.IOException) && failure != nil {
-			break // no worker is left, and the last one's failure says why
+			return fmt.Errorf("no worker could take a new block; the last was %w; the master offers no other: %v", failure, err) //nolint:errorlint // the worker's failure is the cause
 		}
 		if err != nil {
 			return err
