@@ -24,6 +24,7 @@ func expectCase(t *testing.T, cluster *harness.Cluster, name, want string) {
 }
 
 func TestDefaultJavaClientAppendsOnOneOrTwoWorkers(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	line := filepath.Join(dir, "line")
 	check(t, os.WriteFile(line, []byte("line\n"), 0o644))
@@ -54,6 +55,7 @@ func TestSyncedBytesOutliveTheWriterAndEveryServer(t *testing.T) {
 }
 
 func TestEveryCloseSucceedsAtTheFirstTry(t *testing.T) {
+	t.Parallel()
 	expectCase(t, startHowdah(t), "closeOnce", "200 closed and whole\n")
 }
 

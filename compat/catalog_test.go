@@ -23,6 +23,7 @@ func (s session) expectSQL(script, want string) {
 }
 
 func TestSparkSharesTheCatalog(t *testing.T) {
+	t.Parallel()
 	eachSpark(t, "4", func(s sparkSession) {
 		s.expectSQL(`CREATE DATABASE shop; USE shop;
 			CREATE TABLE orders (id int, price decimal(5,2), tags array<string>) PARTITIONED BY (year int, city string) STORED AS PARQUET;

@@ -19,7 +19,11 @@ import (
 
 // TestClientOnApache covers what the shell does not reach: flushes, leases and failing DataNodes.
 func TestClientOnApache(t *testing.T) {
-	cluster := startApache(t, harness.ApacheOptions{Settings: map[string]string{"dfs.heartbeat.interval": "1s"}})
+	cluster := startApache(t, harness.ApacheOptions{Settings: map[string]string{
+		"dfs.heartbeat.interval": "1s",
+		// Beside the last reports of dead DataNodes, the one that is left can seem too busy to be given a block.
+		"dfs.namenode.redundancy.considerLoad": "false",
+	}})
 	client, ctx, data := newClient(t, cluster), t.Context(), seededBytes(20<<20)
 	write := func(w io.Writer, p []byte) {
 		t.Helper()

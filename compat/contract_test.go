@@ -50,6 +50,7 @@ func webHDFS(cluster *harness.Cluster) string {
 const anyBlockSize = "dfs.namenode.fs-limits.min-block-size"
 
 func TestApachesContractSuitesPass(t *testing.T) {
+	t.Parallel()
 	for _, scheme := range []string{"hdfs", "webhdfs"} {
 		t.Run(scheme, func(t *testing.T) {
 			t.Parallel()

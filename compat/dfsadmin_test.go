@@ -50,8 +50,12 @@ var adminScript = []struct {
 }
 
 func TestAdminCommandsMatchApaches(t *testing.T) {
+	t.Parallel()
 	t.Run("on Howdah", func(t *testing.T) { runAdminScript(t, startHowdah(t)) })
-	t.Run("on Apache", func(t *testing.T) { runAdminScript(t, startApache(t, harness.ApacheOptions{})) })
+	t.Run("on Apache", func(t *testing.T) { // which tests only the script
+		long(t)
+		runAdminScript(t, startApache(t, harness.ApacheOptions{}))
+	})
 }
 
 func runAdminScript(t *testing.T, cluster *harness.Cluster) {

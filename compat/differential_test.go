@@ -25,6 +25,7 @@ const operationKinds = `
 	listSnapshots listDotSnapshot listSnapshottable statInSnapshot listingInSnapshot readInSnapshot inotify`
 
 func TestRandomOperationsMatchApache(t *testing.T) {
+	t.Parallel()
 	const rounds, operationsPerRound = 73, 280
 	both := map[string]string{
 		"hadoop.user.group.static.mapping.overrides": "alice=staff,ops;bob=staff;carol=guests;admin=supergroup",

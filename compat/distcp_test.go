@@ -65,6 +65,7 @@ func withoutChecksumFiles(tree tooltest.Tree) tooltest.Tree {
 }
 
 func TestDistcpMeansWhatApachesDoes(t *testing.T) {
+	t.Parallel()
 	f, dir, noCluster := tooltest.New(t, nil), t.TempDir(), t.TempDir()
 	lines := []string{
 		"@a @new", "@a @t", "@b @c @new", "@[bc] @t", "-update @a @new", "-update @b @c @t", "-overwrite @a @t", "@a/1 @new/name", "@a/1 @t/old", "@a/1 @t",
@@ -254,6 +255,7 @@ func leavesToApacheWhatItCannotRead(m migration) {
 
 // The keys are in the command's environment alone, so tasks must borrow them.
 func TestDistcpToS3AndBack(t *testing.T) {
+	t.Parallel()
 	s3, err := harness.StartS3(t.Context())
 	check(t, err)
 	defer func() { check(t, s3.Stop()) }()

@@ -125,6 +125,7 @@ func writeDecimals(t *testing.T, dir string) (names []string) {
 }
 
 func TestFormatsAreSparks(t *testing.T) {
+	t.Parallel()
 	ctx, dir := t.Context(), t.TempDir()
 	ours := strings.Fields(`csv-none csv-gzip csv-deflate csv-snappy csv-lz4 csv-bzip2 csv-zstd csv-lzo csv-lzo_deflate
 		text-none json-none json-gzip parquet-none parquet-snappy parquet-gzip parquet-zstd parquet-lz4

@@ -19,6 +19,7 @@ import (
 )
 
 func TestGoJobsRunOnApache(t *testing.T) {
+	t.Parallel()
 	ctx, dir := t.Context(), t.TempDir()
 	// Apache limits containers' address space unless told not to.
 	cluster := startApache(t, harness.ApacheOptions{YARN: true, Settings: map[string]string{"yarn.nodemanager.vmem-check-enabled": "true"}})

@@ -11,6 +11,7 @@ import (
 )
 
 func TestApacheServesAndLeavesNoDaemon(t *testing.T) {
+	long(t)
 	var pids []int
 	t.Run("serve", func(t *testing.T) {
 		cluster := startApache(t, harness.ApacheOptions{})

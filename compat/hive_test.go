@@ -45,6 +45,7 @@ func (s session) expectOnYARN(log, kind string) {
 }
 
 func TestEcosystemTez(t *testing.T) {
+	t.Parallel()
 	jars, err := harness.InstallTez(t.Context())
 	check(t, err)
 	s := startForTez(t, jars)

@@ -50,6 +50,7 @@ func sameLogs(s session, wanted string, args ...string) {
 }
 
 func TestApacheReadsOurLogs(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, startHowdah(t))
 	container, finish := talkOn(s, s.cluster)
 	app := container.ID.Attempt.Application.String()

@@ -142,6 +142,7 @@ func (s session) compileJavaJobs() {
 }
 
 func TestJavaMapReduce(t *testing.T) {
+	t.Parallel()
 	s := startJavaSession(t)
 	s.put("/numbers/1", "a 5\nbb 2\na 1\nccc 9\n")
 	s.put("/numbers/2", "ccc 4\na 7\ndddd 3\n")

@@ -18,6 +18,7 @@ import (
 )
 
 func TestJavaFlushesAndAppendsToApachesChecksums(t *testing.T) {
+	t.Parallel()
 	checksums := func(cluster *harness.Cluster) string {
 		return output(t, java(t).Command(t.Context(), cluster.ConfDir, "Pipelines", "streams"))
 	}

@@ -68,6 +68,7 @@ func TestPythonClients(t *testing.T) {
 }
 
 func TestSparkOverwritesPartitions(t *testing.T) {
+	t.Parallel()
 	cluster := startHowdah(t)
 	spark := python(t, "use_spark.py", "/sales")
 	spark.Env = append(spark.Env, "HADOOP_CONF_DIR="+cluster.ConfDir)

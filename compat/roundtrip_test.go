@@ -29,11 +29,13 @@ func shells(t *testing.T, cluster *harness.Cluster) (apache, ours shell) {
 }
 
 func TestFsShellStoresALargeFileInHowdah(t *testing.T) {
+	t.Parallel()
 	apache, ours := shells(t, startHowdah(t))
 	roundTrip(t, apache, ours)
 }
 
 func TestOurClientStoresALargeFileInApacheHDFS(t *testing.T) {
+	t.Parallel()
 	apache, ours := shells(t, startApache(t, harness.ApacheOptions{}))
 	roundTrip(t, ours, apache)
 }

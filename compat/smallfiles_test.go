@@ -11,6 +11,7 @@ import (
 )
 
 func TestArchivesAreApaches(t *testing.T) {
+	t.Parallel()
 	cluster, f, local := startHowdah(t), tooltest.New(t, nil), t.TempDir()
 	run := func(args ...string) string {
 		return output(t, howdah(t).Command(t.Context(), cluster.ConfDir, args...))

@@ -95,6 +95,7 @@ func (s sparkSession) start(script string) (finish func(want string) string) {
 var applicationIDPattern = regexp.MustCompile(`application_\d+_\d+`)
 
 func TestSparkInClientMode(t *testing.T) {
+	t.Parallel()
 	eachSpark(t, "4", func(s sparkSession) {
 		log := s.start(submit + "$PROGRAMS/item_revenue.py /orders.csv")(revenues("rdd", 0) + revenues("dataframe", 0))
 		if strings.Contains(log, "falling back to uploading") || strings.Contains(log, "\tat ") {

@@ -113,6 +113,7 @@ func streamingFiles() map[string]string {
 
 // TestStreamingMatchesApache runs each job on Apache's local job runner, and on a Howdah cluster.
 func TestStreamingMatchesApache(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, startHowdah(t))
 	for name, text := range streamingFiles() {
 		check(t, os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o755))
@@ -167,6 +168,7 @@ func unzipped(t *testing.T, fsys fs.FS, dir string) map[string]string {
 }
 
 func TestMRJob(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, startHowdah(t))
 	check(t, os.WriteFile(filepath.Join(s.dir, "text"), []byte("one two\nthree two\nfour three three\n"), 0o644))
 	environment, err := harness.InstallPython(t.Context(), "compat/mrjob")
@@ -181,6 +183,7 @@ func TestMRJob(t *testing.T) {
 
 // TestTeraProgramsMatchApache runs Apache's on its local job runner, with their files on Howdah.
 func TestTeraProgramsMatchApache(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, startHowdah(t))
 	apache := func(program string, args ...string) {
 		flags := []string{program, "-D", "mapreduce.framework.name=local", "-D", "mapreduce.application.framework.path=", "-D", "hadoop.tmp.dir=" + s.dir}

@@ -88,6 +88,7 @@ var changing = regexp.MustCompile(`Update : .*|\d+ MB-seconds, \d+|RemainingTime
 
 // Apache's commands and ours run against one Howdah cluster, and must print the same.
 func TestYarnCommands(t *testing.T) {
+	t.Parallel()
 	excluded := filepath.Join(t.TempDir(), "excluded")
 	check(t, os.WriteFile(excluded, nil, 0o644))
 	cluster := startHowdah(t, "-D", conf.MaxPriority.Name+"=10", "-D", conf.ExcludedWorkers.Name+"="+excluded,

@@ -4,6 +4,8 @@
 // but only whole ones and from the end, and it remembers the index of the last
 // one that it has; the caller replays the rest from the Raft log.
 //
+// A key's first byte is its kind. Caching, filtering and Pebble's files go by kind.
+//
 // Reads return no errors. A failing disk panics with a [Fault], which
 // [Store.View] and [Catch] turn back into an error, so that code on top of the
 // store cannot mistake an unreadable row for a missing one.
