@@ -31,7 +31,8 @@ type world struct {
 // guardedRows remember each folder that is shared, to see that nobody changes it.
 type guardedRows struct {
 	*kv.Batch
-	shared map[kv.Decoded]string
+	shared         map[kv.Decoded]string
+	searchedEpochs uint64
 }
 
 func (r *guardedRows) Keep(k []byte, row kv.Decoded) {
@@ -40,7 +41,7 @@ func (r *guardedRows) Keep(k []byte, row kv.Decoded) {
 }
 
 func newWorld(t testing.TB) *world {
-	w := &world{TB: t, rows: &guardedRows{kv.NewMemory(), map[kv.Decoded]string{}}, user: superuser, time: 1e12}
+	w := &world{TB: t, rows: &guardedRows{Batch: kv.NewMemory(), shared: map[kv.Decoded]string{}}, user: superuser, time: 1e12}
 	t.Cleanup(func() {
 		for row, was := range w.rows.shared {
 			if string(row.Encode()) != was {

@@ -209,14 +209,29 @@ func (t *txn) preserve(k []byte, seenBy pins) {
 	}
 }
 
+// An heir is the last snapshot of root before a deleted one. Its epoch is 0 if there is none.
+type heir struct{ root, deleted, epoch uint64 }
+
+// moveTo finds the heir of the next deleted snapshot. It searches only back to
+// the last one, since a search passes over every deleted snapshot on its way.
+func (h *heir) moveTo(v View, root, deleted uint64) {
+	if root != h.root {
+		*h = heir{root: root}
+	}
+	if epoch, found := v.latestSnapshot(root, h.deleted, deleted); found {
+		h.epoch = epoch
+	}
+	h.deleted = deleted
+}
+
 // letGo gives up a row that a deleted snapshot kept.
-func (t *txn) letGo(kept []byte) {
+func (t *txn) letGo(kept []byte, to heir) {
 	t.tx.Delete(kept)
-	root, epoch, k := keyNumber(kept, 0), keyNumber(kept, 1), kept[1+2*8:]
+	k := kept[1+2*8:]
 	value, _ := t.tx.Get(k)
 	owners, old := parseHistory(value)
-	if heir, seen := t.latestSnapshot(root, old.born, epoch); seen {
-		t.tx.Set(append(key(keptRow, root, heir), k...), nil)
+	if to.epoch >= old.born {
+		t.tx.Set(append(key(keptRow, to.root, to.epoch), k...), nil)
 		return
 	}
 	if owners > 1 {

@@ -65,7 +65,7 @@ func (t *txn) sweep(s *pb.Sweep) {
 	if t.command.Cursor != nil {
 		from = t.command.Cursor
 	}
-	budget := sweepRows
+	budget, next := sweepRows, heir{}
 	for _, row := range t.take(from, to, sweepRows) {
 		switch budget--; s.Queue {
 		case pb.Sweep_DELETED:
@@ -80,7 +80,8 @@ func (t *txn) sweep(s *pb.Sweep) {
 				t.addReference(b.ID, -1)
 			}
 		case pb.Sweep_HISTORY:
-			budget -= t.sweepSnapshot(row, budget+1)
+			next.moveTo(t.View, keyNumber(row.key, 0), keyNumber(row.key, 1))
+			budget -= t.sweepSnapshot(row, next, budget+1)
 		default:
 			budget -= t.sweepTree(row, budget+1)
 		}
@@ -91,7 +92,7 @@ func (t *txn) sweep(s *pb.Sweep) {
 }
 
 // sweepSnapshot lets go of up to limit rows of a deleted snapshot, and returns how many.
-func (t *txn) sweepSnapshot(dead queuedRow, limit int) int {
+func (t *txn) sweepSnapshot(dead queuedRow, to heir, limit int) int {
 	prefix := append([]byte{keptRow}, dead.key[1:]...)
 	from := prefix
 	if len(dead.value) > 0 {
@@ -99,7 +100,7 @@ func (t *txn) sweepSnapshot(dead queuedRow, limit int) int {
 	}
 	kept := t.take(from, kv.End(prefix), limit)
 	for _, row := range kept {
-		t.letGo(row.key)
+		t.letGo(row.key, to)
 	}
 	if len(kept) < limit {
 		t.tx.Delete(dead.key)
