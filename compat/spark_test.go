@@ -94,8 +94,8 @@ func (s sparkSession) start(script string) (finish func(want string) string) {
 
 var applicationIDPattern = regexp.MustCompile(`application_\d+_\d+`)
 
+// This runs by itself: Spark prints a stack if it stops during a call, which a busy machine makes likelier.
 func TestSparkInClientMode(t *testing.T) {
-	t.Parallel()
 	eachSpark(t, "4", func(s sparkSession) {
 		log := s.start(submit + "$PROGRAMS/item_revenue.py /orders.csv")(revenues("rdd", 0) + revenues("dataframe", 0))
 		if strings.Contains(log, "falling back to uploading") || strings.Contains(log, "\tat ") {
