@@ -104,8 +104,8 @@ func (k *Kafka) start(ctx context.Context, jars string, options KafkaOptions) er
 	if err != nil {
 		return err
 	}
-	java := append((&Java{hostsFile: hostsFile}).options(), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*"))
+	java := slices.Concat((&Java{hostsFile: hostsFile}).options(), briefOptions,
+		[]string{"-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*")})
 	format := []string{"kafka.tools.StorageTool", "format", "--cluster-id", "howdah-test", "--config", properties}
 	if err := run(ctx, "java", slices.Concat(java, format)...); err != nil {
 		return err

@@ -137,8 +137,14 @@ var unescaped = sync.OnceValue(func() (bits *[1 << 10]uint64) {
 
 // appendQuoted is [strconv.AppendQuote], which by itself takes a seventh of a call about a long path.
 func appendQuoted(line []byte, text string) []byte {
-	bits := unescaped()
+	var bits *[1 << 10]uint64 // not made for plain ASCII, so that a master's first call need not wait for it
 	for _, r := range text {
+		if ' ' <= r && r <= '~' && r != '"' && r != '\\' {
+			continue
+		}
+		if bits == nil {
+			bits = unescaped()
+		}
 		if word := int(r / 64); word >= len(bits) || bits[word]&(1<<(r%64)) == 0 {
 			return strconv.AppendQuote(line, text)
 		}

@@ -68,9 +68,16 @@ func (p *path) push(n *Inode, l link) {
 
 // own gives p a copy of its last folder, which may then be changed. The others are shared.
 func (p *path) own() {
-	if last := &p.nodes[len(p.nodes)-1]; last.Dir {
-		last.Inode = new(*last.Inode)
+	last := &p.nodes[len(p.nodes)-1]
+	last.Inode = unshared(last.Inode)
+}
+
+// unshared returns n, or a copy if it is a folder, since only those are shared.
+func unshared(n *Inode) *Inode {
+	if n != nil && n.Dir {
+		return new(*n)
 	}
+	return n
 }
 
 // A liveEntry is the value of an entry row. Those of folders are kept decoded.
@@ -96,13 +103,7 @@ func (v View) sharedInode(k []byte, epoch uint64) *Inode {
 	return nil
 }
 
-func (v View) inode(l link, epoch uint64) *Inode {
-	n := v.sharedInode(l.key(), epoch)
-	if n != nil && n.Dir {
-		return new(*n)
-	}
-	return n
-}
+func (v View) inode(l link, epoch uint64) *Inode { return unshared(v.sharedInode(l.key(), epoch)) }
 
 func inodeOf(entry version) *Inode { return new(Inode).read(entry.born, string(entry.body)) }
 
