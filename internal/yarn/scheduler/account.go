@@ -34,12 +34,9 @@ func (t *tally) settled() yarn.Resource { return t.taken().Minus(t.leaving) }
 // An account is a queue's or an application's standing in one partition.
 // Accounts form a tree, with the applications' claims as its leaves.
 type account struct {
-	// What a search for the next in line reads comes first, to share a cache line.
+	rank
 	need     yarn.Resource // no request below it is smaller; boundless if there is none
 	failedIn uint64        // the round in which nothing below it could be placed
-	ratio    float64       // of used; see ratioOf
-	priority int32         // an application's
-	age      int64         // breaks ties; lower is older
 
 	tally
 	guaranteed, limit yarn.Resource
@@ -47,7 +44,8 @@ type account struct {
 	partition         *partition
 	parent            *account
 	children          []*account
-	slot              int // in parent.children
+	lines             tournament[line, *line] // of the children, by slot
+	slot              int                     // in parent.children
 
 	queue *Queue                   // nil for a claim
 	users map[string]yarn.Resource // a leaf queue's, if it limits users
@@ -58,7 +56,7 @@ type account struct {
 func (p *partition) plant(queues *Queues) {
 	p.accounts, p.stale = map[string]*account{}, true
 	for i, q := range queues.All {
-		a := &account{queue: q, partition: p, need: boundless, age: int64(i)}
+		a := &account{queue: q, partition: p, need: boundless, rank: rank{age: int64(i)}, lines: make(tournament[line, *line], 2)}
 		if q.userLimitFactor > 0 {
 			a.users = map[string]yarn.Resource{}
 		}
@@ -73,12 +71,19 @@ func (p *partition) plant(queues *Queues) {
 func (a *account) adopt(child *account) {
 	child.parent, child.slot = a, len(a.children)
 	a.children = append(a.children, child)
+	a.lines.open(child.slot)
+	child.rerank()
+	a.setNeed(a.leastNeed())
 }
 
 func (a *account) disown(child *account) {
-	end := len(a.children) - 1
-	a.children[child.slot], a.children[end].slot = a.children[end], child.slot
-	a.children[end], a.children, child.parent = nil, a.children[:end], nil
+	a.children = swapOut(a.children, child.slot, func(moved *account) {
+		moved.slot = child.slot
+		moved.requeue()
+	})
+	a.lines.set(len(a.children), line{})
+	a.setNeed(a.leastNeed())
+	child.parent = nil
 }
 
 // refresh works the queues' shares out as memory and cores.
@@ -94,10 +99,10 @@ func (a *account) resize(guaranteed, limit amount) {
 	total := a.partition.total
 	a.guaranteed, a.limit = guaranteed.rounded().Min(total), limit.rounded().Min(total)
 	a.shares = Shares{guaranteed.memoryMB / float64(max(total.MemoryMB, 1)), limit.memoryMB / float64(max(total.MemoryMB, 1))}
-	a.ratio = a.ratioOf(a.used)
+	a.rerank()
 	if a.queue.IsLeaf() {
 		for _, child := range a.children {
-			child.ratio = child.ratioOf(child.used)
+			child.rerank()
 		}
 		return
 	}
@@ -124,15 +129,9 @@ func (a *account) ratioOf(r yarn.Resource) float64 {
 	return r.ShareOf(a.guaranteed)
 }
 
-// before reports whether a is served before its sibling.
-func (a *account) before(sibling *account) bool {
-	if a.priority != sibling.priority {
-		return a.priority > sibling.priority
-	}
-	if a.ratio != sibling.ratio {
-		return a.ratio < sibling.ratio
-	}
-	return a.age < sibling.age
+func (a *account) rerank() {
+	a.ratio = a.ratioOf(a.used)
+	a.requeue()
 }
 
 // diverge returns the siblings below which two different claims lie.
@@ -167,7 +166,7 @@ func (a *account) chargeUser(user string, change yarn.Resource) {
 func (a *account) charge(change tally) {
 	for ; a != nil; a = a.parent {
 		a.add(change)
-		a.ratio = a.ratioOf(a.used)
+		a.rerank()
 	}
 }
 
@@ -176,22 +175,12 @@ func (a *account) waits() bool { return a.need != boundless }
 // setNeed passes a change in what is wanted up the tree.
 func (a *account) setNeed(need yarn.Resource) {
 	for a.need != need {
-		grew := !need.FitsIn(a.need)
-		if a.need, a = need, a.parent; a == nil {
+		a.need = need
+		if a.requeue(); a.parent == nil {
 			return
 		}
-		if need = need.Min(a.need); grew {
-			need = a.leastNeed()
-		}
+		a, need = a.parent, a.parent.leastNeed()
 	}
-}
-
-func (a *account) leastNeed() yarn.Resource {
-	need := boundless
-	for _, child := range a.children {
-		need = need.Min(child.need)
-	}
-	return need
 }
 
 func (a *account) eachClaim(visit func(*claim)) {

@@ -131,7 +131,7 @@ func (app *App) claim(label string) *claim {
 	}
 	p := app.scheduler.partition(label)
 	c := &claim{app: app, index: len(p.claims)}
-	c.account = account{claim: c, partition: p, need: boundless, age: app.age}
+	c.account = account{claim: c, partition: p, need: boundless, rank: rank{age: app.age}}
 	app.claims, p.claims = append(app.claims, c), append(p.claims, c)
 	c.attach()
 	return c
@@ -151,11 +151,10 @@ func (c *claim) attach() {
 		}
 		return
 	}
+	c.priority = c.app.Priority
 	leaf.adopt(&c.account)
-	c.priority, c.ratio = c.app.Priority, c.ratioOf(c.used)
 	leaf.chargeUser(c.app.User, c.used)
 	leaf.charge(c.tally)
-	leaf.setNeed(leaf.need.Min(c.need))
 }
 
 func (c *claim) detach() {
@@ -166,9 +165,6 @@ func (c *claim) detach() {
 	leaf.disown(&c.account)
 	leaf.chargeUser(c.app.User, nothing.Minus(c.used))
 	leaf.charge(c.negated())
-	if c.waits() {
-		leaf.setNeed(leaf.leastNeed())
-	}
 }
 
 func (c *claim) retireIfIdle() {

@@ -118,7 +118,7 @@ func compareClaims(a, b *claim) int {
 	if a == b {
 		return 0
 	}
-	if x, y := diverge(&a.account, &b.account); x.before(y) {
+	if x, y := diverge(&a.account, &b.account); x.before(y.rank) {
 		return -1
 	}
 	return 1
@@ -159,7 +159,7 @@ func (c *claim) reserve() bool {
 func (c *claim) isAheadOfAUser() bool {
 	for a := &c.account; a.parent != nil; a = a.parent {
 		c.partition.effort -= len(a.parent.children)
-		if slices.ContainsFunc(a.parent.children, func(other *account) bool { return other.used != nothing && a.before(other) }) {
+		if slices.ContainsFunc(a.parent.children, func(other *account) bool { return other.used != nothing && a.before(other.rank) }) {
 			return true
 		}
 	}

@@ -48,35 +48,21 @@ func (a *account) find(allowed yarn.Resource) (o offer) {
 	if a.claim != nil {
 		return a.claim.find(allowed)
 	}
-	allowed, room := allowed.Min(a.limit.Minus(a.used)), a.partition.all.room()
-	mayFit := func(size yarn.Resource) bool { return size.FitsIn(allowed) && room.mayFit(size) }
-	if !mayFit(a.need) {
-		return o
-	}
-	round := a.partition.round
-	var best *account
-	for _, child := range a.children {
-		if mayFit(child.need) && child.failedIn != round && (best == nil || child.before(best)) {
-			best = child
+	allowed, round := allowed.Min(a.limit.Minus(a.used)), a.partition.round
+	search := lineSearch{account: a, allowed: allowed, room: a.partition.all.room()}
+	untried := func(child *account) bool { return child.failedIn != round }
+	served := func(child *account) bool {
+		found := child.find(allowed)
+		if found.node == nil {
+			child.failedIn = round
+			return false
 		}
-	}
-	if best == nil {
-		return o
-	}
-	if o = best.find(allowed); o.node != nil {
-		return o
+		o = found
+		return true
 	}
 	// Where one fails many may, so the rest are tried in one pass.
-	best.failedIn, best = round, nil
-	for _, child := range a.children {
-		if !mayFit(child.need) || child.failedIn == round || best != nil && best.before(child) {
-			continue
-		}
-		if found := child.find(allowed); found.node != nil {
-			best, o = child, found
-		} else {
-			child.failedIn = round
-		}
+	if first := search.first(untried); first != nil && !served(first) {
+		search.first(func(child *account) bool { return untried(child) && served(child) })
 	}
 	return o
 }

@@ -14,18 +14,33 @@ const (
 	levels
 )
 
-// A pool is the nodes at one location. They are the leaves of a binary tree
-// whose every vertex summarises those below it, so that a search for room
-// skips whole subtrees and usually takes logarithmic time.
+// A pool is the nodes at one location. A search for room skips whole subtrees
+// of them, and usually takes logarithmic time.
 type pool struct {
 	level int
 	nodes []*node
-	tree  []summary // the root is 1; the children of i are 2i and 2i+1; leaves fill the second half
+	tree  tournament[vacancy, *vacancy]
 }
 
-type summary struct {
+// A vacancy summarises some nodes.
+type vacancy struct {
 	room room
-	load float64 // the least
+	load float64 // the least, of those with any room
+}
+
+func (v *vacancy) isEmpty() bool { return v.room[0] == 0 }
+
+func (v *vacancy) join(a, b *vacancy) (changed bool) {
+	load := min(a.load, b.load)
+	if a.isEmpty() || b.isEmpty() {
+		load = max(a.load, b.load) // the other is zero
+	}
+	changed, v.load = v.load != load, load
+	for step := range v.room {
+		most := max(a.room[step], b.room[step])
+		changed, v.room[step] = changed || v.room[step] != most, most
+	}
+	return changed
 }
 
 // A room says what fits on some node of a set. The most free memory and the most
@@ -56,24 +71,15 @@ func (r *room) mayFit(size yarn.Resource) bool {
 	return size.MemoryMB <= int64(r[stepOf[min(size.Cores, int64(len(stepOf)-1))]])
 }
 
-var vacant = summary{load: math.Inf(1)}
-
-func newPool(level int) *pool { return &pool{level: level, tree: []summary{vacant, vacant}} }
+func newPool(level int) *pool {
+	return &pool{level: level, tree: make(tournament[vacancy, *vacancy], 2)}
+}
 
 func (p *pool) add(n *node) {
 	n.pools[p.level], n.slots[p.level] = p, len(p.nodes)
 	p.nodes = append(p.nodes, n)
-	if len(p.nodes) <= len(p.tree)/2 {
-		p.refresh(n)
-		return
-	}
-	p.tree = make([]summary, 2*len(p.tree))
-	for i := range p.tree {
-		p.tree[i] = vacant
-	}
-	for _, n := range p.nodes {
-		p.refresh(n)
-	}
+	p.tree.open(n.slots[p.level])
+	p.refresh(n)
 }
 
 func (p *pool) remove(n *node) {
@@ -82,30 +88,18 @@ func (p *pool) remove(n *node) {
 	p.nodes[slot], last.slots[p.level] = last, slot
 	p.refresh(last)
 	p.nodes = p.nodes[:end]
-	p.set(end, vacant)
+	p.tree.set(end, vacancy{})
 }
 
 func (p *pool) refresh(n *node) {
-	p.set(n.slots[p.level], summary{roomOf(n.Capacity.Minus(n.taken())), n.load()})
-}
-
-func (p *pool) set(slot int, leaf summary) {
-	i := len(p.tree)/2 + slot
-	p.tree[i] = leaf
-	for i /= 2; i > 0; i /= 2 {
-		left, right := &p.tree[2*i], &p.tree[2*i+1]
-		joint := summary{load: min(left.load, right.load)}
-		for step := range joint.room {
-			joint.room[step] = max(left.room[step], right.room[step])
-		}
-		if joint == p.tree[i] {
-			return
-		}
-		p.tree[i] = joint
+	var leaf vacancy
+	if leaf.room = roomOf(n.Capacity.Minus(n.taken())); !leaf.isEmpty() {
+		leaf.load = n.load()
 	}
+	p.tree.set(n.slots[p.level], leaf)
 }
 
-func (p *pool) room() *room { return &p.tree[1].room }
+func (p *pool) room() *room { return &p.tree.root().room }
 
 // lightest returns the least loaded node on which app may have size, if there
 // is one lighter than best, and best otherwise.
@@ -117,7 +111,7 @@ func (p *pool) search(i int, size yarn.Resource, app *App, best *node) *node {
 	if !p.tree[i].room.mayFit(size) || best != nil && p.tree[i].load >= best.load() {
 		return best
 	}
-	if slot := i - len(p.tree)/2; slot >= 0 {
+	if slot, isLeaf := p.tree.slotAt(i); isLeaf {
 		if n := p.nodes[slot]; app.mayUse(n) && n.taken().Plus(size).FitsIn(n.Capacity) {
 			return n
 		}

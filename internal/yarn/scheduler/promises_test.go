@@ -194,13 +194,35 @@ func (h *history) audit(t *rapid.T) {
 	}
 	for _, p := range h.partitions {
 		for path, a := range p.accounts {
-			if check(path, &a.tally); a.need != a.leastNeed() {
-				t.Fatalf("%s needs %v, and its children %v", path, a.need, a.leastNeed())
-			}
+			check(path, &a.tally)
+			checkLine(t, a)
 		}
 	}
 	for id, n := range h.nodes {
 		check(id, &n.tally)
+	}
+}
+
+// checkLine compares what a queue's account knows of its children with a look at each.
+func checkLine(t *rapid.T, a *account) {
+	need := boundless
+	for _, child := range a.children {
+		need = need.Min(child.need)
+	}
+	if a.need != need {
+		t.Fatalf("%s needs %v, and its children %v", a.queue.Path, a.need, need)
+	}
+	for _, allowed := range a.children {
+		search := lineSearch{account: a, allowed: allowed.need, room: a.partition.all.room()}
+		var first *account
+		for _, child := range a.children {
+			if child.waits() && search.mayFit(child.need) && (first == nil || child.before(first.rank)) {
+				first = child
+			}
+		}
+		if found := search.first(func(*account) bool { return true }); found != first {
+			t.Fatalf("in %s the first within %v is %+v, and %+v was found", a.queue.Path, allowed.need, first, found)
+		}
 	}
 }
 
