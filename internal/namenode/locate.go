@@ -26,18 +26,10 @@ func fileStatus(n *namespace.Inode, name string) *hdfspb.HdfsFileStatus {
 		mode, replication, flags        uint32
 		children                        int32
 	}{
-		kind: hdfspb.HdfsFileStatus_IS_FILE, length: uint64(n.Length), mtime: uint64(n.Mtime), atime: uint64(n.Atime), blockSize: uint64(n.BlockSize),
-		mode: uint32(n.Mode), replication: uint32(n.Replication), children: int32(n.Children),
+		length: uint64(n.Length), mtime: uint64(n.Mtime), atime: uint64(n.Atime), blockSize: uint64(n.BlockSize),
+		replication: uint32(n.Replication), children: int32(n.Children),
 	}
-	if n.Dir {
-		s.kind = hdfspb.HdfsFileStatus_IS_DIR
-	}
-	if len(n.ACL) > 0 {
-		s.flags, s.mode = uint32(hdfspb.HdfsFileStatus_HAS_ACL), s.mode|aclBit
-	}
-	if n.HasSnapshotDir() {
-		s.flags |= uint32(hdfspb.HdfsFileStatus_SNAPSHOT_ENABLED)
-	}
+	s.kind, s.mode, s.flags = traits(n)
 	s.permission.Perm = &s.mode
 	s.status = hdfspb.HdfsFileStatus{
 		FileType: &s.kind, Path: append([]byte{}, name...), Length: &s.length, Permission: &s.permission, Owner: &n.Owner, Group: &n.Group,
@@ -45,6 +37,21 @@ func fileStatus(n *namespace.Inode, name string) *hdfspb.HdfsFileStatus {
 		FileId: &n.ID, ChildrenNum: &s.children, Flags: &s.flags,
 	}
 	return &s.status
+}
+
+// traits returns the parts of a status that are not an inode's fields as they stand.
+func traits(n *namespace.Inode) (kind hdfspb.HdfsFileStatus_FileType, mode, flags uint32) {
+	kind, mode = hdfspb.HdfsFileStatus_IS_FILE, uint32(n.Mode)
+	if n.Dir {
+		kind = hdfspb.HdfsFileStatus_IS_DIR
+	}
+	if len(n.ACL) > 0 {
+		flags, mode = uint32(hdfspb.HdfsFileStatus_HAS_ACL), mode|aclBit
+	}
+	if n.HasSnapshotDir() {
+		flags |= uint32(hdfspb.HdfsFileStatus_SNAPSHOT_ENABLED)
+	}
+	return kind, mode, flags
 }
 
 // A locator tells one caller where blocks are.

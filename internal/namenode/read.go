@@ -1,15 +1,10 @@
 package namenode
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"math"
 	"slices"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/ipc"
@@ -20,10 +15,7 @@ import (
 
 // The calls of ClientProtocol that read the namespace.
 
-const (
-	maxBatchedPaths = 100
-	eventsPerPage   = 1000
-)
+const eventsPerPage = 1000
 
 func (n *NameNode) GetFileInfo(ctx context.Context, r *hdfspb.GetFileInfoRequest) (*hdfspb.GetFileInfoResponse, error) {
 	e, err := ask(ctx, n, func(v namespace.View) (namespace.Entry, error) { return v.Stat(r.GetSrc()) })
@@ -115,74 +107,6 @@ func (n *NameNode) markRead() error {
 		}
 	}
 	return nil
-}
-
-func (n *NameNode) GetListing(ctx context.Context, r *hdfspb.GetListingRequest) (*hdfspb.GetListingResponse, error) {
-	page, err := ask(ctx, n, func(v namespace.View) (*hdfspb.DirectoryListing, error) {
-		return n.list(ctx, v, r.GetSrc(), r.StartAfter, r.GetNeedLocation())
-	})
-	return &hdfspb.GetListingResponse{DirList: page}, err
-}
-
-// list returns nil if nothing is at the path. Past the first page it says only
-// whether entries remain, since counting them would take as long as listing them.
-func (n *NameNode) list(ctx context.Context, v namespace.View, path string, after []byte, locate bool) (*hdfspb.DirectoryListing, error) {
-	entries, total, err := v.List(path, string(after))
-	if entries == nil || err != nil {
-		return nil, err
-	}
-	room, locator := max(conf.ListingLimit.Get(n.conf), 1), n.locator(ctx, noAccess)
-	page := &hdfspb.DirectoryListing{RemainingEntries: new(uint32(0)), PartialListing: make([]*hdfspb.HdfsFileStatus, 0, min(int64(room), total))}
-	for e := range entries {
-		if room <= 0 {
-			if *page.RemainingEntries = 1; len(after) == 0 {
-				*page.RemainingEntries = uint32(min(total-int64(len(page.PartialListing)), math.MaxInt32))
-			}
-			break
-		}
-		if locate {
-			page.PartialListing, room = append(page.PartialListing, locator.status(v, e)), room-max(e.Blocks, 1)
-		} else {
-			page.PartialListing, room = append(page.PartialListing, fileStatus(e.Inode, e.Name)), room-1
-		}
-	}
-	return page, nil
-}
-
-func (n *NameNode) GetBatchedListing(ctx context.Context, r *hdfspb.GetBatchedListingRequest) (*hdfspb.GetBatchedListingResponse, error) {
-	if len(r.Paths) > maxBatchedPaths {
-		return nil, ipc.Errorf(ipc.IllegalArgumentException, "Too many source paths (%d > %d)", len(r.Paths), maxBatchedPaths)
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", r.Paths))
-	next := &hdfspb.BatchedListingKey{Checksum: sum[:], PathIndex: new(uint32(0)), StartAfter: []byte{}}
-	if len(r.StartAfter) > 0 && (proto.Unmarshal(r.StartAfter, next) != nil || !bytes.Equal(next.Checksum, sum[:])) {
-		return nil, ipc.Errorf(ipc.IllegalArgumentException, "startAfter does not come from a listing of these paths")
-	}
-	response := &hdfspb.GetBatchedListingResponse{StartAfter: []byte{}}
-	err := n.view(ctx, func(v namespace.View) error {
-		for room := max(conf.ListingLimit.Get(n.conf), 1); room > 0 && int(next.GetPathIndex()) < len(r.Paths); {
-			path, listing := r.Paths[next.GetPathIndex()], &hdfspb.BatchedDirectoryListing{ParentIdx: new(next.GetPathIndex())}
-			page, err := n.list(ctx, v, path, next.StartAfter, r.GetNeedLocation())
-			if page == nil && err == nil {
-				err = ipc.Errorf(hdfspb.FileNotFoundException, "Path %s does not exist", path)
-			}
-			if listing.PartialListing = page.GetPartialListing(); err != nil {
-				failure := ipc.AsException(err)
-				listing.Exception = &hdfspb.RemoteException{ClassName: &failure.Class, Message: &failure.Message}
-			}
-			response.Listings, room = append(response.Listings, listing), room-len(listing.PartialListing)
-			if page.GetRemainingEntries() > 0 {
-				next.StartAfter = page.PartialListing[len(page.PartialListing)-1].Path
-				break
-			}
-			next.PathIndex, next.StartAfter = new(next.GetPathIndex()+1), []byte{}
-		}
-		return nil
-	})
-	if response.HasMore = new(int(next.GetPathIndex()) < len(r.Paths)); err == nil && *response.HasMore {
-		response.StartAfter, err = proto.Marshal(next)
-	}
-	return response, err
 }
 
 func (n *NameNode) file(ctx context.Context, path string) (namespace.Entry, error) {

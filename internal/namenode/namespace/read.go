@@ -20,10 +20,14 @@ func (e Entry) InSnapshot() bool { return e.Epoch != now }
 
 func (p *path) entry() Entry { return Entry{Inode: p.last().Inode, Epoch: p.epoch} }
 
+func (v View) childRows(dir uint64, after string, epoch uint64) iter.Seq2[[]byte, version] {
+	return v.scan(kv.After(nameKey(entryRow, dir, after)), key(entryRow, dir+1), epoch)
+}
+
 // children yields the inodes of a folder that come after a name.
 func (v View) children(dir uint64, after string, epoch uint64) iter.Seq2[string, *Inode] {
 	return func(yield func(string, *Inode) bool) {
-		for k, entry := range v.scan(kv.After(nameKey(entryRow, dir, after)), key(entryRow, dir+1), epoch) {
+		for k, entry := range v.childRows(dir, after, epoch) {
 			if !yield(keyName(k), inodeOf(entry)) {
 				return
 			}
@@ -80,7 +84,22 @@ func (v View) LastExtent(e Entry) *Extent { return v.lastExtent(e.Inode, e.Epoch
 
 // List yields a folder's entries that come after a name, or a file alone, and
 // says how many there are in all. It returns nil if there is nothing at the path.
-func (v View) List(text, after string) (entries iter.Seq[Entry], total int64, err error) {
+func (v View) List(text, after string) (iter.Seq[Entry], int64, error) {
+	entries, total, err := v.Skim(text, after)
+	if entries == nil {
+		return nil, total, err
+	}
+	return func(yield func(Entry) bool) {
+		for e := range entries {
+			if e.Inode = new(*e.Inode); !yield(e) {
+				return
+			}
+		}
+	}, total, err
+}
+
+// Skim is List for a caller that keeps no entry's Inode, which the next one overwrites.
+func (v View) Skim(text, after string) (entries iter.Seq[Entry], total int64, err error) {
 	p, err := v.resolve(text, toRead)
 	switch {
 	case err != nil:
@@ -102,8 +121,9 @@ func (v View) List(text, after string) (entries iter.Seq[Entry], total int64, er
 		if p.last().Children == 0 {
 			return
 		}
-		for name, child := range v.children(p.last().ID, after, p.epoch) {
-			if !yield(Entry{child, name, p.epoch}) {
+		var child Inode
+		for k, entry := range v.childRows(p.last().ID, after, p.epoch) {
+			if child = (Inode{}); !yield(Entry{child.read(entry.born, string(entry.body)), keyName(k), p.epoch}) {
 				return
 			}
 		}
