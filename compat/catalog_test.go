@@ -13,7 +13,7 @@ import (
 	"github.com/howdah-dev/howdah/compat/harness"
 )
 
-const quickJVM = "export JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'; "
+const quickJVM = "export JAVA_TOOL_OPTIONS='" + harness.BriefOptions + "'; "
 
 func (s session) expectSQL(script, want string) {
 	s.Helper()

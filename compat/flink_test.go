@@ -17,7 +17,7 @@ func flinkPrelude(t *testing.T) string {
 	flink, err := harness.InstallFlink(t.Context(), "compat/java/flink")
 	check(t, err)
 	return fmt.Sprintf(`FLINK=%q JAR=%q
-export HADOOP_CLASSPATH=$(hadoop classpath) FLINK_LOG_DIR=$PWD JVM_ARGS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'
+export HADOOP_CLASSPATH=$(hadoop classpath) FLINK_LOG_DIR=$PWD JVM_ARGS='`+harness.BriefOptions+`'
 SMALL=(-Djobmanager.memory.process.size=1g -Dtaskmanager.memory.process.size=1g -Denv.java.opts.{job,task}manager="$JVM_ARGS"
 	-Dexecution.checkpointing.interval=1s -Dexecution.checkpointing.dir=hdfs:///tmp/checkpoints -Dyarn.properties-file.location=$PWD
 	-Dyarn.container-start-command-template=%s)

@@ -5,6 +5,7 @@ package compat
 import (
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 func TestEcosystemHBase(t *testing.T) {
 	long(t)
 	cluster := startHowdah(t)
-	hbase, err := harness.StartHBase(t.Context(), cluster, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+	hbase, err := harness.StartHBase(t.Context(), cluster, strings.Fields(harness.BriefOptions)...)
 	check(t, err)
 	t.Cleanup(func() { check(t, hbase.Stop()) })
 	ask := func(command string) int {

@@ -17,8 +17,8 @@ import (
 // testTez suits containers whose work is mostly to start, and sends every fetch through Howdah's shuffle.
 var testTez = map[string]string{
 	"tez.runtime.optimize.local.fetch": "false",
-	"tez.am.launch.cmd-opts":           "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-	"tez.task.launch.cmd-opts":         "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+	"tez.am.launch.cmd-opts":           harness.BriefOptions,
+	"tez.task.launch.cmd-opts":         harness.BriefOptions,
 }
 
 // startForTez starts a cluster that has Hadoop's jars and Tez's.

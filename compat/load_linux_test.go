@@ -43,7 +43,7 @@ func startLoad(t *testing.T, fleet *harness.Fleet, name string, seed uint64) *lo
 	ctx, tokenFile := t.Context(), filepath.Join(fleet.Dir, name+".token")
 	output(t, fleet.Operator(ctx, "token", "create", tokenFile))
 	puppet := harness.OnHosts(java(t).Command(ctx, fleet.ConfDir, "Puppet").Args)
-	puppet = slices.Insert(puppet, 1, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx256m")
+	puppet = slices.Insert(puppet, 1, strings.Fields(harness.BriefOptions+" -XX:-UsePerfData -Xmx256m")...)
 	command := exec.CommandContext(ctx, program, append([]string{fmt.Sprint(seed), "/" + name, string(fleet.Program())}, puppet...)...)
 	command.Env = append(os.Environ(), "HADOOP_CONF_DIR="+fleet.ConfDir, "HADOOP_TOKEN_FILE_LOCATION="+tokenFile)
 	l := &load{t: t, fleet: fleet, log: filepath.Join(fleet.Dir, name+".log")}

@@ -110,7 +110,7 @@ func (g guarded) withTicket(principal string, more ...string) visitor {
 
 // shell runs a script after eval "$(howdah env)". In it, apache is Apache's own "hdfs dfs".
 func (v visitor) shell(script string, args ...string) *exec.Cmd {
-	const prelude = `PATH="${0%/*}:$PATH"; eval "$(howdah env)"; apache() { java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp "$HADOOP_CONF_DIR:$APACHE" ` + harness.FsShell + ` "$@"; }; `
+	const prelude = `PATH="${0%/*}:$PATH"; eval "$(howdah env)"; apache() { java ` + harness.BriefOptions + ` -cp "$HADOOP_CONF_DIR:$APACHE" ` + harness.FsShell + ` "$@"; }; `
 	command := exec.CommandContext(v.Context(), "bash", append([]string{"-ec", prelude + script, string(howdah(v.T))}, args...)...)
 	command.Dir = v.TempDir()
 	command.Env = slices.Concat(v.OnClient(v.Context()).Env, v.environment, []string{"APACHE=" + java(v.T).Programs() + ":" + java(v.T).Jars + "/*"})

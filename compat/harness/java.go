@@ -28,7 +28,8 @@ const FsShell = "org.apache.hadoop.fs.FsShell"
 // which a short run spends more than it gains. It is for tests, never for timing.
 var BriefJVMs bool
 
-var briefOptions = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
+// BriefOptions are those of such a JVM.
+const BriefOptions = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 // Java runs Apache Hadoop's classes, and programs compiled against them.
 type Java struct {
@@ -92,7 +93,7 @@ func (j *Java) command(ctx context.Context, confDir string, properties []string,
 func (j *Java) options() []string {
 	options := []string{"-Djava.net.preferIPv4Stack=true", "-Djdk.net.hosts.file=" + j.hostsFile}
 	if BriefJVMs {
-		options = append(options, briefOptions...)
+		options = append(options, strings.Fields(BriefOptions)...)
 	}
 	return options
 }

@@ -104,7 +104,7 @@ func (k *Kafka) start(ctx context.Context, jars string, options KafkaOptions) er
 	if err != nil {
 		return err
 	}
-	java := slices.Concat((&Java{hostsFile: hostsFile}).options(), briefOptions,
+	java := slices.Concat((&Java{hostsFile: hostsFile}).options(), strings.Fields(BriefOptions),
 		[]string{"-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*")})
 	format := []string{"kafka.tools.StorageTool", "format", "--cluster-id", "howdah-test", "--config", properties}
 	if err := run(ctx, "java", slices.Concat(java, format)...); err != nil {

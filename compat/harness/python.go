@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 // Python runs the programs of one folder in a virtual environment.
@@ -57,7 +56,7 @@ func (p *Python) Command(ctx context.Context, args ...string) *exec.Cmd {
 	command.Dir = p.sourceDir
 	command.Env = append(os.Environ(), "PYSPARK_PYTHON="+p.interpreter, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost")
 	if BriefJVMs {
-		command.Env = append(command.Env, "JAVA_TOOL_OPTIONS="+strings.Join(briefOptions, " "))
+		command.Env = append(command.Env, "JAVA_TOOL_OPTIONS="+BriefOptions)
 	}
 	return command
 }
