@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/howdah-dev/howdah/compat/harness"
 )
 
@@ -21,9 +19,7 @@ func javaWordCount(l *lab) (err error) {
 	}
 	size := l.scaled(5e6)
 	title := fmt.Sprintf("Java word count, %g MB", float64(size)/1e6)
-	inJVMs := comparison{work: title + ": CPU time of the job's own JVMs", peer: mapReduce.name, unit: seconds}
-	inServers := comparison{work: title + ": CPU time of the servers", peer: mapReduce.name, unit: seconds}
-
+	var ours, theirs cost
 	onHowdah := &runner{"whole command", howdah, func(l *lab, w workload) (float64, error) {
 		cluster, err := l.cluster(howdahCluster)
 		if err != nil {
@@ -32,50 +28,36 @@ func javaWordCount(l *lab) (err error) {
 		if _, err := harness.Output(l.howdah.Command(l.ctx, cluster.ConfDir, "install-jars")); err != nil {
 			return 0, err
 		}
-		return l.timeOnCluster(howdahCluster, w, l.countingCPU(howdahCluster, &inJVMs.ours, &inServers.ours, func(confDir, in, out string) error {
+		return l.timeOnCluster(howdahCluster, w, l.countingCPU(howdahCluster, &ours, func(confDir, in, out string) error {
 			_, err := harness.Output(l.howdah.Command(l.ctx, confDir, "jar", l.java.Programs(), w.javaClass, in, out))
 			return err
 		}))
 	}}
 	onApache := &runner{mapReduce.name, apache, func(l *lab, w workload) (float64, error) {
-		return l.timeOnCluster(apacheYARN, w, l.countingCPU(apacheYARN, &inJVMs.theirs, &inServers.theirs, func(confDir, in, out string) error {
+		return l.timeOnCluster(apacheYARN, w, l.countingCPU(apacheYARN, &theirs, func(confDir, in, out string) error {
 			_, err := harness.Output(l.java.Command(l.ctx, confDir, w.javaClass, in, out))
 			return err
 		}))
 	}}
 	err = l.compareJob(job{"wordcount", "WordCount", text, size}, title, contest{onHowdah, onApache, 2})
-	l.table = append(l.table, inJVMs, inServers)
+	if err == nil {
+		l.splitCPU(title, mapReduce.name, ours, theirs)
+	}
 	return err
 }
 
-// countingCPU notes the CPU seconds that the latest run has taken in a cluster's servers, and
-// in all else, which on a quiet machine is the job's JVMs.
-func (l *lab) countingCPU(s *setup, inJVMs, inServers *float64, run func(confDir, in, out string) error) func(confDir, in, out string) error {
-	soFar := func() (machine, servers float64, err error) {
-		proc, err := procfs.NewDefaultFS()
-		if err != nil {
-			return 0, 0, err
-		}
-		stat, err := proc.Stat()
-		if err != nil {
-			return 0, 0, err
-		}
-		servers, err = sumOver(l.running[s].PIDs, procfs.ProcStat.CPUTime)
-		return stat.CPUTotal.User + stat.CPUTotal.Nice + stat.CPUTotal.System, servers, err
-	}
-	return func(confDir, in, out string) error {
-		machineBefore, serversBefore, err := soFar()
-		if err != nil {
-			return err
-		}
-		if err := run(confDir, in, out); err != nil {
-			return err
-		}
-		machine, servers, err := soFar()
-		*inServers = servers - serversBefore
-		*inJVMs = machine - machineBefore - *inServers
+// countingCPU notes the cost of the latest run.
+func (l *lab) countingCPU(s *setup, latest *cost, run func(confDir, in, out string) error) func(confDir, in, out string) error {
+	return func(confDir, in, out string) (err error) {
+		*latest, err = costOfStockSystem(l.running[s].PIDs, func() error { return run(confDir, in, out) })
 		return err
 	}
+}
+
+// splitCPU gives the table's last line its share in the client, and adds one for the servers' time.
+func (l *lab) splitCPU(title, peer string, ours, theirs cost) {
+	l.table[len(l.table)-1].inClient = ours.inClient()
+	l.table = append(l.table, comparison{work: title + ": CPU time of the servers", peer: peer, unit: seconds, ours: ours.serverCPU, theirs: theirs.serverCPU})
 }
 
 // streamingWordCount gives both systems the same scripts and the same command line.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"syscall"
 
 	"github.com/howdah-dev/howdah/compat/harness"
 )
@@ -39,7 +40,7 @@ func hbaseWrites(l *lab) error {
 	for i, load := range loads {
 		work := fmt.Sprintf("HBase, %d puts of 1 KB with `%s`", load.rows, load.means)
 		ours, theirs := costs[howdahCluster][i], costs[apacheSynced][i]
-		speed := comparison{work: work, peer: apacheSynced.name, unit: perSecond, target: 1}
+		speed := comparison{work: work, peer: apacheSynced.name, unit: perSecond, target: 1, inClient: ours.inClient()}
 		if l.has(howdah) {
 			speed.ours = rate(load.rows)(ours)
 		}
@@ -79,7 +80,8 @@ func (l *lab) loadHBase(cluster *harness.Cluster, loads []hbaseLoad) (costs []co
 	for _, load := range loads {
 		rounds := make([]cost, timedRounds)
 		for i := range rounds {
-			if rounds[i], err = costOf(cluster.PIDs, nil, func() error { return write(load) }); err != nil {
+			syscall.Sync()
+			if rounds[i], err = costOfStockSystem(cluster.PIDs, func() error { return write(load) }); err != nil {
 				return nil, err
 			}
 			log.Printf("%s: %.3f s, %.2f s of server CPU", load.durability, rounds[i].seconds, rounds[i].serverCPU)

@@ -54,6 +54,7 @@ func hiveOnTez(l *lab) (err error) {
 	}
 	title := fmt.Sprintf("Hive on Tez, a join and group-by of %d rows", rows)
 	again := comparison{work: title + ": the query again, in its session", peer: apacheSyncedYARN.name, unit: seconds, target: 1}
+	costs := map[*setup]cost{}
 	err = l.compareClusters(comparison{work: title + ": whole command", unit: seconds, target: 1}, apacheSyncedYARN, func(s *setup, cluster *harness.Cluster) (float64, error) {
 		hive, err := l.prepareHive(s, cluster, tables)
 		if err != nil {
@@ -63,7 +64,8 @@ func hiveOnTez(l *lab) (err error) {
 		whole, err := typical(s.name, func() (float64, error) {
 			whole, repeat, err := l.runHive(hive, cluster, conf.MetastoreURIs.Get(site)[0], want)
 			repeats = append(repeats, repeat)
-			return whole, err
+			costs[s] = whole
+			return whole.seconds, err
 		})
 		if s.system == howdah {
 			again.ours = slices.Min(repeats)
@@ -73,6 +75,8 @@ func hiveOnTez(l *lab) (err error) {
 		return whole, err
 	})
 	if err == nil {
+		l.splitCPU(title, apacheSyncedYARN.name, costs[howdahCluster], costs[apacheSyncedYARN])
+		again.inClient = costs[howdahCluster].inClient()
 		l.table = append(l.table, again)
 	}
 	return errors.Join(err, l.stopClusters())
@@ -121,15 +125,15 @@ func (l *lab) prepareHive(s *setup, cluster *harness.Cluster, tables string) (*h
 
 var hiveQueryTime = regexp.MustCompile(`(?m)^Time taken: ([0-9.]+) seconds, Fetched`)
 
-// runHive returns the seconds of the whole command, and those that Hive reports for the second query.
-func (l *lab) runHive(hive *harness.Hive, cluster *harness.Cluster, metastore string, want answer) (whole, repeat float64, err error) {
+// runHive returns the cost of the whole command, and the seconds that Hive reports for the second query.
+func (l *lab) runHive(hive *harness.Hive, cluster *harness.Cluster, metastore string, want answer) (whole cost, repeat float64, err error) {
 	var output, log strings.Builder
 	command := hive.Command(l.ctx, l.java, cluster.ConfDir, "--hiveconf", "hive.metastore.uris="+metastore, "-e", hiveScript)
 	command.Stdout, command.Stderr = &output, &log
-	whole, err = timed(command.Run)
+	whole, err = costOfStockSystem(cluster.PIDs, command.Run)
 	times := hiveQueryTime.FindAllStringSubmatch(log.String(), -1)
 	if err != nil || len(times) != 2 || !strings.Contains(log.String(), "Executing on YARN cluster") {
-		return 0, 0, errors.Join(err, fmt.Errorf("two queries did not run on YARN; the log ends:\n%s", log.String()[max(0, log.Len()-4096):]))
+		return whole, 0, errors.Join(err, fmt.Errorf("two queries did not run on YARN; the log ends:\n%s", log.String()[max(0, log.Len()-4096):]))
 	}
 	repeat, err = strconv.ParseFloat(times[1][1], 64)
 	twice := answer(slices.Sorted(slices.Values(slices.Concat(want, want))))

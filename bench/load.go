@@ -7,8 +7,6 @@ import (
 	"log"
 	"syscall"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/howdah-dev/howdah/compat/harness"
 )
 
@@ -28,13 +26,6 @@ type trial struct {
 	step    string
 }
 
-// A cost is what a trial took, in seconds.
-type cost struct{ seconds, serverCPU, stockClientCPU float64 }
-
-func rate(calls int) func(cost) float64 {
-	return func(c cost) float64 { return float64(calls) / c.seconds }
-}
-
 // loadCosts are those of one load.
 type loadCosts struct {
 	ours      *setup
@@ -49,9 +40,7 @@ func (l *lab) compareCosts(costs loadCosts, step string, peer *setup, figure fun
 		line.work += ", " + library.name
 		if ours, ok := costs.of[trial{costs.ours, library, step}]; ok {
 			line.ours = figure(ours)
-			if ours.stockClientCPU > 0 {
-				line.inClient = ours.stockClientCPU / (ours.stockClientCPU + ours.serverCPU)
-			}
+			line.inClient = ours.inClient()
 		}
 		if peer != nil {
 			line.peer = peer.name
@@ -120,24 +109,12 @@ func (l *lab) measureSteps(cluster *harness.Cluster, library *library, work load
 				return nil, err
 			}
 		}
-		took, err := costOf(cluster.PIDs, client.stockProcesses(), func() error { return client.step(step, dir, work.size) })
+		syscall.Sync()
+		took, err := costOf(cpuOf(cluster.PIDs), cpuOf(client.stockProcesses()), func() error { return client.step(step, dir, work.size) })
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", step, err)
 		}
 		costs = append(costs, took)
 	}
 	return costs, nil
-}
-
-func costOf(servers, stockClients []int, work func() error) (cost, error) {
-	syscall.Sync()
-	spent := func() (cost, error) {
-		serverCPU, errServers := sumOver(servers, procfs.ProcStat.CPUTime)
-		clientCPU, errClients := sumOver(stockClients, procfs.ProcStat.CPUTime)
-		return cost{serverCPU: serverCPU, stockClientCPU: clientCPU}, errors.Join(errServers, errClients)
-	}
-	before, errBefore := spent()
-	took, errWork := timed(work)
-	after, errAfter := spent()
-	return cost{took, after.serverCPU - before.serverCPU, after.stockClientCPU - before.stockClientCPU}, errors.Join(errBefore, errWork, errAfter)
 }

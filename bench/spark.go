@@ -38,18 +38,18 @@ func sparkSubmit(l *lab) error {
 	line := func(what string, target float64) *comparison {
 		return &comparison{work: title + what, peer: apacheYARN.name, unit: seconds, target: target}
 	}
-	later, first := line(", whole command", 2), line(", the first submit of a Spark", 0)
-	inJVMs, inServers := line(": CPU time of the job's own JVMs and Pythons", 0), line(": CPU time of the servers", 0)
+	later, first := line(", whole command", 2), line(", the first submit of a Spark", sweepTarget)
+	var ours, theirs cost
 
 	// trial returns a submit to time. Prelude sets up its shell.
-	trial := func(s *setup, prelude string, inJVMs, inServers *float64) (func() (float64, error), error) {
+	trial := func(s *setup, prelude string, latest *cost) (func() (float64, error), error) {
 		cluster, err := l.cluster(s)
 		if err != nil {
 			return nil, err
 		}
 		in := "/" + l.newName()
 		_, err = harness.Output(l.shell(s, cluster, "-put", "file://"+input, in))
-		run := l.countingCPU(s, inJVMs, inServers, func(confDir, in, _ string) error {
+		run := l.countingCPU(s, latest, func(confDir, in, _ string) error {
 			command := exec.CommandContext(l.ctx, "bash", "-ec", prelude+`unset SPARK_HOME; exec spark-submit --master yarn --num-executors 3 `+
 				`--executor-memory 512m --executor-cores 1 --driver-memory 512m "$1" "$2"`, string(l.howdah), program, in)
 			command.Dir, command.Env = l.dir, append(os.Environ(), "PATH="+python.Bin()+":"+os.Getenv("PATH"),
@@ -60,12 +60,16 @@ func sparkSubmit(l *lab) error {
 			}
 			return err
 		})
-		return func() (float64, error) { return timed(func() error { return run(cluster.ConfDir, in, "") }) }, err
+		return func() (float64, error) {
+			err := run(cluster.ConfDir, in, "")
+			return latest.seconds, err
+		}, err
 	}
 	onHowdah := func() error {
-		submit, err := trial(howdahCluster, `eval "$("$0" env)"; `, &inJVMs.ours, &inServers.ours)
+		submit, err := trial(howdahCluster, `eval "$("$0" env)"; `, &ours)
 		if err == nil {
 			first.ours, err = submit()
+			first.inClient = ours.inClient()
 		}
 		if err == nil {
 			err = l.awaitClassArchive(cache)
@@ -77,7 +81,7 @@ func sparkSubmit(l *lab) error {
 	}
 	// Apache's servers have their JIT compilers to warm, so its second submit counts too.
 	onApache := func() error {
-		submit, err := trial(apacheYARN, "", &inJVMs.theirs, &inServers.theirs)
+		submit, err := trial(apacheYARN, "", &theirs)
 		if err == nil {
 			first.theirs, err = submit()
 		}
@@ -93,7 +97,8 @@ func sparkSubmit(l *lab) error {
 	if l.has(apache) {
 		err = errors.Join(err, onApache())
 	}
-	l.table = append(l.table, *later, *first, *inJVMs, *inServers)
+	l.table = append(l.table, *first, *later)
+	l.splitCPU(title, apacheYARN.name, ours, theirs)
 	return err
 }
 

@@ -44,18 +44,23 @@ func (c comparison) ratio(other float64) float64 {
 	return other / c.ours
 }
 
+// verdict judges the line's own target, and then what every line should reach: twice the peer, or a reason why not.
 func (c comparison) verdict() string {
+	ratio, reason := c.ratio(c.theirs), ""
 	switch {
-	case c.ratio(c.theirs) >= c.target:
-		return "met"
-	case c.limit > 0 && c.ratio(c.limit) >= nearLimit && c.ratio(c.theirs) >= 1:
-		return "near the limit"
-	case c.inClient > mostlyInClient && c.ratio(c.theirs) >= 1:
-		return fmt.Sprintf("%.0f%% in the client", 100*c.inClient)
+	case ratio >= max(c.target, sweepTarget):
+	case ratio >= 1 && c.limit > 0 && c.ratio(c.limit) >= nearLimit:
+		reason = "near the limit"
 	case c.inClient > mostlyInClient:
-		return fmt.Sprintf("**missed**; %.0f%% in the client", 100*c.inClient)
+		reason = fmt.Sprintf("%.0f%% in the client", 100*c.inClient)
 	}
-	return "**missed**"
+	switch {
+	case ratio >= c.target:
+		return strings.TrimSuffix("met; "+reason, "; ")
+	case ratio >= 1 && reason != "":
+		return reason
+	}
+	return strings.TrimSuffix("**missed**; "+reason, "; ")
 }
 
 // markdown prints the comparisons, with a verdict on each target if judge is set.

@@ -4,8 +4,6 @@ import (
 	"log"
 	"slices"
 	"time"
-
-	"github.com/prometheus/procfs"
 )
 
 // typical repeats a trial, which returns the seconds it took, and returns the
@@ -32,16 +30,12 @@ func typical(name string, trial func() (float64, error)) (float64, error) {
 // alone. They slow some systems far more than others, and so bend the ratios.
 func machineIsQuiet() (bool, error) {
 	const mostBusyShare = 0.25
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return false, err
-	}
-	before, err := proc.Stat()
+	before, err := machineStat()
 	if err != nil {
 		return false, err
 	}
 	time.Sleep(time.Second)
-	after, err := proc.Stat()
+	after, err := machineStat()
 	if err != nil {
 		return false, err
 	}
