@@ -44,8 +44,9 @@ type account struct {
 	partition         *partition
 	parent            *account
 	children          []*account
-	lines             tournament[line, *line] // of the children, by slot
-	slot              int                     // in parent.children
+	lines             [lanes]tournament[line, *line] // of the children, by slot
+	lane              int                            // in parent.lines
+	slot              int                            // in parent.children
 
 	queue *Queue                   // nil for a claim
 	users map[string]yarn.Resource // a leaf queue's, if it limits users
@@ -56,7 +57,10 @@ type account struct {
 func (p *partition) plant(queues *Queues) {
 	p.accounts, p.stale = map[string]*account{}, true
 	for i, q := range queues.All {
-		a := &account{queue: q, partition: p, need: boundless, rank: rank{age: int64(i)}, lines: make(tournament[line, *line], 2)}
+		a := &account{queue: q, partition: p, need: boundless, rank: rank{age: int64(i)}}
+		for lane := range a.lines {
+			a.lines[lane] = make(tournament[line, *line], 2)
+		}
 		if q.userLimitFactor > 0 {
 			a.users = map[string]yarn.Resource{}
 		}
@@ -71,17 +75,22 @@ func (p *partition) plant(queues *Queues) {
 func (a *account) adopt(child *account) {
 	child.parent, child.slot = a, len(a.children)
 	a.children = append(a.children, child)
-	a.lines.open(child.slot)
+	for lane := range a.lines {
+		a.lines[lane].open(child.slot)
+	}
 	child.rerank()
 	a.setNeed(a.leastNeed())
 }
 
 func (a *account) disown(child *account) {
+	child.leaveLine()
 	a.children = swapOut(a.children, child.slot, func(moved *account) {
-		moved.slot = child.slot
-		moved.requeue()
+		if moved != child {
+			moved.leaveLine()
+			moved.slot = child.slot
+			moved.requeue()
+		}
 	})
-	a.lines.set(len(a.children), line{})
 	a.setNeed(a.leastNeed())
 	child.parent = nil
 }

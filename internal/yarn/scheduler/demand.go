@@ -52,6 +52,7 @@ type demand struct {
 	preferred []row     // sorted by location; every count is positive
 	since     time.Time // its total has been positive ever since
 	holds     []*hold
+	failedIn  uint64 // the round in which it could not be placed
 }
 
 // Ask records the application's asks, and changes to the hosts and racks that
@@ -116,16 +117,23 @@ func (app *App) demandsChanged() {
 
 // restate tells the tree the least that the claim wants.
 func (c *claim) restate() {
-	need := boundless
+	need, lane := boundless, mastersLane
 	for _, d := range c.demands {
 		if d.total.count > 0 {
-			need = need.Min(d.Size)
+			if need = need.Min(d.Size); !d.Master || c.app.Errand {
+				lane = mainLane
+			}
 		}
 	}
 	if !c.waits() {
 		c.since = c.partition.now
 	}
 	c.partition.smallest = c.partition.smallest.Min(need)
+	if lane != c.lane {
+		c.leaveLine()
+		c.lane = lane
+		c.requeue()
+	}
 	c.setNeed(need)
 }
 

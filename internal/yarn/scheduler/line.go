@@ -40,24 +40,38 @@ func (l *line) join(a, b *line) bool {
 	return true
 }
 
+// Claims that want only a master wait apart. A backlog of those is held back by
+// one limit however much room is free, and a search can then pass them all at once.
+const (
+	mainLane = iota
+	mastersLane
+	lanes
+)
+
 // requeue tells the parent of a's rank and need.
 func (a *account) requeue() {
-	if a.parent == nil {
-		return
+	if a.parent != nil && a.waits() {
+		a.parent.lines[a.lane].set(a.slot, line{a.rank, a.need})
+	} else {
+		a.leaveLine()
 	}
-	var leaf line
-	if a.waits() {
-		leaf = line{a.rank, a.need}
+}
+
+func (a *account) leaveLine() {
+	if a.parent != nil {
+		a.parent.lines[a.lane].set(a.slot, line{})
 	}
-	a.parent.lines.set(a.slot, leaf)
 }
 
 // leastNeed returns the least that any child wants.
 func (a *account) leastNeed() yarn.Resource {
-	if need := a.lines.root().need; need != nothing {
-		return need
+	least := boundless
+	for _, lane := range a.lines {
+		if need := lane.root().need; need != nothing {
+			least = least.Min(need)
+		}
 	}
-	return boundless
+	return least
 }
 
 // A lineSearch looks for the first of an account's children whose need may fit, and that is accepted.
@@ -75,25 +89,28 @@ func (s *lineSearch) mayFit(need yarn.Resource) bool {
 // first usually takes logarithmic time. Each child that it offers is before all that were accepted.
 func (s *lineSearch) first(accept func(*account) bool) *account {
 	s.best = nil
-	s.visit(1, accept)
+	s.visit(s.lines[mainLane], 1, accept)
+	if masters := s.lines[mastersLane]; masters.root().need != nothing && s.barsMaster(masters.root().need, false) == unbarred {
+		s.visit(masters, 1, accept)
+	}
 	return s.best
 }
 
-func (s *lineSearch) visit(vertex int, accept func(*account) bool) {
-	at := &s.lines[vertex]
+func (s *lineSearch) visit(lines tournament[line, *line], vertex int, accept func(*account) bool) {
+	at := &lines[vertex]
 	if !s.mayFit(at.need) || s.best != nil && s.best.before(at.first) {
 		return
 	}
-	if slot, isLeaf := s.lines.slotAt(vertex); isLeaf {
+	if slot, isLeaf := lines.slotAt(vertex); isLeaf {
 		if child := s.children[slot]; accept(child) {
 			s.best = child
 		}
 		return
 	}
 	ahead := 2 * vertex
-	if s.lines[ahead].first.age != at.first.age {
+	if lines[ahead].first.age != at.first.age {
 		ahead++
 	}
-	s.visit(ahead, accept)
-	s.visit(ahead^1, accept)
+	s.visit(lines, ahead, accept)
+	s.visit(lines, ahead^1, accept)
 }

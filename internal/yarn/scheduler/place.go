@@ -70,12 +70,13 @@ func (a *account) find(allowed yarn.Resource) (o offer) {
 // find serves the claim's most urgent demand that can be served.
 func (c *claim) find(allowed yarn.Resource) offer {
 	for _, d := range c.demands {
-		if d.total.count == 0 || !d.Size.FitsIn(allowed) || !c.partition.all.room().mayFit(d.Size) {
+		if d.total.count == 0 || d.failedIn == c.partition.round || !d.Size.FitsIn(allowed) || !c.partition.all.room().mayFit(d.Size) {
 			continue
 		}
 		if o := c.offerFor(d); o.node != nil {
 			return o
 		}
+		d.failedIn = c.partition.round
 	}
 	return offer{}
 }
@@ -121,7 +122,7 @@ const clusterMasterShare = 0.5
 const errandShare = 0.5
 
 func (c *claim) barred(d *demand) bar {
-	leaf, root := c.parent, c.partition.root
+	leaf := c.parent
 	if leaf.users != nil {
 		// As in Hadoop, a user may pass the limit by one container.
 		if used := leaf.users[c.app.User]; used != nothing && used.ShareOf(leaf.userLimit()) >= 1 {
@@ -131,19 +132,25 @@ func (c *claim) barred(d *demand) bar {
 	if !d.Master {
 		return unbarred
 	}
+	return leaf.barsMaster(d.Size, c.app.Errand)
+}
+
+// barsMaster is asked of a leaf queue. What bars one size bars all larger ones.
+func (a *account) barsMaster(size yarn.Resource, errand bool) bar {
+	root := a.partition.root
 	// The first master may always start, or a small queue could run nothing.
-	within := func(a *account, fraction float64, of yarn.Resource) bool {
-		peers := a.masters.Minus(a.errands)
-		if c.app.Errand {
-			peers, fraction = a.errands, fraction*errandShare
+	within := func(in *account, fraction float64, of yarn.Resource) bool {
+		peers := in.masters.Minus(in.errands)
+		if errand {
+			peers, fraction = in.errands, fraction*errandShare
 		}
-		return peers == nothing || peers.Plus(d.Size).FitsIn(exact(of).times(fraction).rounded())
+		return peers == nothing || peers.Plus(size).FitsIn(exact(of).times(fraction).rounded())
 	}
-	switch fraction := leaf.queue.MasterShare; {
-	case !within(leaf, fraction, leaf.limit):
+	switch fraction := a.queue.MasterShare; {
+	case !within(a, fraction, a.limit):
 		return queueMastersBar
 	case within(root, max(clusterMasterShare, fraction), root.limit):
-	case !within(leaf, fraction, leaf.guaranteed) || !d.Size.FitsIn(leaf.guaranteed):
+	case !within(a, fraction, a.guaranteed) || !size.FitsIn(a.guaranteed):
 		return clusterMastersBar
 	}
 	return unbarred

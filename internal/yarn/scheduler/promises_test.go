@@ -212,15 +212,18 @@ func checkLine(t *rapid.T, a *account) {
 	if a.need != need {
 		t.Fatalf("%s needs %v, and its children %v", a.queue.Path, a.need, need)
 	}
+	free := func(child *account) bool {
+		return child.lane == mainLane || a.barsMaster(child.need, false) == unbarred
+	}
 	for _, allowed := range a.children {
 		search := lineSearch{account: a, allowed: allowed.need, room: a.partition.all.room()}
 		var first *account
 		for _, child := range a.children {
-			if child.waits() && search.mayFit(child.need) && (first == nil || child.before(first.rank)) {
+			if child.waits() && free(child) && search.mayFit(child.need) && (first == nil || child.before(first.rank)) {
 				first = child
 			}
 		}
-		if found := search.first(func(*account) bool { return true }); found != first {
+		if found := search.first(free); found != first {
 			t.Fatalf("in %s the first within %v is %+v, and %+v was found", a.queue.Path, allowed.need, first, found)
 		}
 	}
