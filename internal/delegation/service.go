@@ -48,7 +48,7 @@ func (l *leader) propose(ctx context.Context, command *pb.Command) ([]*pb.Descri
 		return nil, err
 	}
 	command.TimeMs = time.Now().UnixMilli()
-	result, err := l.term.Propose(ctx, MachineID, encode(command))
+	result, err := l.term.Propose(ctx, MachineID, records.Encode(command))
 	changed, _ := result.([]*pb.Description)
 	return changed, err
 }

@@ -7,10 +7,9 @@ import (
 	"iter"
 	"math"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/kv"
+	"github.com/howdah-dev/howdah/internal/proto"
 	pb "github.com/howdah-dev/howdah/internal/proto/tokenpb"
 )
 
@@ -42,12 +41,12 @@ type store struct{}
 // Apply returns an error, or the descriptions of the tokens that it changed.
 func (store) Apply(tx kv.Tx, data []byte) any {
 	var command pb.Command
-	if err := decode(data, &command); err != nil {
+	if err := records.Decode(data, &command); err != nil {
 		return err
 	}
 	var changed []*pb.Description
 	save := func(row *pb.Row) {
-		tx.Set(tokenKey(row.Description.Id), encode(row))
+		tx.Set(tokenKey(row.Description.Id), records.Encode(row))
 		changed = append(changed, row.Description)
 	}
 	if row := command.Issue; row != nil {
@@ -118,23 +117,10 @@ func after(rows kv.Reader, id uint32) iter.Seq[*pb.Row] {
 
 func decodeRow(value []byte) *pb.Row {
 	row := &pb.Row{}
-	if err := decode(value, row); err != nil {
+	if err := records.Decode(value, row); err != nil {
 		panic(kv.Fault{Err: err})
 	}
 	return row
 }
 
-func encode(m proto.Message) []byte {
-	data, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte{formatVersion}, m)
-	if err != nil {
-		panic(err) // its texts have been checked
-	}
-	return data
-}
-
-func decode(data []byte, m proto.Message) error {
-	if len(data) == 0 || data[0] != formatVersion {
-		return fmt.Errorf("a token's record is not of format %d, the only one that this Howdah reads: run the version that wrote it", formatVersion)
-	}
-	return proto.Unmarshal(data[1:], m)
-}
+var records = proto.Versioned{What: "a token's record", Version: formatVersion}

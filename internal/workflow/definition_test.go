@@ -196,7 +196,7 @@ func FuzzParse(f *testing.F) {
 		if d, err := Parse(source, nil); err == nil {
 			run := &pb.Run{}
 			adopt(run, d) // which needs the steps in order
-			encode(run)
+			records.Encode(run)
 		}
 	})
 }

@@ -49,7 +49,7 @@ type driver struct {
 
 func (d *driver) propose(ctx context.Context, command *pb.Command) (outcome, error) {
 	command.NowMs = d.now().UnixMilli()
-	result, err := d.log.Propose(ctx, MachineID, encode(command))
+	result, err := d.log.Propose(ctx, MachineID, records.Encode(command))
 	done, _ := result.(outcome)
 	return done, err
 }

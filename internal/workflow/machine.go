@@ -42,7 +42,7 @@ type change struct {
 // Apply returns an error or an outcome.
 func (machine) Apply(tx kv.Tx, data []byte) any {
 	var command pb.Command
-	if err := decode(data, &command); err != nil {
+	if err := records.Decode(data, &command); err != nil {
 		return err
 	}
 	if receipt := loadReceipt(tx, command.Request); receipt != nil {
@@ -60,7 +60,7 @@ func (machine) Apply(tx kv.Tx, data []byte) any {
 		err = c.delete()
 	} else if err = c.apply(&command); err == nil {
 		c.startWaiting()
-		tx.Set([]byte(workflowPrefix+w.Name), encode(w))
+		tx.Set([]byte(workflowPrefix+w.Name), records.Encode(w))
 	}
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func (c *change) submit(by *pb.User, s *pb.Submit) error {
 	}
 	c.spareToken, w.Token = w.Token, s.Token
 	w.SubmittedMs, w.Trigger, w.Concurrency = c.now, d.Trigger, d.Concurrency
-	c.tx.Set([]byte(definitionPrefix+w.Name), encode(d))
+	c.tx.Set([]byte(definitionPrefix+w.Name), records.Encode(d))
 	if s.Start {
 		return c.add(&pb.Run{TimeMs: c.now})
 	}
@@ -201,7 +201,7 @@ func (c *change) sight(s *pb.Sighting) (err error) {
 	}
 	for _, match := range s.Appeared {
 		if key := seenKey(c.w.Name, match.Path); err == nil && c.checkRoom(1) == nil && load[pb.Match](c.tx, key).GetFile() != match.File {
-			c.tx.Set(key, encode(match))
+			c.tx.Set(key, records.Encode(match))
 			err = c.add(&pb.Run{Cause: pb.Cause_PATH, TimeMs: c.now, Path: match.Path})
 		}
 	}

@@ -244,7 +244,7 @@ func TestOneUserCannotTakeAllWorkflows(t *testing.T) {
 	command := w.submission(daily)
 	submit := func(by *pb.User, number int) error {
 		command.By, command.Workflow = by, fmt.Sprint(by.Name, number)
-		_, err := w.apply(encode(command))
+		_, err := w.apply(records.Encode(command))
 		return err
 	}
 	for number := range maxPerUser + 1 {

@@ -34,7 +34,7 @@ func (c *change) move(run *pb.Run, state pb.State) {
 	c.save(run)
 }
 
-func (c *change) save(run *pb.Run) { c.tx.Set(runKey(c.w.Name, run.Number), encode(run)) }
+func (c *change) save(run *pb.Run) { c.tx.Set(runKey(c.w.Name, run.Number), records.Encode(run)) }
 
 // startWaiting starts as many runs as may go at once.
 func (c *change) startWaiting() {

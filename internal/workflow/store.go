@@ -2,13 +2,11 @@ package workflow
 
 import (
 	"encoding/binary"
-	"fmt"
 	"iter"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/kv"
+	"github.com/howdah-dev/howdah/internal/proto"
 	pb "github.com/howdah-dev/howdah/internal/proto/workflowpb"
 )
 
@@ -87,9 +85,9 @@ func saveReceipt(tx kv.Tx, receipt *pb.Receipt) {
 	if oldest := load[pb.Receipt](tx, slot); oldest != nil {
 		tx.Delete(append([]byte(answerPrefix), oldest.Request...))
 	}
-	tx.Set(slot, encode(receipt))
-	tx.Set(append([]byte(answerPrefix), receipt.Request...), encode(receipt))
-	tx.Set([]byte(counterKey), encode(&pb.Counter{Value: (next + 1) % keptReceipts}))
+	tx.Set(slot, records.Encode(receipt))
+	tx.Set(append([]byte(answerPrefix), receipt.Request...), records.Encode(receipt))
+	tx.Set([]byte(counterKey), records.Encode(&pb.Counter{Value: (next + 1) % keptReceipts}))
 }
 
 // mayUse goes by OS users, not names: the cluster's user may submit under any
@@ -118,23 +116,10 @@ func findRun(rows kv.Reader, w *pb.Workflow, number uint64) (*pb.Run, error) {
 
 func decodeRow[T any, M message[T]](value []byte) M {
 	row := M(new(T))
-	if err := decode(value, row); err != nil {
+	if err := records.Decode(value, row); err != nil {
 		panic(kv.Fault{Err: err})
 	}
 	return row
 }
 
-func encode(m proto.Message) []byte {
-	data, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte{formatVersion}, m)
-	if err != nil {
-		panic(err) // its texts have been decoded before, or checked
-	}
-	return data
-}
-
-func decode(data []byte, m proto.Message) error {
-	if len(data) == 0 || data[0] != formatVersion {
-		return fmt.Errorf("a workflow's record is not of format %d, the only one that this Howdah reads: run the version that wrote it", formatVersion)
-	}
-	return proto.Unmarshal(data[1:], m)
-}
+var records = proto.Versioned{What: "a workflow's record", Version: formatVersion}

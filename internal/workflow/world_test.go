@@ -156,12 +156,12 @@ func (w *world) KillJobs(context.Context, errand.User, yarn.ApplicationID) error
 func (w *world) ask(by *pb.User, command *pb.Command) (*pb.Receipt, error) {
 	w.requests++
 	command.Workflow, command.By, command.NowMs, command.Request = "w", by, w.clock.UnixMilli(), fmt.Append(nil, w.requests)
-	result, err := w.apply(encode(command))
+	result, err := w.apply(records.Encode(command))
 	if err != nil {
 		return nil, err
 	}
 	if w.random.IntN(2) == 0 {
-		if result, err = w.apply(encode(command)); err != nil {
+		if result, err = w.apply(records.Encode(command)); err != nil {
 			w.Fatalf("the retry of %v: %v", command, err)
 		}
 	}

@@ -176,6 +176,7 @@ func (rm *manager) publishEnd(app *application) {
 	close(app.ended)
 	for id := range app.nodes {
 		if n := rm.nodes[id]; n != nil {
+			delete(n.applications, app)
 			n.cleanUp(app.id)
 		} else {
 			delete(app.nodes, id)

@@ -106,7 +106,7 @@ func (rm clientService) GetRecord(ctx context.Context, request *appstorepb.GetRe
 	return response, rm.term.Read(ctx, func(r kv.Reader) (err error) {
 		var stored appstorepb.Record
 		if value, found := r.Get(recordKey(request.Application)); found {
-			err = decode(value, &stored)
+			err = records.Decode(value, &stored)
 		}
 		response.Record = stored.Content
 		return err

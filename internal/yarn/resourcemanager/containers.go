@@ -51,7 +51,7 @@ func (n *node) addContainer(id yarn.ContainerID, app *application, room *schedul
 	n.containers[id], n.byRoom[room] = c, c
 	if app != nil {
 		app.containers[id] = c
-		app.nodes[n.ID] = true
+		n.serve(app)
 	}
 	return c
 }

@@ -79,8 +79,8 @@ func (s *ResourceManager) WorksFor(worker, user string) (bool, error) {
 		if n.certified != worker {
 			continue
 		}
-		for _, app := range rm.applications {
-			if app.nodes[n.ID] && app.row.GetUser() == user && !wait.Happened(app.ended) {
+		for app := range n.applications {
+			if app.row.GetUser() == user && !wait.Happened(app.ended) {
 				return true, nil
 			}
 		}

@@ -38,9 +38,10 @@ type node struct {
 	containerKey token.Key
 	containers   map[yarn.ContainerID]*container
 	byRoom       map[*scheduler.Container]*container
-	unhealthy    string // why, by its own account
-	draining     bool   // by its own account
-	eviction     *alarm // ends a graceful decommissioning
+	applications map[*application]bool // those that it has served in this session, until they end
+	unhealthy    string                // why, by its own account
+	draining     bool                  // by its own account
+	eviction     *alarm                // ends a graceful decommissioning
 	lastHeard    time.Time
 	silence      *alarm
 
@@ -49,6 +50,8 @@ type node struct {
 	urgent uint64          // how many must be obeyed before a call may wait
 	wake   chan struct{}
 }
+
+func (n *node) serve(app *application) { app.nodes[n.ID], n.applications[app] = true, true }
 
 // order sends an order at once.
 func (n *node) order(order *nodepb.Order) {
@@ -84,6 +87,7 @@ func (rm trackerService) Join(ctx context.Context, request *nodepb.JoinRequest) 
 		containerKey: request.ContainerKey,
 		containers:   map[yarn.ContainerID]*container{},
 		byRoom:       map[*scheduler.Container]*container{},
+		applications: map[*application]bool{},
 		unhealthy:    clip(request.GetHealthReport()),
 		lastHeard:    time.Now(),
 		wake:         make(chan struct{}, 1),
@@ -131,7 +135,7 @@ func (rm *manager) admit(n *node, request *nodepb.JoinRequest) {
 	for _, wire := range request.Applications {
 		id := yarn.ApplicationIDFrom(wire)
 		if app := rm.applications[id]; app != nil && !wait.Happened(app.ended) {
-			app.nodes[n.ID] = true
+			n.serve(app)
 		} else {
 			n.cleanUp(id)
 		}

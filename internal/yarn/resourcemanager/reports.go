@@ -46,11 +46,8 @@ func (rm clientService) GetApplications(ctx context.Context, request *yarnpb.Get
 				return nil
 			case scope == yarnpb.ApplicationsRequestScope_OWN && app.row.GetUser() != c.Name:
 			case scope == yarnpb.ApplicationsRequestScope_VIEWABLE && !rm.may(c, view, app):
-			case !allows(request.ApplicationStates, app.state()):
-			default:
-				if report := rm.applicationReport(app, c); matches(request, report) {
-					response.Applications = append(response.Applications, report)
-				}
+			case app.matches(request):
+				response.Applications = append(response.Applications, rm.applicationReport(app, c))
 			}
 		}
 		return nil
@@ -61,17 +58,21 @@ func (rm *manager) sortedApplications() []*application {
 	return slices.SortedFunc(maps.Values(rm.applications), func(a, b *application) int { return a.id.Compare(b.id) })
 }
 
-func matches(filter *yarnpb.GetApplicationsRequest, r *yarnpb.ApplicationReport) bool {
+func (app *application) matches(filter *yarnpb.GetApplicationsRequest) bool {
 	within := func(at int64, begin, end *int64) bool {
 		return (begin == nil || at >= *begin) && (end == nil || at <= *end)
 	}
-	return allows(filter.Users, r.GetUser()) &&
-		(len(filter.Queues) == 0 || slices.ContainsFunc(filter.Queues, func(name string) bool { return strings.HasSuffix("."+r.GetQueue(), "."+name) })) &&
-		allowsAny(filter.ApplicationTypes, r.GetApplicationType()) &&
-		allowsAny(filter.ApplicationTags, r.ApplicationTags...) &&
-		(filter.Name == nil || *filter.Name == r.GetName()) &&
-		within(r.GetStartTime(), filter.StartBegin, filter.StartEnd) &&
-		within(r.GetFinishTime(), filter.FinishBegin, filter.FinishEnd)
+	submission, finishedMs := app.row.Submission, int64(0)
+	if wait.Happened(app.ended) {
+		finishedMs = app.row.Outcome.GetFinishedMs()
+	}
+	return allows(filter.ApplicationStates, app.state()) && allows(filter.Users, app.row.GetUser()) &&
+		(len(filter.Queues) == 0 || slices.ContainsFunc(filter.Queues, func(name string) bool { return strings.HasSuffix("."+app.queue(), "."+name) })) &&
+		allowsAny(filter.ApplicationTypes, submission.GetApplicationType()) &&
+		allowsAny(filter.ApplicationTags, submission.ApplicationTags...) &&
+		(filter.Name == nil || *filter.Name == submission.GetApplicationName()) &&
+		within(app.row.GetSubmittedMs(), filter.StartBegin, filter.StartEnd) &&
+		within(finishedMs, filter.FinishBegin, filter.FinishEnd)
 }
 
 func allows[T comparable](filter []T, value T) bool {

@@ -3,13 +3,11 @@ package resourcemanager
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/kv"
+	"github.com/howdah-dev/howdah/internal/proto"
 	"github.com/howdah-dev/howdah/internal/proto/appstorepb"
 	"github.com/howdah-dev/howdah/internal/proto/yarnpb"
 	"github.com/howdah-dev/howdah/internal/token"
@@ -41,13 +39,13 @@ var errSuperseded = errors.New("another ResourceManager has taken over")
 // Apply returns an error, or the Cluster after a takeover, or nil.
 func (store) Apply(tx kv.Tx, data []byte) any {
 	var command appstorepb.Command
-	if err := decode(data, &command); err != nil {
+	if err := records.Decode(data, &command); err != nil {
 		return err
 	}
 	var cluster *appstorepb.Cluster
 	if value, found := tx.Get([]byte(clusterKey)); found {
 		cluster = &appstorepb.Cluster{}
-		if err := decode(value, cluster); err != nil {
+		if err := records.Decode(value, cluster); err != nil {
 			return err
 		}
 	}
@@ -59,7 +57,7 @@ func (store) Apply(tx kv.Tx, data []byte) any {
 			// Application ids must not repeat, even if the clock has gone back.
 			cluster.Epoch, cluster.Timestamp = new(cluster.GetEpoch()+1), new(max(cluster.GetTimestamp()+1, command.TakeOver.GetTimestamp()))
 		}
-		tx.Set([]byte(clusterKey), encode(cluster))
+		tx.Set([]byte(clusterKey), records.Encode(cluster))
 		return cluster
 	case *appstorepb.Command_Update:
 		if cluster == nil || command.Update.GetEpoch() != cluster.GetEpoch() {
@@ -67,13 +65,13 @@ func (store) Apply(tx kv.Tx, data []byte) any {
 		}
 		if changed := command.Update.Cluster; changed != nil {
 			changed.Epoch, changed.Timestamp = cluster.Epoch, cluster.Timestamp
-			tx.Set([]byte(clusterKey), encode(changed))
+			tx.Set([]byte(clusterKey), records.Encode(changed))
 		}
 		for _, row := range command.Update.Save {
-			tx.Set(applicationKey(row.Submission.GetApplicationId()), encode(row))
+			tx.Set(applicationKey(row.Submission.GetApplicationId()), records.Encode(row))
 		}
 		for _, record := range command.Update.Records {
-			tx.Set(recordKey(record.Application), encode(record))
+			tx.Set(recordKey(record.Application), records.Encode(record))
 		}
 		for _, id := range command.Update.Forget {
 			tx.Delete(applicationKey(id))
@@ -94,27 +92,11 @@ func recordKey(id *yarnpb.ApplicationId) []byte {
 	return append([]byte(clusterKey), applicationKey(id)...)
 }
 
-func encode(m proto.Message) []byte {
-	data, err := proto.MarshalOptions{Deterministic: true, AllowPartial: true}.MarshalAppend([]byte{formatVersion}, m)
-	if err != nil {
-		panic(err) // proto2 has no other way to fail
-	}
-	return data
-}
-
-func decode(data []byte, m proto.Message) error {
-	if len(data) == 0 {
-		return errors.New("a ResourceManager record is empty")
-	}
-	if data[0] != formatVersion {
-		return fmt.Errorf("a ResourceManager record has format %d, and this Howdah reads only %d: run the version that wrote it", data[0], formatVersion)
-	}
-	return proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(data[1:], m)
-}
+var records = proto.Versioned{What: "a ResourceManager record", Version: formatVersion, Partial: true}
 
 // propose waits its turn if the log's queue is full of others' commands.
 func propose(term *consensus.Term, command *appstorepb.Command) (any, error) {
-	for data := encode(command); ; time.Sleep(time.Millisecond) {
+	for data := records.Encode(command); ; time.Sleep(time.Millisecond) {
 		if result, err := term.Propose(term, MachineID, data); !errors.Is(err, consensus.ErrBusy) || term.Err() != nil {
 			return result, err
 		}
@@ -134,7 +116,7 @@ func takeOver(term *consensus.Term, now time.Time) (*appstorepb.Cluster, []*apps
 	err = term.Read(term, func(r kv.Reader) error {
 		for _, value := range kv.Prefix(r, []byte{applicationPrefix}) {
 			row := &appstorepb.Application{}
-			if err := decode(value, row); err != nil {
+			if err := records.Decode(value, row); err != nil {
 				return err
 			}
 			rows = append(rows, row)

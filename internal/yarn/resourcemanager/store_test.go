@@ -12,12 +12,12 @@ import (
 )
 
 func takeOverAt(timestamp int64, key string) []byte {
-	return encode(&appstorepb.Command{Kind: &appstorepb.Command_TakeOver{TakeOver: &appstorepb.Cluster{Timestamp: &timestamp, MasterKey: []byte(key)}}})
+	return records.Encode(&appstorepb.Command{Kind: &appstorepb.Command_TakeOver{TakeOver: &appstorepb.Cluster{Timestamp: &timestamp, MasterKey: []byte(key)}}})
 }
 
 func saveIn(epoch int64) []byte {
 	row := &appstorepb.Application{Submission: &yarnpb.ApplicationSubmissionContext{ApplicationId: yarn.ApplicationID{Cluster: 1, Serial: 1}.Proto()}}
-	return encode(&appstorepb.Command{Kind: &appstorepb.Command_Update{Update: &appstorepb.Update{Epoch: &epoch, Save: []*appstorepb.Application{row}}}})
+	return records.Encode(&appstorepb.Command{Kind: &appstorepb.Command_Update{Update: &appstorepb.Update{Epoch: &epoch, Save: []*appstorepb.Application{row}}}})
 }
 
 func TestTakeOverShutsOutThePredecessor(t *testing.T) {
