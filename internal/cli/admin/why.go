@@ -62,7 +62,7 @@ func showFailure(c *call, a client.Application, r *yarnpb.ContainerReport) {
 	if yarn.IsFailure(r.GetContainerExitStatus()) {
 		c.printf("\nThe last container to fail was %v, on %v, with the exit status %d:\n\n%s\n", id, yarn.NodeIDFrom(r.NodeId), r.GetContainerExitStatus(), indent(cause))
 	}
-	where := logs.Container{ID: id, User: a.User, Web: strings.TrimPrefix(r.GetNodeHttpAddress(), "http://")}
+	where := logs.Container{ID: id, User: a.User, Node: yarn.NodeIDFrom(r.NodeId).String(), Web: strings.TrimPrefix(r.GetNodeHttpAddress(), "http://")}
 	shown := false
 	for _, name := range []string{"stderr", "syslog", "stdout"} {
 		if text, err := logs.Read(c.ctx, c.conf, where, name, -tailBytes); err == nil && strings.TrimSpace(text) != "" {

@@ -99,7 +99,7 @@ func (c *command) locate(ctx context.Context) error {
 	if err != nil && !forgotten {
 		return err
 	}
-	c.search = logs.Search{Application: c.application, User: app.User, Ended: forgotten || app.Ended(), Workers: map[yarn.NodeID]string{}}
+	c.search = logs.Search{Application: c.application, User: app.User, Ended: forgotten || app.Ended(), Workers: map[yarn.NodeID]string{}, Node: c.node}
 	if forgotten {
 		c.search.User = c.owner
 	}
@@ -127,7 +127,6 @@ func (c *command) wants(f logs.File) bool {
 	return (c.container == yarn.ContainerID{} || f.Container == c.container) &&
 		(c.attempt == "" || f.Container.Attempt.String() == c.attempt) &&
 		(c.masters == nil || slices.Contains(c.masterContainers, f.Container)) &&
-		(c.node == "" || logs.NodeName(f.Node) == logs.NodeName(c.node) || strings.HasPrefix(logs.NodeName(f.Node), c.node+"_")) &&
 		(c.files == nil || slices.ContainsFunc(c.files, func(pattern *regexp.Regexp) bool { return pattern.MatchString(f.Name) }))
 }
 

@@ -117,16 +117,14 @@ func refuse(caller string, id mapreduce.JobID) error {
 // findFile returns the history that a user has of a job, or nil. Its name is the job's id, a dash and a summary.
 func findFile(ctx context.Context, files *hdfs.Client, root, user string, id mapreduce.JobID) (*hdfs.FileInfo, error) {
 	prefix := id.String() + "-"
-	for file, err := range files.List(ctx, path.Join(root, user)) {
+	for file, err := range files.ListAfter(ctx, path.Join(root, user), prefix) {
 		switch {
 		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, hdfs.ErrNotDir):
 			return nil, nil
 		case err != nil:
 			return nil, err
 		case !strings.HasPrefix(file.Name(), prefix):
-			if file.Name() > prefix {
-				return nil, nil
-			}
+			return nil, nil
 		case strings.HasSuffix(file.Name(), ".jhist") && file.Owner == user && !file.IsDir():
 			return file, nil
 		}

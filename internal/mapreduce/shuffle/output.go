@@ -65,20 +65,15 @@ func closeShares(shares []share) {
 }
 
 func (j job) openShare(root *os.Root, id string, reduce int64) (share, error) {
-	index, size, err := j.open(root, path.Join("output", id, "file.out.index"))
+	e, err := j.findEntry(root, id, reduce)
 	if err != nil {
 		return share{}, err
 	}
-	defer index.Close()
-	e, err := readEntry(index, size, reduce)
+	file, info, err := j.open(root, path.Join("output", id, "file.out"))
 	if err != nil {
 		return share{}, err
 	}
-	file, size, err := j.open(root, path.Join("output", id, "file.out"))
-	if err != nil {
-		return share{}, err
-	}
-	if e.storedBytes > size-e.offset {
+	if size := info.Size(); e.storedBytes > size-e.offset {
 		err = fmt.Errorf("its index puts %d bytes at %d, in a file of %d", e.storedBytes, e.offset, size)
 	} else {
 		_, err = file.Seek(e.offset, io.SeekStart)
@@ -94,12 +89,32 @@ func (j job) openShare(root *os.Root, id string, reduce int64) (share, error) {
 	return share{header, file, e.storedBytes}, nil
 }
 
+// A stamp tells whether a file has changed.
+type stamp struct{ size, modified int64 }
+
+// findEntry checks an index only once, since it grows with the number of reducers and each of them asks.
+func (j job) findEntry(root *os.Root, id string, reduce int64) (entry, error) {
+	index, info, err := j.open(root, path.Join("output", id, "file.out.index"))
+	if err != nil {
+		return entry{}, err
+	}
+	defer index.Close()
+	now := stamp{info.Size(), info.ModTime().UnixNano()}
+	if checked, _ := j.checked.Load(id); checked != now {
+		if err := checkIndex(index, now.size); err != nil {
+			return entry{}, err
+		}
+		j.checked.Store(id, now)
+	}
+	return readEntry(index, now.size, reduce)
+}
+
 // open is the only way to a job's files. The worker may be root, and a task can put anything
 // there: root stops symbolic links that lead out, the owner's check hard links, and O_NONBLOCK pipes.
-func (j job) open(root *os.Root, name string) (_ *os.File, size int64, err error) {
+func (j job) open(root *os.Root, name string) (*os.File, os.FileInfo, error) {
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	info, err := file.Stat()
 	if err == nil && (!info.Mode().IsRegular() || int(info.Sys().(*syscall.Stat_t).Uid) != j.UID) {
@@ -107,37 +122,40 @@ func (j job) open(root *os.Root, name string) (_ *os.File, size int64, err error
 	}
 	if err != nil {
 		file.Close()
-		return nil, 0, err
+		return nil, nil, err
 	}
-	return file, info.Size(), nil
+	return file, info, nil
 }
 
-// readEntry checks a whole index, and returns one reducer's entry.
-func readEntry(index io.ReaderAt, size, reduce int64) (entry, error) {
-	errDamaged := errors.New("its index is damaged")
-	reducers := size / entryBytes
-	if size%entryBytes != checksumBytes || reducers > maxReducers {
-		return entry{}, errDamaged
-	}
-	if reduce >= reducers {
-		return entry{}, fmt.Errorf("it was made for %d reducers, so it has nothing for number %d", reducers, reduce)
+var errDamaged = errors.New("its index is damaged")
+
+func checkIndex(index io.ReaderAt, size int64) error {
+	if size%entryBytes != checksumBytes || size/entryBytes > maxReducers {
+		return errDamaged
 	}
 	sum := crc32.NewIEEE()
 	var stored [checksumBytes]byte
-	var fields [entryBytes]byte
 	_, err := io.CopyN(sum, io.NewSectionReader(index, 0, size), size-checksumBytes)
 	if err == nil {
 		_, err = index.ReadAt(stored[:], size-checksumBytes)
 	}
-	if err == nil {
-		_, err = index.ReadAt(fields[:], reduce*entryBytes)
+	if err == nil && binary.BigEndian.Uint64(stored[:]) != uint64(sum.Sum32()) {
+		err = errDamaged
 	}
-	if err != nil {
+	return err
+}
+
+func readEntry(index io.ReaderAt, size, reduce int64) (entry, error) {
+	if reducers := size / entryBytes; reduce >= reducers {
+		return entry{}, fmt.Errorf("it was made for %d reducers, so it has nothing for number %d", reducers, reduce)
+	}
+	var fields [entryBytes]byte
+	if _, err := index.ReadAt(fields[:], reduce*entryBytes); err != nil {
 		return entry{}, err
 	}
 	field := func(i int) int64 { return int64(binary.BigEndian.Uint64(fields[8*i:])) }
 	e := entry{field(0), field(1), field(2)}
-	if binary.BigEndian.Uint64(stored[:]) != uint64(sum.Sum32()) || min(e.offset, e.rawBytes, e.storedBytes) < 0 {
+	if min(e.offset, e.rawBytes, e.storedBytes) < 0 {
 		return entry{}, errDamaged
 	}
 	return e, nil

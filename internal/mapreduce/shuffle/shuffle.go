@@ -9,6 +9,7 @@
 package shuffle
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha1"
 	"encoding/base64"
@@ -57,7 +58,8 @@ type Server struct {
 
 type job struct {
 	nodemanager.Application
-	secret []byte
+	secret  []byte
+	checked *sync.Map // the stamp of each output's index when its checksum was found right
 }
 
 func (j job) sign(text string) string {
@@ -111,7 +113,7 @@ func (s *Server) StartApplication(app nodemanager.Application, data []byte) erro
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.jobs[mapreduce.JobID(app.ID)] = job{app, jobToken.Password}
+	s.jobs[mapreduce.JobID(app.ID)] = job{app, jobToken.Password, cmp.Or(s.jobs[mapreduce.JobID(app.ID)].checked, new(sync.Map))}
 	return nil
 }
 

@@ -184,6 +184,7 @@ func TestOnlyTheJobsOwnPlainFilesAreServed(t *testing.T) {
 func FuzzReadEntry(f *testing.F) {
 	f.Add(indexOf("a", "bc"), uint8(1))
 	f.Fuzz(func(t *testing.T, index []byte, reduce uint8) {
+		_ = checkIndex(bytes.NewReader(index), int64(len(index))) // it must only not panic
 		if e, err := readEntry(bytes.NewReader(index), int64(len(index)), int64(reduce)); err == nil && min(e.offset, e.storedBytes, e.rawBytes) < 0 {
 			t.Errorf("got %+v", e)
 		}

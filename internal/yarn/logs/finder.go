@@ -55,6 +55,11 @@ type Search struct {
 	User        string                 // if it is known
 	Workers     map[yarn.NodeID]string // their HTTP addresses
 	Ended       bool                   // or it may have; only then is HDFS looked at
+	Node        string                 // if set, the host or host:port of the only worker whose logs are wanted
+}
+
+func (s Search) wants(node string) bool {
+	return s.Node == "" || NodeName(node) == NodeName(s.Node) || strings.HasPrefix(NodeName(node), s.Node+"_")
 }
 
 // ErrIncomplete is joined to the errors of workers that could not be asked.
@@ -67,8 +72,9 @@ func (f *Finder) Each(ctx context.Context, s Search, visit func(Log) error) erro
 	if s.Ended && f.archive != nil {
 		files, err := f.archive.list(ctx, s.User, s.Application)
 		for i := 0; err == nil && i < len(files); i++ {
-			archived[files[i].Path.Base()] = true
-			err = f.archive.read(ctx, files[i], visit)
+			if archived[files[i].Path.Base()] = true; s.wants(files[i].Path.Base()) {
+				err = f.archive.read(ctx, files[i], visit)
+			}
 		}
 		if err != nil {
 			return err
@@ -76,7 +82,7 @@ func (f *Finder) Each(ctx context.Context, s Search, visit func(Log) error) erro
 	}
 	var addresses []string
 	for id, address := range s.Workers {
-		if !archived[NodeName(id.String())] {
+		if !archived[NodeName(id.String())] && s.wants(id.String()) {
 			addresses = append(addresses, address)
 		}
 	}
@@ -152,6 +158,7 @@ func (f *Finder) get(ctx context.Context, address, path string) (io.ReadCloser, 
 type Container struct {
 	ID   yarn.ContainerID
 	User string // its application's
+	Node string // its worker's host:port, if that is known
 	Web  string // its worker's HTTP address, if that is known
 }
 
@@ -177,7 +184,7 @@ func Read(ctx context.Context, settings *conf.Conf, c Container, name string, si
 		search.Workers = map[yarn.NodeID]string{{}: c.Web}
 	}
 	if err = f.Each(ctx, search, visit); !errors.Is(err, found) {
-		search.Workers, search.Ended = nil, true
+		search.Workers, search.Ended, search.Node = nil, true, c.Node
 		err = cmp.Or(f.Each(ctx, search, visit), err, fmt.Errorf("%s of %v: %w", name, c.ID, fs.ErrNotExist))
 	}
 	if !errors.Is(err, found) {

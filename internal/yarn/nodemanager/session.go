@@ -152,9 +152,14 @@ func (nm *NodeManager) reportEnds(ctx context.Context, master nodepb.TrackerClie
 		}
 		nm.mu.Lock()
 		request := nm.unreported
-		request.Session, nm.unreported = &session, &nodepb.ReportRequest{} // if the call fails, the next session begins with them
+		request.Session, nm.unreported = &session, &nodepb.ReportRequest{}
 		nm.mu.Unlock()
 		if _, err := master.Report(ctx, request); err != nil {
+			// The next session begins with all else by itself.
+			nm.mu.Lock()
+			nm.unreported.Logs = append(nm.unreported.Logs, request.Logs...)
+			nm.mu.Unlock()
+			nm.reportSoon()
 			return err
 		}
 	}
