@@ -152,8 +152,11 @@ func (c *call) planRemoval(folder storage.Path) error {
 	return err
 }
 
-// planMove has a folder renamed with the change.
-func (c *call) planMove(from, to storage.Path) error {
+// planMove has a folder of t's renamed with the change.
+func (c *call) planMove(t *tableRow, from, to storage.Path) error {
+	if other, found := c.otherTenant(t, from); found {
+		return catalog.Errorf(catalog.Invalid, "its folder cannot move, since it also holds %s", other)
+	}
 	if _, err := c.files.Stat(c.ctx, to.Name); err == nil {
 		return catalog.Errorf(catalog.Invalid, "its folder cannot move to %s, which exists", to)
 	}

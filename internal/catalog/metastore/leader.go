@@ -10,11 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/howdah-dev/howdah/hdfs"
 	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/consensus"
 	"github.com/howdah-dev/howdah/internal/kv"
-	"github.com/howdah-dev/howdah/internal/storage"
 )
 
 // maxRowBytes limits a table, with its columns, properties and query.
@@ -29,6 +30,7 @@ type leader struct {
 	moving  sync.RWMutex    // keeps readers from a location whose folder has yet to move there
 	settled atomic.Bool     // no chores are left, and calls is loaded
 	calls   map[string]bool // the ids of the last changes
+	tenants *tenants        // read when a folder is first to be deleted
 }
 
 func (*leader) Close() error { return nil }
@@ -37,13 +39,12 @@ func (*leader) Close() error { return nil }
 type call struct {
 	*leader
 	*client
-	ctx     context.Context
-	id      string // the same on every retry; it may be empty
-	rows    kv.Reader
-	writes  []write
-	chores  chores
-	now     int32
-	tenants map[storage.Path][]tenant // read when a folder is first to be deleted
+	ctx    context.Context
+	id     string // the same on every retry; it may be empty
+	rows   kv.Reader
+	writes []write
+	chores chores
+	now    int32
 }
 
 // Chores are what a change does to folders. They are logged with it, so that a new leader finishes them.
@@ -172,6 +173,12 @@ func (l *leader) log(writes []write) error {
 		return catalog.Errorf(catalog.Invalid, "the change has %d bytes, and the limit is %d; take fewer partitions or tables at a time", len(encoded), consensus.MaxCommandBytes)
 	}
 	_, err := l.term.Propose(l.term, MachineID, encoded)
+	if err != nil {
+		l.tenants = nil // it may have taken effect
+	}
+	for i := 0; l.tenants != nil && i < len(writes); i++ {
+		l.tenants.note(writes[i])
+	}
 	return err
 }
 
@@ -235,10 +242,13 @@ func (l *leader) finish(todo *chores, again bool) (outcome error) {
 			}
 		}
 	}
+	var removals errgroup.Group
+	removals.SetLimit(foldersAtOnce)
 	for _, folder := range todo.Remove {
-		if err := files.RemoveAll(l.term, folder); err != nil {
-			outcome = catalog.Errorf(catalog.Failed, "the change was made, but files remain: %v", err)
-		}
+		removals.Go(func() error { return files.RemoveAll(l.term, folder) })
+	}
+	if err := removals.Wait(); err != nil {
+		outcome = catalog.Errorf(catalog.Failed, "the change was made, but files remain: %v", err)
 	}
 	for _, folder := range todo.RemoveEmpty {
 		if info, err := files.Stat(l.term, folder); err == nil && info.IsDir() {

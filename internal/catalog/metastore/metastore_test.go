@@ -126,6 +126,30 @@ func TestOnlyManagedFoldersAreDeleted(t *testing.T) {
 	w.refused(c.Call(ctx, "open_txns", nil), "does not know the call open_txns")
 }
 
+func TestDroppingAPartitionSparesOtherTables(t *testing.T) {
+	w, ctx := start(t, 1), t.Context()
+	c := w.as("")
+	table := w.create(c, newTable("default", "t", catalog.Managed, ""), "a", "ab", "b")
+	w.must(c.DropPartitions(ctx, table, []string{"p=b"}, true))
+	inner := w.create(c, newTable("default", "inner", catalog.External, warehouse+"/t/p=ab/inner"))
+	w.refused(c.DropPartitions(ctx, table, []string{"p=ab"}, true), "also holds default.inner")
+	w.must(c.AlterTable(ctx, "default", "inner", renaming("renamed")))
+	w.refused(c.DropTable(ctx, table), "also holds default.renamed")
+	w.refused(c.AlterTable(ctx, "default", "t", renaming("u")), "also holds default.renamed")
+	w.refused(c.RenamePartition(ctx, *table.NewPartition([]string{"ab"}), []string{"c"}), "also holds default.renamed")
+	w.has(true, warehouse+"/t/p=ab/inner")
+
+	var names []string
+	if w.must(c.Call(ctx, "get_partition_names_ps", &names, "default", "t", []string{"a"}, int16(-1))); !slices.Equal(names, []string{"p=a"}) {
+		t.Errorf("the partitions with the value a are %q", names)
+	}
+	w.must(c.DropPartitions(ctx, table, []string{"p=a"}, true))
+	inner.Name = "renamed"
+	w.must(c.DropTable(ctx, inner))
+	w.must(c.DropPartitions(ctx, table, []string{"p=ab"}, true))
+	w.has(false, warehouse+"/t/p=a", warehouse+"/t/p=ab")
+}
+
 func TestFoldersFollowNames(t *testing.T) {
 	w, ctx := start(t, 1), t.Context()
 	ann := w.as("ann")

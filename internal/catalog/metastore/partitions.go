@@ -92,12 +92,15 @@ func errTooMany(t *tableRow) error {
 	return catalog.Errorf(catalog.Failed, "more than %d partitions of %s were asked for at once; ask for their names, or give a filter", maxAnswered, t)
 }
 
-// A selection makes the test of partitions' values for a table.
-type selection func(t *tableRow) (condition, error)
+// A selection chooses some of a table's partitions.
+type selection struct {
+	test    func(t *tableRow) (condition, error)
+	leading []string // the values with which all that pass begin
+}
 
 // having selects partitions by their first values, of which an empty one matches any.
 func having(wanted []string) selection {
-	return func(t *tableRow) (condition, error) {
+	test := func(t *tableRow) (condition, error) {
 		if len(wanted) > len(t.PartitionColumns) {
 			return nil, catalog.Errorf(catalog.Failed, "%s has %d partition columns, not %d", t, len(t.PartitionColumns), len(wanted))
 		}
@@ -105,6 +108,10 @@ func having(wanted []string) selection {
 			return slices.EqualFunc(wanted, values[:len(wanted)], func(want, value string) bool { return want == "" || want == value })
 		}, nil
 	}
+	if open := slices.Index(wanted, ""); open >= 0 {
+		return selection{test, wanted[:open]}
+	}
+	return selection{test, wanted}
 }
 
 // eachPartition visits up to limit partitions, or all if that is negative.
@@ -113,12 +120,12 @@ func (c *call) eachPartition(database, table string, which selection, limit int1
 	if err != nil {
 		return err
 	}
-	holds, err := which(t)
+	holds, err := which.test(t)
 	if err != nil {
 		return err
 	}
 	prefix, left := t.partitionKey(""), int(limit)
-	for key, row := range kv.Prefix(c.rows, []byte(prefix)) {
+	for key, row := range kv.Prefix(c.rows, []byte(prefix+t.PartitionName(which.leading))) {
 		name := string(key[len(prefix):])
 		_, values, err := catalog.ParsePartitionName(name)
 		if err == nil && left != 0 && holds(values) {
@@ -150,7 +157,7 @@ func (c *call) getPartitionsHaving(database, table string, values []string, limi
 }
 
 func (c *call) getPartitionsByFilter(database, table, filter string, limit int16) ([]*catalog.Partition, error) {
-	return c.selectPartitions(database, table, func(t *tableRow) (condition, error) { return parseFilter(filter, t.PartitionColumns) }, limit)
+	return c.selectPartitions(database, table, selection{test: func(t *tableRow) (condition, error) { return parseFilter(filter, t.PartitionColumns) }}, limit)
 }
 
 func (c *call) getPartitionNames(database, table string, limit int16) ([]string, error) {
@@ -288,7 +295,7 @@ func (c *call) renamePartition(database, table string, values []string, p catalo
 		p.Storage.Location = t.NewPartition(p.Values).Storage.Location
 		from, _, _ := c.place(old.Storage.Location)
 		to, _, _ := c.place(p.Storage.Location)
-		err = c.planMove(from, to)
+		err = c.planMove(t, from, to)
 	}
 	c.remove(t.partitionKey(t.PartitionName(values)))
 	c.putPartition(t, &p)
@@ -302,6 +309,9 @@ func (c *call) removePartition(t *tableRow, p *catalog.Partition, deleteData boo
 	folder, _, _ := c.place(p.Storage.Location)
 	if !deleteData || t.Kind != catalog.Managed || !own || p.Storage.Location != t.NewPartition(p.Values).Storage.Location {
 		return nil
+	}
+	if other, found := c.otherTenant(t, folder); found {
+		return catalog.Errorf(catalog.Failed, "the folder of the partition %s of %s also holds %s; drop that first, or give it another LOCATION", t.PartitionName(p.Values), t, other)
 	}
 	for above := folder.Dir(); above != top; above = above.Dir() {
 		c.chores.RemoveEmpty = append(c.chores.RemoveEmpty, above.Name)

@@ -29,14 +29,14 @@ func (c *call) getPartitionNamesByExpression(r expressionRequest) ([]string, err
 		return c.getPartitionNames(r.Database, r.Table, orAll(r.Limit))
 	}
 	var doubt error
-	names, err := c.selectPartitionNames(r.Database, r.Table, func(t *tableRow) (condition, error) {
+	names, err := c.selectPartitionNames(r.Database, r.Table, selection{test: func(t *tableRow) (condition, error) {
 		test, err := parseExpression(r.Expression, t.PartitionColumns)
 		return func(values []string) bool {
 			holds, err := test(values)
 			doubt = cmp.Or(doubt, err)
 			return holds
 		}, err
-	}, orAll(r.Limit))
+	}}, orAll(r.Limit))
 	return names, cmp.Or(err, doubt)
 }
 

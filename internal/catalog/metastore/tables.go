@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/catalog"
-	"github.com/howdah-dev/howdah/internal/kv"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
@@ -223,42 +222,14 @@ func (c *call) dropTable(database, name string, deleteData bool) error {
 	return nil
 }
 
-// A tenant is a table or a database that has files.
-type tenant struct{ key, name string }
-
-// readTenants returns, for each folder, up to two of those whose files are in it or below it.
-func (c *call) readTenants() map[storage.Path][]tenant {
-	tenants := map[storage.Path][]tenant{}
-	add := func(key []byte, name, location string) {
-		folder, err := storage.ParsePath(location) // a view has none
-		for isRoot := err != nil; !isRoot && len(tenants[folder]) < 2; folder = folder.Dir() {
-			tenants[folder], isRoot = append(tenants[folder], tenant{string(key), name}), folder == folder.Dir()
-		}
-	}
-	for key, value := range kv.Prefix(c.rows, []byte(tablePrefix)) {
-		t := decode[tableRow](value)
-		add(key, t.String(), t.Storage.Location)
-	}
-	for key, value := range kv.Prefix(c.rows, []byte(databasePrefix)) {
-		d := decode[catalog.Database](value)
-		add(key, "the database "+d.Name, d.Location)
-	}
-	return tenants
-}
-
 // checkSole refuses to delete a managed table's folder if that has come to hold what is not the table's.
 func (c *call) checkSole(t *tableRow, folder storage.Path) error {
 	const remedy = "to drop it and keep the files, first set its property EXTERNAL to TRUE"
 	if info, err := c.files.Stat(c.ctx, folder.Name); err == nil && info.Owner != t.Owner && info.Owner != c.caller.User {
 		return catalog.Errorf(catalog.Failed, "%s is %s's, but its folder now belongs to %s; %s", t, t.Owner, info.Owner, remedy)
 	}
-	if c.tenants == nil {
-		c.tenants = c.readTenants()
-	}
-	for _, other := range c.tenants[folder] {
-		if other.key != t.key() {
-			return catalog.Errorf(catalog.Failed, "the folder of %s also holds %s; %s", t, other.name, remedy)
-		}
+	if other, found := c.otherTenant(t, folder); found {
+		return catalog.Errorf(catalog.Failed, "the folder of %s also holds %s; %s", t, other, remedy)
 	}
 	return nil
 }
@@ -347,5 +318,5 @@ func (c *call) rename(old, t *tableRow) error {
 	if _, set := t.Storage.SerDe.Properties[catalog.SparkPathKey]; set {
 		t.Storage.SerDe.Properties[catalog.SparkPathKey] = t.Root
 	}
-	return c.planMove(from, to)
+	return c.planMove(old, from, to)
 }
