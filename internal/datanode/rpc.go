@@ -103,6 +103,7 @@ func (s workerService) ListReplicas(_ context.Context, request *workerpb.ListRep
 	}
 	var listed []store.Replica
 	var digest uint64
+	count := 0
 	settled := true // a replica that is not finalized and whole is in no digest, so only a listing can show it
 	for replica, err := range s.store.List(request.Disk, request.After) {
 		if err != nil {
@@ -112,7 +113,8 @@ func (s workerService) ListReplicas(_ context.Context, request *workerpb.ListRep
 			break
 		}
 		digest += workerpb.Digest(replica.Block, replica.Stamp, replica.Length)
-		settled = settled && replica.State == store.Finalized && !replica.Damaged
+		count++ // no digest is of more than a listing may hold, so a disk that the master has forgotten is not read whole for each page
+		settled = settled && replica.State == store.Finalized && !replica.Damaged && count <= maxListedReplicas
 		if len(listed) < int(request.Limit) {
 			listed = append(listed, replica)
 		} else if !settled {

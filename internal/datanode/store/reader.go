@@ -222,6 +222,13 @@ func (sl *slot) noteDamage(cause error) error {
 	return errors.Join(cause, sl.amend(func(e *entry) { e.Damaged = true }))
 }
 
+// clearDamage has a replica salvaged again if that had failed, since it then lacks synced bytes that its records hold.
+func (e *entry) clearDamage() {
+	if e.Damaged = false; e.State == Interrupted && e.file != 0 && e.packedBytes() > 0 {
+		e.State = Writing
+	}
+}
+
 // Verify reads a replica through, calling pace with the size of each piece, and
 // describes it. Damage is not an error: it shows in the description.
 func (s *Store) Verify(block uint64, pace func(bytes int) error) (Replica, error) {
@@ -230,7 +237,7 @@ func (s *Store) Verify(block uint64, pace func(bytes int) error) (Replica, error
 		defer r.Close()
 		if err = r.Each(0, r.Length, func(data []byte) error { return pace(len(data)) }); err == nil && r.Damaged {
 			// The fault has passed, as that of a loose cable does.
-			r.ifUnchanged(func(sl *slot) { err = sl.amend(func(e *entry) { e.Damaged = false }) })
+			r.ifUnchanged(func(sl *slot) { err = sl.amend((*entry).clearDamage) })
 		}
 	}
 	damaged := errors.Is(err, ErrCorrupt)

@@ -211,13 +211,17 @@ func (sl *slot) salvage() error {
 			e = synced
 			err = sl.disk.appendLogged(&e)
 		}
-		e.records = nil
+		if err != nil && synced.packedBytes() > 0 {
+			e = synced // whose records stay, since they may be all there is of those bytes
+		}
 		switch {
+		case err == nil:
+			e.records = nil
 		case errors.Is(err, ErrCorrupt) && e.Length == 0:
 			e.file = 0 // the files never reached the disk, and nothing was promised
 		case errors.Is(err, ErrCorrupt):
 			e.Damaged = true
-		case err != nil:
+		default:
 			return err
 		}
 	}

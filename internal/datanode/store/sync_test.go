@@ -3,7 +3,9 @@ package store
 import (
 	"bytes"
 	"errors"
+	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -49,4 +51,36 @@ func TestSmallSyncsGoToTheJournalOnceUpgraded(t *testing.T) {
 		}
 		check(t, errors.Join(w.Close(), s.Close()))
 	}
+}
+
+// A replica that lacks synced bytes must not pass as whole, or recovery would cut the others to its length.
+func TestUnreadableDiskCostsNoSyncedBytes(t *testing.T) {
+	const inFile = 2 * testPackedBytes
+	disk, data := vfs.NewCrashableMem(), noise(1, inFile+100)
+	s := must(openQuiet(disk, "/data"))
+	check(t, s.Upgrade())
+	w := must(s.Create(plain(1)))
+	check(t, errors.Join(w.Write(checksum.Default, Piece{Data: data[:inFile]}), w.Sync()))
+	check(t, errors.Join(w.Write(checksum.Default, Piece{Offset: inFile, Data: data[inFile:]}), w.Sync()))
+	for _, unreadable := range []string{"file", "journal"} {
+		var faulty atomic.Bool
+		after := must(openQuiet(errorfs.Wrap(disk.CrashClone(vfs.CrashCloneCfg{}), errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if faulty.Load() && op.Kind == errorfs.OpFileReadAt && strings.Contains(op.Path, map[string]string{"file": "/blocks/", "journal": "/journal/"}[unreadable]) {
+				return syscall.EIO
+			}
+			return nil
+		})), "/data"))
+		faulty.Store(true)
+		replica := must(after.Verify(1, func(int) error { return nil }))
+		if !replica.Damaged {
+			t.Errorf("with its %s unreadable, the replica is %+v", unreadable, replica)
+		}
+		faulty.Store(false)
+		if replica = must(after.Verify(1, func(int) error { return nil })); replica.Damaged {
+			t.Errorf("once its %s can be read, the replica is %+v", unreadable, replica)
+		}
+		expect(t, after, 1, data)
+		check(t, after.Close())
+	}
+	check(t, errors.Join(w.Close(), s.Close()))
 }
