@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/transfer"
@@ -13,13 +15,17 @@ const (
 	// A block of less than minLoanBytes comes as quickly over TCP.
 	minLoanBytes = 1 << 20
 	// A loan takes two descriptors, and a file keeps those of the blocks that it asked for last.
-	maxLoans = 8
+	usualLoans = 8
 )
+
+// spareLoans are shared by the files that are read at random over more blocks than that.
+var spareLoans = sync.OnceValue(func() *semaphore.Weighted { return semaphore.NewWeighted(transfer.AffordableLoans()) })
 
 // loans holds the replicas that a file has borrowed from workers on this machine.
 type loans struct {
 	mu         sync.Mutex
 	asked      []*borrowing // oldest first
+	spare      int          // how many of those are spareLoans
 	passedOver uint64       // the last block for which no room was made
 }
 
@@ -53,14 +59,16 @@ func (f *File) borrow(node *hdfspb.DatanodeInfo, block *hdfspb.LocatedBlock, len
 }
 
 // find returns a block's entry, which it adds if there is none. A short read costs less
-// than a loan, so it takes another's place only if the last such read was of the same block.
+// than a loan, so if none is spare it takes another's place only if the last such read was of the same block.
 func (l *loans) find(block uint64, length int64) (_ *borrowing, isNew bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if i := slices.IndexFunc(l.asked, func(b *borrowing) bool { return b.block == block }); i >= 0 {
 		return l.asked[i], false
 	}
-	if len(l.asked) == maxLoans {
+	if len(l.asked) >= usualLoans && length < minLoanBytes && spareLoans().TryAcquire(1) {
+		l.spare++
+	} else if len(l.asked) >= usualLoans {
 		if length < minLoanBytes && l.passedOver != block {
 			l.passedOver = block
 			return nil, false
@@ -93,5 +101,9 @@ func (l *loans) close() {
 	defer l.mu.Unlock()
 	for _, b := range l.asked {
 		b.end()
+	}
+	if l.spare > 0 {
+		spareLoans().Release(int64(l.spare))
+		l.spare = 0
 	}
 }

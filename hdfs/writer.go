@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	"github.com/howdah-dev/howdah/internal/transfer"
 	"github.com/howdah-dev/howdah/internal/transfer/checksum"
@@ -50,6 +51,8 @@ type Writer struct {
 	err      error // the first failure, or fs.ErrClosed
 	leased   bool
 	settled  bool // closed or aborted
+	written  int64
+	unsure   bool // whether the call that closes the file has taken effect
 
 	previous *hdfspb.ExtendedBlock // the last finished block
 	held     []byte                // the start of a block that has no pipeline yet
@@ -164,7 +167,7 @@ func (w *Writer) Write(p []byte) (n int, err error) {
 			w.err = w.finishBlock()
 		}
 		if w.err == nil {
-			n += len(part)
+			n, w.written = n+len(part), w.written+int64(len(part))
 		}
 	}
 	return n, pathError("write", w.name, w.err)
@@ -192,7 +195,7 @@ func (w *Writer) flush(sync bool) error {
 	}
 	if w.err == nil && !w.flushed {
 		// Apache's NameNode makes a new block durable only when asked.
-		request := &hdfspb.FsyncRequest{Src: &w.info.Path, Client: &w.client.workers.Name, FileId: &w.info.ID}
+		request := w.fsyncRequest()
 		if w.pipeline != nil {
 			request.LastBlockLength = new(w.pipeline.Acked())
 		}
@@ -200,6 +203,10 @@ func (w *Writer) flush(sync bool) error {
 		w.flushed = w.pipeline != nil
 	}
 	return pathError("flush", w.name, w.err)
+}
+
+func (w *Writer) fsyncRequest() *hdfspb.FsyncRequest {
+	return &hdfspb.FsyncRequest{Src: &w.info.Path, Client: &w.client.workers.Name, FileId: &w.info.ID}
 }
 
 // Close finishes the file. When it returns nil, Howdah has every replica on
@@ -225,7 +232,8 @@ func (w *Writer) complete() error {
 		response, err := w.client.namenode.Complete(w.ctx, request)
 		return response.GetResult(), err
 	})
-	if err == nil && !done {
+	_, refused := errors.AsType[*ipc.Exception](err)
+	if w.unsure = err != nil && !refused; err == nil && !done {
 		err = errors.New("the NameNode has not heard that the last block is stored")
 	}
 	return err
@@ -234,6 +242,7 @@ func (w *Writer) complete() error {
 // Abort gives up, even if the context has ended. A file from Create is deleted.
 // One from Append is freed for the next writer, with all that was flushed and
 // perhaps more. After a Close that succeeded it does nothing, so it can be deferred.
+// Nor does it touch a file whose lease it has lost, to which another may have added.
 func (w *Writer) Abort() {
 	if w.settled {
 		return
@@ -243,8 +252,10 @@ func (w *Writer) Abort() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), cleanUpPatience)
 	defer cancel()
 	// If these calls fail, the lease runs out and the NameNode closes the file.
+	_, lost := w.client.namenode.Fsync(ctx, w.fsyncRequest()) // which only the lease's holder may call
 	switch now, err := w.client.Stat(ctx, w.info.Path); {
 	case err != nil || now.ID != w.info.ID:
+	case lost != nil && (w.appended || !w.unsure || now.Size() != w.written):
 	case w.appended:
 		_, _ = w.client.RecoverLease(ctx, w.info.Path)
 	default:

@@ -79,3 +79,10 @@ func post(ticket []byte, files ...int) bool {
 	defer unix.Close(socket)
 	return len(ticket) == ticketBytes && unix.Sendmsg(socket, ticket[ticketBytes/2:], unix.UnixRights(files...), mailboxAddress(ticket), 0) == nil
 }
+
+// AffordableLoans returns how many take a quarter of the descriptors that this process may have, up to 4,096.
+func AffordableLoans() int64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // or else none
+	return int64(min(limit.Cur/8, 4096))
+}

@@ -11,3 +11,6 @@ func openMailbox() *mailbox                  { return nil }
 func (*mailbox) close()                      {}
 func (*mailbox) take() (data, sums *os.File) { return nil, nil }
 func post([]byte, ...int) bool               { return false }
+
+// AffordableLoans returns none.
+func AffordableLoans() int64 { return 0 }
