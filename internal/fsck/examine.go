@@ -100,7 +100,7 @@ func (c *check) examineBlock(name string, block *hdfspb.LocatedBlock, wanted uin
 		c.printf(" Under replicated %s. Target Replicas is %d but found %d live replica(s), %d decommissioned replica(s), %d decommissioning replica(s).\n",
 			fullBlockName(block), wanted, live, countIn(block, hdfspb.DatanodeInfo_DECOMMISSIONED), countIn(block, hdfspb.DatanodeInfo_DECOMMISSION_INPROGRESS))
 	}
-	if block.GetCorrupt() || len(block.Locs) == 0 {
+	if isLost(block) {
 		return
 	}
 	t.readable++
@@ -174,6 +174,9 @@ func finishedBlocks(located *hdfspb.LocatedBlocks) []*hdfspb.LocatedBlock {
 	}
 	return blocks
 }
+
+// isLost reports whether no worker has a good replica, not even one that is going out of service.
+func isLost(block *hdfspb.LocatedBlock) bool { return block.GetCorrupt() || len(block.Locs) == 0 }
 
 // liveReplicas relies on the NameNode listing corrupt replicas only if there are no others.
 func liveReplicas(block *hdfspb.LocatedBlock) int {

@@ -174,7 +174,7 @@ func (c *check) walk(name string, status *hdfspb.HdfsFileStatus, visit func(stri
 func (c *check) listCorrupt(root string, status *hdfspb.HdfsFileStatus) (err error) {
 	list := func(name string, file *hdfspb.HdfsFileStatus) error {
 		for _, block := range finishedBlocks(file.GetLocations()) {
-			if liveReplicas(block) == 0 {
+			if isLost(block) {
 				c.printf("%s\t%d\t%s\n", blockName(block), file.GetBlockReplication(), name)
 			}
 		}

@@ -72,7 +72,7 @@ func (c *check) salvage(name string, file *hdfspb.HdfsFileStatus) (err error) {
 			err = copyBlock(&pieces, source, block)
 		}
 		// A block that was thought readable may only be out of reach for now.
-		if errors.Is(err, hdfs.ErrBlockMissing) && liveReplicas(block) == 0 {
+		if errors.Is(err, hdfs.ErrBlockMissing) && isLost(block) {
 			err = pieces.cut()
 		}
 		if err != nil {

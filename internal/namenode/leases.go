@@ -18,6 +18,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
 	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
 	"github.com/howdah-dev/howdah/internal/proto/workerpb"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 const (
@@ -25,6 +26,8 @@ const (
 	recoveryWait = 3 * time.Second
 	// recoveryTimeout bounds each step that a worker takes in a recovery.
 	recoveryTimeout = 30 * time.Second
+	// A machine that fails may take thousands of writers with it, and each recovery then waits for its worker.
+	recoveriesAtOnce = 64
 	// maxHolders are remembered. With more, all count as just heard from, as under a new leader.
 	maxHolders = 1 << 20
 )
@@ -102,11 +105,13 @@ func (n *NameNode) expireLeases() error {
 			expired[file] = namespace.RecoveryHolder
 		}
 	})
-	for file, holder := range expired {
+	files := slices.Collect(maps.Keys(expired))
+	_ = wait.Each(n.ctx, len(files), recoveriesAtOnce, func(ctx context.Context, i int) error { // it fails only when the term ends
 		if n.safe.check() == nil {
-			n.awaitRecovery(n.ctx, file, holder)
+			n.awaitRecovery(ctx, files[i], expired[files[i]])
 		}
-	}
+		return nil
+	})
 	return err
 }
 

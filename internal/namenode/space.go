@@ -44,12 +44,30 @@ func (n *NameNode) lastFreeing(worker uint32) *freeing {
 	return &freeing{n.burials.ticket(worker), time.Unix(0, n.workers.freedAt.Load())}
 }
 
-// shortfall returns how many bytes a live worker lacks.
+// shortfall returns how many bytes a worker that takes blocks lacks.
 func (n *NameNode) shortfall(w *blocks.Worker, wantedBytes int64, now time.Time) int64 {
-	if n.roster.Health(w, now) != blocks.Live {
+	if n.roster.Health(w, now) != blocks.Live || !w.InService() {
 		return 0
 	}
 	return workerpb.Shortfall(w.Report, wantedBytes)
+}
+
+// needingRoom returns the workers that lack room, unless writes can go to the others. Deleted files
+// are spread over all workers, so it would take everyone's to make room on a few.
+func (n *NameNode) needingRoom(wantedBytes int64, now time.Time) (short []*blocks.Worker) {
+	const usualReplicas = 3
+	roomy := 0
+	for _, w := range n.roster.All() {
+		if n.shortfall(w, wantedBytes, now) > 0 {
+			short = append(short, w)
+		} else if w.InService() && n.roster.Health(w, now) == blocks.Live {
+			roomy++
+		}
+	}
+	if wantedBytes == 0 && roomy >= max(usualReplicas, len(short)) {
+		return nil
+	}
+	return short
 }
 
 // sweepForSpace returns the sweep of the oldest deletions that disks need, or nil.
@@ -57,10 +75,8 @@ func (n *NameNode) sweepForSpace() (sweep *pb.Sweep, err error) {
 	now, s := time.Now(), &n.shortage
 	if s.wantedBytes = max(s.wantedBytes, n.workers.wantedBytes.Swap(0)); s.awaited == nil {
 		s.began, s.awaited = now, map[uint32]*freeing{}
-		for _, w := range n.roster.All() {
-			if n.shortfall(w, s.wantedBytes, now) > 0 {
-				s.awaited[w.Number] = nil
-			}
+		for _, w := range n.needingRoom(s.wantedBytes, now) {
+			s.awaited[w.Number] = nil
 		}
 	}
 	err = n.inspect(func(v namespace.View) {
@@ -108,7 +124,7 @@ func (n *NameNode) mayMakeRoom(blockBytes int64) (may bool, err error) {
 		deleted, sweeping := v.Counters().DeletedSpace, v.NeedsSweep(&pb.Sweep{Queue: pb.Sweep_GARBAGE})
 		may = slices.ContainsFunc(n.roster.All(), func(w *blocks.Worker) bool {
 			moreSoon := sweeping || hasTombstones(v, w) || !n.lastFreeing(w.Number).shownBy(w)
-			return n.roster.Health(w, now) == blocks.Live && slices.ContainsFunc(w.Report, func(d *workerpb.Disk) bool {
+			return n.roster.Health(w, now) == blocks.Live && w.InService() && slices.ContainsFunc(w.Report, func(d *workerpb.Disk) bool {
 				return !d.Failed && d.FreeBytes+d.UsedBytes >= blockBytes && (moreSoon || d.FreeBytes+deleted >= blockBytes)
 			})
 		})

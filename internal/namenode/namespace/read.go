@@ -105,7 +105,7 @@ func (v View) Skim(text, after string) (entries iter.Seq[Entry], total int64, er
 	case err != nil:
 		return nil, 0, err
 	case p.isReservedDir():
-		return v.reservedEntries(), 2, nil
+		return v.reservedEntries(after), 2, nil
 	case p.listsSnapshots():
 		p.names = p.names[:len(p.names)-1]
 		if err := p.mustBeSnapshottable(); err != nil {
@@ -131,10 +131,10 @@ func (v View) Skim(text, after string) (entries iter.Seq[Entry], total int64, er
 }
 
 // reservedEntries are what /.reserved shows: the two other ways to spell a path.
-func (v View) reservedEntries() iter.Seq[Entry] {
+func (v View) reservedEntries(after string) iter.Seq[Entry] {
 	cluster, _ := v.Cluster() // the NameNode read it when it started
 	dir := &Inode{Dir: true, Mode: 0o770, Group: cluster.GetSupergroup()}
-	return slices.Values([]Entry{{dir, ".inodes", now}, {dir, "raw", now}})
+	return slices.Values(slices.DeleteFunc([]Entry{{dir, ".inodes", now}, {dir, "raw", now}}, func(e Entry) bool { return e.Name <= after }))
 }
 
 // Summarized returns an inode whose totals the user may know: it must be able to

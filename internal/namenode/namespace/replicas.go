@@ -21,15 +21,35 @@ func (v View) BlocksAfter(after uint64) iter.Seq[*Block] {
 	}
 }
 
-// Unfinished yields the blocks that open files are writing.
+// Unfinished yields the blocks that open files are writing. Of files that were deleted
+// while open, it yields those that were once finished or that a snapshot has.
 func (v View) Unfinished() iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {
-		for _, file := range v.OpenFiles(0) {
-			if b := v.UnfinishedOf(file); b != nil && !yield(b) {
+		for k := range kv.Prefix(v.rows, key(leaseRow)) {
+			if b := v.unfinishedByID(keyNumber(k, 0)); b != nil && !yield(b) {
+				return
+			}
+		}
+		for k := range kv.Prefix(v.rows, key(orphanRow)) {
+			if !yield(v.Block(keyNumber(k, 1))) {
 				return
 			}
 		}
 	}
+}
+
+func (v View) unfinishedByID(file uint64) *Block {
+	if p, found := v.byID(file); found {
+		return v.UnfinishedOf(p.last().Inode)
+	}
+	var last uint64
+	for _, entry := range v.scan(key(extentRow, file), key(extentRow, file+1), now) {
+		last = decode[extentValue](entry.body).block
+	}
+	if b := v.Block(last); b != nil && b.File == file && (b.Length > 0 || b.references > 1) {
+		return b
+	}
+	return nil
 }
 
 // UnfinishedOf returns the block that a file is writing, or nil.

@@ -1,0 +1,30 @@
+package namespace
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/howdah-dev/howdah/internal/proto/hdfspb"
+	pb "github.com/howdah-dev/howdah/internal/proto/namespacepb"
+)
+
+// Workers wait for unfinished blocks before they leave.
+func TestASnapshotsBlockStaysUnfinishedThoughItsFileIsDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.write(createCommand("/d/f"), 1, true))
+	w.must(w.allowSnapshots("/d"))
+	w.must(w.snapshot("/d", "s"))
+	w.must(w.write(&pb.Command{Change: &pb.Command_Append{Append: &hdfspb.AppendRequest{Src: new("/d/f"), ClientName: new("client")}}}, 1, false))
+	w.must(w.write(createCommand("/scratch"), 1, false))
+	expect := func(when string, want int) {
+		if got := slices.Collect(w.view().Unfinished()); len(got) != want || got[0].Length != 1 {
+			t.Errorf("%s, %+v are unfinished; want %d", when, got, want)
+		}
+	}
+	expect("while both are open", 2)
+	w.must(w.delete("/d/f"))
+	w.must(w.delete("/scratch"))
+	expect("once they are deleted", 1)
+	w.sweep()
+	expect("once they are purged", 1)
+}
