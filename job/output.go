@@ -118,12 +118,12 @@ func (d Dataset[T]) Format(out OutputFormat[T]) Dataset[T] {
 	n := d.after("Format", plan.CallerSite())
 	if out.err != nil {
 		n.Err = out.err
-	} else if out.folder != nil {
-		n.Err = storable[T]()
 	} else if out.Open == nil {
 		n.Err = errors.New("the output format has no Open function")
 	} else if name := out.Prefix + "0" + out.Extension; !validFolder(name) || strings.Contains(name, "/") {
 		n.Err = fmt.Errorf("files cannot have names like %q; leave out any slash, and any _ or dot at the start", name)
+	} else if out.folder != nil {
+		n.Err = storable[T]()
 	}
 	return newDataset(n, &operator[T]{push: d.push, files: fileLayout[T]{out, d.operator().files.route}})
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 
 	"github.com/howdah-dev/howdah/internal/engine/commit"
+	"github.com/howdah-dev/howdah/internal/engine/executor"
 	"github.com/howdah-dev/howdah/internal/engine/wire"
 	"github.com/howdah-dev/howdah/internal/storage"
 )
@@ -73,4 +74,17 @@ func (f SideFile) Open(t *Task) (io.ReadCloser, error) {
 		return nil, errNoSideFile
 	}
 	return t.running.OpenFile(f.file)
+}
+
+// ReadAt reads a part of the file where it is stored, as [io.ReaderAt] does.
+func (f SideFile) ReadAt(t *Task, p []byte, offset int64) (int, error) {
+	if f.file.Path == "" {
+		return 0, errNoSideFile
+	}
+	file, err := executor.PinnedFile(t.Context(), t.running.Files(), f.file, func(int) { t.Alive() }).OpenAt()
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return io.NewSectionReader(file, 0, f.file.FileSize).ReadAt(p, offset)
 }

@@ -64,6 +64,9 @@ func Up(ctx context.Context, options Options) (*Started, error) {
 	}
 	if err != nil {
 		started.Stop()
+		if previous != nil && len(layout.Masters()) > len(previous.Masters()) {
+			err = fmt.Errorf("%w; the new masters may have been given votes, so give --masters %d again", err, len(layout.Masters()))
+		}
 		return nil, errors.Join(err, restore(options.Home, previous))
 	}
 	return started, nil

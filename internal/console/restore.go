@@ -129,10 +129,9 @@ func (d *deletedPage) findTrashed(v namespace.View, trash string) {
 	d.TrashDir = trash
 	var checkpoints []string // "Current" comes after those that are named for their time
 	for e := range entries {
-		if d.MoreTrashed = len(checkpoints) == checkpointsSearched; d.MoreTrashed {
-			break
+		if checkpoints = append(checkpoints, e.Name); len(checkpoints) > checkpointsSearched {
+			checkpoints, d.MoreTrashed = checkpoints[1:], true
 		}
-		checkpoints = append(checkpoints, e.Name)
 	}
 	for _, checkpoint := range slices.Backward(checkpoints) {
 		dir := path.Join(trash, checkpoint, d.File.Path)

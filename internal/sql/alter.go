@@ -11,6 +11,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
+	"github.com/howdah-dev/howdah/internal/terminal"
 )
 
 func (x *execution) alter(s *syntax.Alter) error {
@@ -28,7 +29,7 @@ func (x *execution) alter(s *syntax.Alter) error {
 		return x.addPartitions(t, action)
 	case *syntax.DropPartitions:
 		names, err := x.matching(t, false, action.Partitions...) // as in Hive, it is no error if there is none
-		if x.Note = count(len(names), "partition") + " dropped"; err != nil {
+		if x.Note = terminal.Count(len(names), "partition") + " dropped"; err != nil {
 			return err
 		}
 		return x.catalog.DropPartitions(x.ctx, t, names, true)
@@ -81,7 +82,9 @@ func (x *execution) alterTable(t *catalog.Table, action syntax.AlterAction) erro
 	case *syntax.SetLocation:
 		location, err := x.qualify(a.Location)
 		if t.Kind == catalog.Managed && err == nil && location != t.Storage.Location {
-			if entries, _ := x.visible(location); len(entries) > 0 {
+			if entries, err := x.visible(location); err != nil {
+				return err
+			} else if len(entries) > 0 {
 				return fmt.Errorf("%s holds files, which dropping %s would delete; first make it external, with SET TBLPROPERTIES ('EXTERNAL'='TRUE')", location, t)
 			}
 		}
@@ -191,6 +194,6 @@ func (x *execution) addPartitions(t *catalog.Table, a *syntax.AddPartitions) err
 			return catalog.Errorf(catalog.Exists, "%s has the partition %s already", t, name)
 		}
 	}
-	x.Note = count(len(added), "partition") + " added"
+	x.Note = terminal.Count(len(added), "partition") + " added"
 	return x.catalog.AddPartitions(x.ctx, t, added, a.IfNotExists)
 }

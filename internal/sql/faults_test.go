@@ -88,6 +88,15 @@ func TestOverwriteIsUndoneWhereFilesMoveOneByOne(t *testing.T) {
 	}
 	p.play(overwrite + "; SELECT sum(n) FROM t\n> 30")
 
+	// The files of one folder move together, and a failure of any brings all back.
+	p.play(strings.Repeat("INSERT INTO t VALUES (1, 1)\n", 5))
+	fault.Store(new(func() error { return errors.New("the disk failed") }))
+	for move := int32(1); move <= 6; move++ {
+		movesLeft.Store(move)
+		p.play(overwrite + "\n! the disk failed\nSELECT sum(n) FROM t\n> 35")
+	}
+	p.play("INSERT OVERWRITE TABLE t VALUES (10, 1), (20, 2)")
+
 	const create = "CREATE TABLE IF NOT EXISTS made LOCATION 'flaky://${local}/made' AS SELECT * FROM t"
 	movesLeft.Store(1)
 	fault.Store(new(func() error { runtime.Goexit(); return nil }))

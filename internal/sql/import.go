@@ -11,6 +11,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
 )
 
 // An Import copies the definitions of another metastore's tables. It changes nothing
@@ -121,7 +122,7 @@ func (im Import) table(ctx context.Context, database, name string) (done string,
 		}
 	}
 	if len(t.PartitionColumns) > 0 {
-		done += ", with " + count(len(partitions), "partition")
+		done += ", with " + terminal.Count(len(partitions), "partition")
 	}
 	if im.DryRun {
 		return done, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/sql/runner"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
 )
 
 // maxWrittenPartitions is how many one statement may write, so that they can appear in one step.
@@ -115,7 +116,7 @@ func dynamic(t *catalog.Table, fixed []string) (columns []catalog.Column) {
 // arrange returns the query's column for each of the targets, or nil for one that is left out.
 func arrange(s *syntax.Insert, targets []catalog.Column, outputs []*plan.Column) ([]*plan.Column, error) {
 	if want := cmp.Or(len(s.Columns), len(targets)); len(outputs) != want {
-		return nil, s.Query.Errorf("%s takes %s here, and the query gives %d", s.Table, count(want, "column"), len(outputs))
+		return nil, s.Query.Errorf("%s takes %s here, and the query gives %d", s.Table, terminal.Count(want, "column"), len(outputs))
 	}
 	if len(s.Columns) == 0 {
 		return outputs, nil
@@ -264,6 +265,6 @@ func (w *write) commit() error {
 		return err
 	}
 	w.Rows += w.written.Rows
-	w.Note = count(int(w.Rows), "row") + " written"
+	w.Note = terminal.Count(w.Rows, "row") + " written"
 	return nil
 }

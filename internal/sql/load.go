@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
 	"github.com/howdah-dev/howdah/internal/sql/tables"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // load moves files into a table. Those that are LOCAL, or on another file system, are copied and stay.
@@ -48,20 +51,27 @@ func (x *execution) load(s *syntax.Load) error {
 	if err := c.open(); err != nil {
 		return err
 	}
-	for i, source := range sources {
-		if err := x.checkMagic(source, t, format.Format); err != nil {
-			return err
-		}
-		from := source.Path
-		if s.Local || from.Root() != c.staging.Root() {
-			from = c.staging.Join("new", fmt.Sprint(i), from.Base())
-			if err := x.copyFile(source.Path, from); err != nil {
-				return err
-			}
-		}
-		d.files = append(d.files, from)
+	misfits := make([]error, len(sources)) // so that the first is named
+	err = wait.Each(x.ctx, len(sources), filesAtOnce, func(_ context.Context, i int) error {
+		misfits[i] = x.checkMagic(sources[i], t, format.Format)
+		return nil
+	})
+	if err = cmp.Or(err, cmp.Or(misfits...)); err != nil {
+		return err
 	}
-	x.Note = count(len(sources), "file") + " loaded"
+	d.files = make([]storage.Path, len(sources))
+	err = wait.Each(x.ctx, len(sources), filesAtOnce, func(_ context.Context, i int) error {
+		from := sources[i].Path
+		if d.files[i] = from; !s.Local && from.Root() == c.staging.Root() {
+			return nil
+		}
+		d.files[i] = c.staging.Join("new", fmt.Sprint(i), from.Base())
+		return x.copyFile(from, d.files[i])
+	})
+	if err != nil {
+		return err
+	}
+	x.Note = terminal.Count(len(sources), "file") + " loaded"
 	return c.deliver([]delivery{d}, &format)
 }
 

@@ -86,11 +86,9 @@ func (c *change) moveOneByOne(ctx context.Context, moves []move) error {
 	if err == nil {
 		err = c.writeFile(ctx, journalName, journal{journalVersion, single})
 	}
-	begun := 0
-	for ; err == nil && begun < len(single); begun++ {
-		if err = c.moveOne(ctx, single[begun].From, single[begun].To); errors.Is(err, fs.ErrExist) {
-			begun-- // what is there is not ours to take back
-		}
+	var begun []move
+	if err == nil {
+		begun, err = c.moveInRuns(ctx, single)
 	}
 	if err == nil {
 		if err = c.mark(ctx, c.staging.String(), ""); !errors.Is(err, errUndone) {
@@ -98,12 +96,42 @@ func (c *change) moveOneByOne(ctx context.Context, moves []move) error {
 			return err
 		}
 	}
-	if failed := c.undo(ctx, single[:begun]); failed != nil {
+	if failed := c.undo(ctx, begun); failed != nil {
 		return fmt.Errorf("%w; the former files are in %s, since they could not be put back: %w", err, c.staging, failed)
 	}
 	failed := c.mark(ctx, c.staging.String(), "")
 	c.precious = failed != nil && !errors.Is(failed, errUndone)
 	return err
+}
+
+const filesAtOnce = 32
+
+// moveInRuns keeps the moves' order, except among neighbours that go into one folder.
+// It returns the moves that may have been made.
+func (c *change) moveInRuns(ctx context.Context, moves []move) (begun []move, err error) {
+	for len(moves) > 0 && err == nil {
+		to := path.Dir(moves[0].To)
+		end := slices.IndexFunc(moves, func(m move) bool { return path.Dir(m.To) != to })
+		if end < 0 {
+			end = len(moves)
+		}
+		run, ours := moves[:end], make([]bool, end)
+		if moves, err = moves[end:], c.fsys.MkdirAll(ctx, to, fs.ModePerm); err != nil {
+			break
+		}
+		// A move that has begun runs to its end, or it might land after it was undone.
+		err = wait.Each(ctx, len(run), filesAtOnce, func(_ context.Context, i int) error {
+			err := c.fsys.Rename(ctx, run[i].From, run[i].To)
+			ours[i] = !errors.Is(err, fs.ErrExist) // what is there is not ours to take back
+			return err
+		})
+		for i, m := range run {
+			if ours[i] {
+				begun = append(begun, m)
+			}
+		}
+	}
+	return begun, err
 }
 
 var errUndone = errors.New("the write stalled, and MSCK REPAIR has undone it")
@@ -191,13 +219,6 @@ func copyName(name string, number int) string {
 	return path.Join(path.Dir(name), fmt.Sprintf("%s_copy_%d%s", stem, number, path.Base(name)[len(stem):]))
 }
 
-func (c *change) moveOne(ctx context.Context, from, to string) error {
-	if err := c.fsys.MkdirAll(ctx, path.Dir(to), fs.ModePerm); err != nil {
-		return err
-	}
-	return c.fsys.Rename(ctx, from, to)
-}
-
 // undo takes back whichever of the moves were made, or half made. It can be run again.
 func (c *change) undo(ctx context.Context, moves []move) error {
 	for _, m := range slices.Backward(moves) {
@@ -206,7 +227,10 @@ func (c *change) undo(ctx context.Context, moves []move) error {
 			continue
 		}
 		if err == nil {
-			err = c.moveOne(ctx, m.To, m.From)
+			err = c.fsys.MkdirAll(ctx, path.Dir(m.From), fs.ModePerm)
+		}
+		if err == nil {
+			err = c.fsys.Rename(ctx, m.To, m.From)
 		}
 		if errors.Is(err, fs.ErrExist) { // it was copied, and not yet removed
 			err = c.fsys.Remove(ctx, m.To)

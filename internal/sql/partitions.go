@@ -250,13 +250,6 @@ func (x *execution) spellings(p partitioning) (map[string][]string, error) {
 	return known, err
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // claims says which of a table's partitions read each folder.
 type claims struct {
 	at    map[storage.Path][]string

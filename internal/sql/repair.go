@@ -12,6 +12,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
 	"github.com/howdah-dev/howdah/internal/wait"
 )
 
@@ -58,7 +59,7 @@ func (x *execution) repair(s *syntax.Repair) error {
 	case !s.Add:
 		unknown = nil
 	}
-	x.Note = fmt.Sprintf("%s added, %d dropped", count(len(unknown), "partition"), len(gone))
+	x.Note = fmt.Sprintf("%s added, %d dropped", terminal.Count(len(unknown), "partition"), len(gone))
 	if err := x.catalog.DropPartitions(x.ctx, t, gone, false); err != nil {
 		return err
 	}

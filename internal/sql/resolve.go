@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/howdah-dev/howdah/internal/catalog"
-	"github.com/howdah-dev/howdah/internal/format"
 	"github.com/howdah-dev/howdah/internal/sql/bind"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
@@ -181,23 +180,10 @@ func (x *execution) scanOf(t *catalog.Table) (*plan.Table, error) {
 		table.Partitions = []plan.Partition{{Location: t.Storage.Location, Storage: storage}}
 		return table, nil
 	}
-	partitions, err := x.catalog.AllPartitions(x.ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range partitions {
-		if storage, err = storageOf(t, p.Storage); err != nil {
-			return nil, fmt.Errorf("partition %s: %w", t.PartitionName(p.Values), err)
-		}
-		values := make([]*string, len(p.Values))
-		for i := range values {
-			if p.Values[i] != format.NullPartition {
-				values[i] = &p.Values[i]
-			}
-		}
-		table.Partitions = append(table.Partitions, plan.Partition{Location: p.Storage.Location, Values: values, Storage: storage})
-	}
-	return table, nil
+	finder := &partitionFinder{catalog: x.catalog, table: t, spelled: map[string]string{}, found: map[string]*plan.Partition{}}
+	table.Partitions, err = finder.list(x.ctx)
+	table.Locate = finder.locate
+	return table, err
 }
 
 // Path implements [bind.Resolver].

@@ -11,6 +11,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/catalog"
 	"github.com/howdah-dev/howdah/internal/sql/bind"
 	"github.com/howdah-dev/howdah/internal/sql/syntax"
+	"github.com/howdah-dev/howdah/internal/terminal"
 )
 
 func (x *execution) show(s *syntax.Show) error {
@@ -111,7 +112,7 @@ func (r *report) storage(stored catalog.Storage) {
 	r.add("InputFormat:", stored.InputFormat)
 	r.add("OutputFormat:", stored.OutputFormat)
 	if stored.Buckets > 0 {
-		r.add("Buckets:", count(int(stored.Buckets), "bucket"), "by "+strings.Join(stored.BucketColumns, ", "))
+		r.add("Buckets:", terminal.Count(int(stored.Buckets), "bucket"), "by "+strings.Join(stored.BucketColumns, ", "))
 	}
 	r.properties("Storage Desc Params:", stored.SerDe.Properties)
 }

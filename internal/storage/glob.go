@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // Glob returns the files and directories that a pattern matches, each once and
@@ -47,39 +49,41 @@ func walkGlob(ctx context.Context, fsys FileSystem, glob string) ([]Info, error)
 		}
 		parts = append(parts, part)
 	}
-	var matches []Info
-	var walk func(name string, parts []NamePattern) error
-	walk = func(name string, parts []NamePattern) error {
-		for len(parts) > 0 && parts[0].wildcard == nil {
-			name, parts = path.Join(name, parts[0].literal), parts[1:]
-		}
-		if len(parts) == 0 {
-			info, err := fsys.Stat(ctx, name)
-			if err == nil {
-				matches = append(matches, info)
-			}
-			return unlessAbsent(err)
-		}
-		entries, err := fsys.List(ctx, name)
-		for _, entry := range entries {
-			switch {
-			case !parts[0].Match(entry.Path.Base()):
-			case len(parts) == 1:
-				matches = append(matches, entry)
-			case entry.IsDir():
-				if err := walk(entry.Path.Name, parts[1:]); err != nil {
-					return err
-				}
-			}
-		}
-		return unlessAbsent(err)
-	}
-	start := "/"
+	found := []Info{{Path: Path{Name: "/"}}}
 	if !path.IsAbs(glob) {
-		start = fsys.WorkingDir()
+		found[0].Path.Name = fsys.WorkingDir()
 	}
-	err := walk(start, parts)
-	return matches, err
+	for len(parts) > 0 {
+		plain := ""
+		for ; len(parts) > 0 && parts[0].wildcard == nil; parts = parts[1:] {
+			plain = path.Join(plain, parts[0].literal)
+		}
+		below := make([][]Info, len(found))
+		err := wait.Each(ctx, len(found), foldersAtOnce, func(ctx context.Context, i int) (err error) {
+			below[i], err = matchesAt(ctx, fsys, path.Join(found[i].Path.Name, plain), parts)
+			return unlessAbsent(err)
+		})
+		if err != nil {
+			return nil, err
+		}
+		found, parts = slices.Concat(below...), parts[min(1, len(parts)):]
+	}
+	return found, nil
+}
+
+const foldersAtOnce = 16
+
+// matchesAt returns the entries of a folder with which the rest of a pattern can begin. With no rest, that is what has the name.
+func matchesAt(ctx context.Context, fsys FileSystem, name string, rest []NamePattern) ([]Info, error) {
+	if len(rest) == 0 {
+		info, err := fsys.Stat(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return []Info{info}, nil
+	}
+	entries, err := fsys.List(ctx, name)
+	return slices.DeleteFunc(entries, func(e Info) bool { return !rest[0].Match(e.Path.Base()) || len(rest) > 1 && !e.IsDir() }), err
 }
 
 func byName(a, b Info) int { return strings.Compare(a.Path.Name, b.Path.Name) }

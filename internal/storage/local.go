@@ -65,9 +65,26 @@ func (l *local) List(ctx context.Context, name string) ([]Info, error) {
 		if err != nil {
 			return nil, err
 		}
+		info.Link = entry.Type()&fs.ModeSymlink != 0
 		infos = append(infos, info)
 	}
 	return infos, nil
+}
+
+// BrokenLinks returns the links to nothing that a listing of a folder leaves out. Only local ones have any.
+func BrokenLinks(dir Path) (links []Info, _ error) {
+	if dir.Scheme != "file" {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(osPath(dir.Name))
+	for _, entry := range entries {
+		if name := dir.Join(entry.Name()); entry.Type()&fs.ModeSymlink != 0 {
+			if _, err := os.Stat(osPath(name.Name)); errors.Is(err, fs.ErrNotExist) {
+				links = append(links, Info{Path: name, Link: true, Special: true})
+			}
+		}
+	}
+	return links, err
 }
 
 func (l *local) Blocks(ctx context.Context, name string) ([]Block, error) {

@@ -43,6 +43,12 @@ func (p Path) String() string {
 	return p.Scheme + "://" + p.Authority + p.Name
 }
 
+// SameStore reports whether two paths are on one file system, of whose scheme there may be two spellings.
+func (p Path) SameStore(other Path) bool {
+	plain := strings.NewReplacer("s3a", "s3", "abfss", "abfs").Replace
+	return p.Authority == other.Authority && plain(p.Scheme) == plain(other.Scheme)
+}
+
 // Join returns the path of something below p.
 func (p Path) Join(names ...string) Path {
 	return p.WithName(path.Join(p.Name, path.Join(names...)))

@@ -72,6 +72,7 @@ type Info struct {
 	BlockSize    int64
 	HasACL       bool
 	Special      bool // a pipe, socket or device, whose Size says nothing
+	Link         bool // in a local listing: a symbolic link. The rest describes what it leads to
 	// An [ObjectStore]'s Stat and Open give what [CreateOptions] stored, and the content's MD5 where the store knows it.
 	Metadata map[string]string
 	MD5      []byte

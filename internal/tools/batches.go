@@ -99,17 +99,8 @@ func load[T any](t *job.Task, side job.SideFile, place Place) (batch T, _ error)
 	if err != nil {
 		return batch, err
 	}
-	name, err := side.LocalPath(t)
-	if err != nil {
-		return batch, err
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return batch, err
-	}
-	defer file.Close()
 	encoded := make([]byte, place.Length)
-	if _, err := file.ReadAt(encoded, place.Offset); err != nil {
+	if _, err := side.ReadAt(t, encoded, place.Offset); err != nil {
 		return batch, err
 	}
 	return decoder.Decode(encoded)

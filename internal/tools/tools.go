@@ -114,11 +114,3 @@ func Unreadable(info storage.Info) string {
 	}
 	return ""
 }
-
-// Count puts a number before a noun, in the plural if need be.
-func Count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprint(n, " ", noun, "s")
-}

@@ -30,6 +30,9 @@ func Happened(event <-chan struct{}) bool {
 
 // Each calls do with every number below count, so many at once, until one call fails or ctx ends.
 func Each(ctx context.Context, count, atOnce int, do func(ctx context.Context, i int) error) error {
+	if count == 1 && ctx.Err() == nil {
+		return do(ctx, 0)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for range min(atOnce, count) {

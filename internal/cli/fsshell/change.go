@@ -64,7 +64,10 @@ func mv(sh *shell, args []string) error {
 		case target.exists:
 			return target.fail(alreadyExists)
 		}
-		return src.fs.Rename(sh.ctx, src.Path.Name, target.Path.Name)
+		if err := src.fs.Rename(sh.ctx, src.Path.Name, target.Path.Name); err != nil {
+			return err
+		}
+		return sh.removeChecksums(src)
 	})
 }
 

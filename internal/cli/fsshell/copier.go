@@ -71,8 +71,8 @@ func (c *copier) copyAll(sources []item, dst item) error {
 
 	names := map[string]bool{}
 	err := c.walk(sources, false, func(src item) error {
-		if names[baseName(src)] {
-			c.pending.Wait() // the second of two sources with one name must see the first
+		if names[baseName(src)] || strings.HasSuffix(baseName(src), temporarySuffix) {
+			c.pending.Wait() // the second of two sources with one name must see the first, and not its temporary file
 		}
 		names[baseName(src)] = true
 		target, err := c.target(src, dst)
@@ -146,6 +146,9 @@ func (c *copier) copyDir(src, target item) error {
 	}
 	err = c.each(entries, func(entry item) (err error) {
 		child := target.child(baseName(entry))
+		if strings.HasSuffix(child.Path.Name, temporarySuffix) { // which a file that is under way may be called for now
+			c.pending.Wait()
+		}
 		if target.exists {
 			if child, err = c.refresh(child); err != nil {
 				return err

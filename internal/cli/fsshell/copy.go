@@ -212,7 +212,7 @@ func appendToFile(sh *shell, args []string) error {
 	if err != nil {
 		return err
 	}
-	return w.Close()
+	return errors.Join(w.Close(), sh.removeChecksums(dst))
 }
 
 func (sh *shell) openEnd(it item, newBlock bool) (storage.Writer, error) {

@@ -1,6 +1,10 @@
 package fsshell
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/howdah-dev/howdah/internal/storage"
+)
 
 // destination takes the last operand, which may be a glob with one match. A
 // lone operand is a source, bound for the working directory.
@@ -55,8 +59,23 @@ func (sh *shell) target(src, dst item) (item, error) {
 	case !src.IsDir():
 	case src.Path == target.Path:
 		return target, fmt.Errorf("`%s' to `%s': are identical", src.text, javaPath(target.Path))
-	case src.Path.Contains(target.Path):
+	case sh.holds(src, target):
 		return target, fmt.Errorf("`%s' to `%s': is a subdirectory of itself", src.text, target.text)
 	}
 	return target, nil
+}
+
+// holds reports whether target is below a directory, even if by a link or by another address of its file system.
+func (sh *shell) holds(dir, target item) bool {
+	if dir.Path.Root() == target.Path.Root() && dir.Path.Scheme != "file" {
+		return dir.Path.Contains(target.Path)
+	}
+	for above := target.Path.Dir(); ; above = above.Dir() {
+		if found, err := sh.refresh(item{Info: storage.Info{Path: above}, fs: target.fs}); err == nil && found.isSame(dir) {
+			return true
+		}
+		if above == above.Dir() {
+			return false
+		}
+	}
 }

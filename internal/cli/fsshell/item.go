@@ -34,8 +34,8 @@ func (it item) mustBeFile() error {
 
 // isSame reports whether two paths lead to one file, as links and a cluster's several addresses allow.
 func (it item) isSame(other item) bool {
-	if storage.IsObjectStore(it.fs) { // whose IDs follow the content, and whose schemes have two spellings
-		return storage.IsObjectStore(other.fs) && it.Path.Scheme[0] == other.Path.Scheme[0] && it.Path.Authority == other.Path.Authority && it.Path.Name == other.Path.Name
+	if storage.IsObjectStore(it.fs) { // whose IDs follow the content
+		return it.Path.SameStore(other.Path) && it.Path.Name == other.Path.Name
 	}
 	return it.Path == other.Path || it.exists && it.Path.Scheme == other.Path.Scheme && it.ID == other.ID && it.ModTime.Equal(other.ModTime)
 }

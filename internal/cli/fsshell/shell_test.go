@@ -126,6 +126,14 @@ func TestOwnSourceIsKnownThroughALink(t *testing.T) {
 	s.prints("-cat f", "only copy")
 }
 
+func TestAFolderIsNotCopiedIntoItselfThroughALink(t *testing.T) {
+	s := newSession(t, map[string]string{"d/f": ""})
+	if err := os.Symlink("d", "link"); err != nil {
+		t.Fatal(err)
+	}
+	s.fails("-cp d link/inner", 1, "subdirectory of itself")
+}
+
 func TestLinksAreNotReplaced(t *testing.T) {
 	s := newSession(t, map[string]string{"old": "old", "new": "new"})
 	if err := os.Symlink("old", "link"); err != nil {
@@ -152,6 +160,11 @@ func TestStaleChecksumFilesAreRemoved(t *testing.T) {
 	s.prints("-ls -C", "copy\nnew\nold\n")
 	s.prints("-get -f new copy", "")
 	s.leaves(map[string]string{"old": "old", "new": "new", "copy": "new"})
+	s.prints("-get -f -crc old copy", "")
+	s.prints("-appendToFile new copy", "")
+	s.prints("-get -crc old moved", "")
+	s.prints("-mv moved away", "")
+	s.leaves(map[string]string{"old": "old", "new": "new", "copy": "oldnew", "away": "old"})
 }
 
 // interruptingReader presses Ctrl-C once it is reached, and then blocks as a terminal does.

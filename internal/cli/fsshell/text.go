@@ -2,6 +2,7 @@ package fsshell
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"strings"
 
@@ -28,7 +29,10 @@ func text(sh *shell, args []string) error {
 // printAsText picks a decoder as Hadoop does: by the first bytes, and then by the extension.
 func (sh *shell) printAsText(file storage.File) error {
 	r := bufio.NewReaderSize(file, 64<<10)
-	peeked, _ := r.Peek(5) // a failure comes back with the next read
+	peeked, err := r.Peek(5)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
 	start, codec := string(peeked), compress.ForFile(file.Info().Path.Name)
 	switch {
 	case strings.HasPrefix(start, "\x1f\x8b"):

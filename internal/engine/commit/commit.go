@@ -35,6 +35,8 @@ const (
 	stagedName      = "output"
 	parallelRenames = 16
 	cleanUpTimeout  = 5 * time.Second
+	// An object store deletes a directory one file at a time.
+	objectCleanUpTimeout = 10 * time.Minute
 )
 
 // An Output is a target that has not yet been published.
@@ -193,7 +195,11 @@ func (o *Output) Abort(cause error) error {
 
 // Discard removes a staging directory, as far as it can.
 func Discard(files *storage.Store, staging string) {
-	ctx, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
+	timeout := cleanUpTimeout
+	if fsys, _, err := files.Resolve(staging); err == nil && storage.IsObjectStore(fsys) {
+		timeout = objectCleanUpTimeout
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	if files.RemoveAll(ctx, staging) == nil {
 		parent, _ := path.Split(staging)

@@ -71,6 +71,9 @@ func New(config Config) *Driver {
 	return d
 }
 
+// Broken reports whether no executor will run again, as when its application has been killed.
+func (d *Driver) Broken() bool { return d.pool.failed() != nil }
+
 type contextKey struct{}
 
 // NewContext returns a context whose actions are for d, in place of the program's own driver.

@@ -37,7 +37,6 @@ func (r *run) handle(e event) error {
 		r.lose(r.pool.find(e.executor))
 		return r.explain(e.executor, e.exit)
 	case launcherFailed:
-		r.pool.failure = e.err
 		return e.err
 	}
 	return nil
@@ -90,7 +89,7 @@ func (r *run) judge(t *task) error {
 		t.again()
 	case failure != nil && failure.Lost != nil:
 		t.again()
-		return r.remake(t, failure)
+		return r.remake(t, a.member, failure)
 	case failure == nil || t.stage.sink == wire.ToSample:
 		return r.accept(a)
 	default:
@@ -109,7 +108,7 @@ func (r *run) accept(a *attempt) error {
 			r.restartReaders(s)
 		}
 	}
-	t.accepted, t.done = a, true
+	t.accepted, t.done, s.whole = a, true, nil
 	s.undone--
 	s.timed, s.timedTicks, s.timedBytes = s.timed+1, s.timedTicks+int64(a.ticks), s.timedBytes+t.bytes
 	r.tasksDoneByExecutor[a.member.id]++
@@ -169,17 +168,38 @@ func (r *run) blame(host string) {
 // remake has output that a task could not fetch made again, unless that is under way.
 // Its executor has most likely just been lost, which is not its writer's fault, so
 // this may happen more often than a failure may.
-func (r *run) remake(reader *task, failure *wire.Failure) error {
+func (r *run) remake(reader *task, by *member, failure *wire.Failure) error {
 	for _, s := range reader.stage.inputs {
 		if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.done && t.accepted.id == failure.Lost.Attempt }); i >= 0 {
 			t := s.tasks[i]
 			if t.lostOutputs++; t.lostOutputs > 2*max(r.maxAttempts(t), 4) {
 				return failedForGood(t.lostOutputs, failure)
 			}
+			r.noteUnreached(t.accepted.member, by)
 			t.again()
 		}
 	}
 	return nil
+}
+
+// A doubt is what speaks against an executor that lives, but whose output cannot be fetched.
+type doubt struct {
+	reader    *member // that last failed to, and may itself be at fault
+	discarded bool    // all its output has been, once
+}
+
+// noteUnreached discards all of an executor's output once two others have failed to
+// fetch some, since the rest would fail too, a task at a time.
+func (r *run) noteUnreached(m, by *member) {
+	d := r.doubts[m]
+	if d.reader == nil || d.reader == by {
+		r.doubts[m] = doubt{by, d.discarded}
+		return
+	}
+	r.doubts[m] = doubt{discarded: true}
+	if r.loseOutput(m); d.discarded {
+		r.blame(m.hello.Host)
+	}
 }
 
 // The launcher has lossPatienceTicks to say why an executor's connection ended.

@@ -35,7 +35,7 @@ func gatherByHost(inputs []storage.Info, hosts [][]string) (gathered []storage.I
 				least = host
 			}
 		}
-		byHost[least], given[least] = append(byHost[least], file), given[least]+file.Size+openCostBytes
+		byHost[least], given[least] = append(byHost[least], file), given[least]+file.Size+OpenCostBytes
 	}
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
 		gathered = append(gathered, byHost[host]...)

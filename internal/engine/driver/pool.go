@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
@@ -32,8 +33,8 @@ type Pool struct {
 	senders  sync.WaitGroup
 
 	opened   bool
-	failure  error         // the launcher's, after which nothing can run
-	ready    chan struct{} // closed once capacity is set
+	failure  atomic.Pointer[error] // the launcher's, after which nothing can run
+	ready    chan struct{}         // closed once capacity is set
 	capacity Capacity
 	members  []*member // alive or on their way
 	launched int
@@ -100,7 +101,10 @@ func (p *Pool) Granted(executor int, host string) { p.post(granted{executor, hos
 func (p *Pool) Exited(executor int, exit Exit) { p.post(exited{executor, exit}) }
 
 // Failed says that no executor will ever run again.
-func (p *Pool) Failed(err error) { p.post(launcherFailed{err}) }
+func (p *Pool) Failed(err error) {
+	p.failure.Store(&err)
+	p.post(launcherFailed{err})
+}
 
 // Connected serves an executor's connection until it ends.
 func (p *Pool) Connected(conn *wire.Conn) {
@@ -146,9 +150,16 @@ func (p *Pool) post(e event) bool {
 	}
 }
 
+func (p *Pool) failed() error {
+	if failure := p.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
 func (p *Pool) open(ctx context.Context) (err error) {
 	if p.opened {
-		return p.failure
+		return p.failed()
 	}
 	if p.capacity, err = p.launcher.Open(ctx, p); err != nil {
 		return err

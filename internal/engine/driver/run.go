@@ -33,6 +33,7 @@ type run struct {
 	broadcastRoom int64 // in each executor's memory
 
 	failedStarts   int
+	doubts         map[*member]doubt
 	losses         map[int]*loss // by executor, until it is known why each was lost
 	collectedBytes int64
 }
@@ -40,7 +41,7 @@ type run struct {
 func newRun(d *Driver, lineage []plan.Call) *run {
 	return &run{
 		Driver: d, lineage: lineage,
-		files: map[*plan.Node][]storage.Info{}, exchanges: map[*plan.Node]*exchange{}, losses: map[int]*loss{},
+		files: map[*plan.Node][]storage.Info{}, exchanges: map[*plan.Node]*exchange{}, losses: map[int]*loss{}, doubts: map[*member]doubt{},
 	}
 }
 

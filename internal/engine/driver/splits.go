@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// Opening a file costs about as much as reading openCostBytes of it.
-	openCostBytes = 32 << 10
+	// Opening a file costs about as much as reading OpenCostBytes of it.
+	OpenCostBytes = 32 << 10
 	// Less than minTaskBytes is not worth a task, and less than slotBytes a slot not worth another executor.
 	minTaskBytes  = 256 << 10
 	slotBytes     = 64 << 20
@@ -34,7 +34,7 @@ const (
 
 func weigh(inputs []storage.Info) (bytes int64) {
 	for _, file := range inputs {
-		bytes += file.Size + openCostBytes
+		bytes += file.Size + OpenCostBytes
 	}
 	return bytes
 }
@@ -88,7 +88,7 @@ func cut(inputs []storage.Info, targetBytes int64, isWhole func(path string) boo
 			}
 			last := tasks[len(tasks)-1]
 			last.splits, last.bytes = append(last.splits, split), last.bytes+size
-			room -= size + openCostBytes
+			room -= size + OpenCostBytes
 			start = split.End
 		}
 	}

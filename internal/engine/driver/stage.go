@@ -29,9 +29,10 @@ type stage struct {
 	tasks     []*task
 	pending   []*task // waiting for a slot
 	undone    int
-	taken     int64 // records in the tasks that are done
-	heldBytes int64 // collected by the attempts that are held
-	ageTicks  int   // for how long in this action it has had tasks waiting
+	taken     int64       // records in the tasks that are done
+	whole     *wire.Input // all its output, once it has been broadcast and until a task is accepted anew
+	heldBytes int64       // collected by the attempts that are held
+	ageTicks  int         // for how long in this action it has had tasks waiting
 	// The ticks and bytes of the attempts accepted in this action show what is normal.
 	timed, timedTicks, timedBytes int64
 }
@@ -109,7 +110,7 @@ type attempt struct {
 
 func (s *stage) setTasks(tasks []*task) {
 	s.planned, s.tasks, s.pending, s.undone = true, tasks, slices.Clone(tasks), len(tasks)
-	s.described = false
+	s.described, s.whole = false, nil
 	for i, t := range tasks {
 		t.stage, t.index, t.queued = s, i, true
 	}
@@ -185,7 +186,7 @@ func (t *task) spec(attempt int) *wire.Task {
 	for _, turn := range t.lane.turns {
 		var broadcast *wire.Input
 		if from := turn.broadcast; from != nil {
-			broadcast = new(from.input(read{shuffle.Range{End: len(from.tasks)}, shuffle.Range{End: from.exchange.buckets}}))
+			broadcast = from.wholeOutput()
 		}
 		spec.Turns = append(spec.Turns, wire.Turn{Input: turn.input, Broadcast: broadcast})
 	}
@@ -193,6 +194,13 @@ func (t *task) spec(attempt int) *wire.Task {
 		spec.Inputs = append(spec.Inputs, from.input(t.reads[side]))
 	}
 	return spec
+}
+
+func (s *stage) wholeOutput() *wire.Input {
+	if s.whole == nil {
+		s.whole = new(s.input(read{shuffle.Range{End: len(s.tasks)}, shuffle.Range{End: s.exchange.buckets}}))
+	}
+	return s.whole
 }
 
 // input says where some of a complete stage's output lies.

@@ -8,13 +8,13 @@ import (
 	"github.com/howdah-dev/howdah/internal/storage"
 )
 
-// smallFileBytes is the largest file that a task reads whole before it needs it.
-const smallFileBytes = 256 << 10
+// SmallFileBytes is the largest file that a task reads whole before it needs it.
+const SmallFileBytes = 256 << 10
 
 // ReadSplits calls read for each of the task's splits in turn.
 func (t *Task) ReadSplits(read func(format.File, format.Split, *format.Progress) error) error {
 	i := 0
-	for file := range ReadAhead(t.ctx, t.executor.files, t.spec.Splits, smallFileBytes, t.noteRead) {
+	for file := range ReadAhead(t.ctx, t.executor.files, t.spec.Splits, SmallFileBytes, t.noteRead) {
 		t.reading = file.Name
 		if err := t.readSplit(i, file, read); err != nil {
 			return err

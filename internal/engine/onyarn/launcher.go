@@ -31,6 +31,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/engine/remote"
 	"github.com/howdah-dev/howdah/internal/ipc"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
 	"github.com/howdah-dev/howdah/internal/yarn"
 	"github.com/howdah-dev/howdah/internal/yarn/client"
 )
@@ -291,7 +292,7 @@ func (l *Launcher) Close(outcome driver.Outcome) error {
 		workers[l.containers[executor].Node] = true
 	}
 	fmt.Fprintf(l.stderr, "%s succeeded in %s: %s on %s\n",
-		l.master.ID(), time.Since(l.began).Round(time.Millisecond), plural(tasks, "task"), plural(len(workers), "worker"))
+		l.master.ID(), time.Since(l.began).Round(time.Millisecond), terminal.Count(tasks, "task"), terminal.Count(len(workers), "worker"))
 	return nil
 }
 
@@ -319,11 +320,4 @@ func finish(master *client.Master, outcome error) error {
 	// The job's own error is the one to show, and may well be that YARN has ended it.
 	_ = master.Finish(ctx, client.ResultFailed, outcome.Error())
 	return nil
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -10,6 +10,8 @@ type Table struct {
 	MaxLengths       map[string]int // in characters, of each VARCHAR and CHAR among the columns
 	// Partitions holds one, with no values, if the table is not partitioned.
 	Partitions []Partition
+	// Locate, if set, completes the partitions that a query needs, which until then have only names and values.
+	Locate func(context.Context, []Partition) ([]Partition, error)
 	// Listed says that the partitions were just found, so that a missing one is an error.
 	Listed bool
 	// Lenient makes NULL of a value that does not fit its column, as Hive does. Otherwise that is an error.
@@ -23,6 +25,7 @@ type Partition struct {
 	// Location is a file or a folder, which is listed with all below it but for names
 	// that start with "_" or ".", and only if the query needs it. A missing one is empty.
 	Location string
+	Name     string    // in the catalog
 	Values   []*string // unescaped, as text that casts to the columns' types; nil is NULL
 	Storage  Storage
 }

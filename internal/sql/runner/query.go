@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// Opening a file costs about as much as reading openBytes of it.
-	openBytes = 32 << 10
 	// maxNodes bounds a plan, whose rewriting takes more than linear time.
 	maxNodes = 20_000
 	// A broadcast side takes several times its size as a hash table.
@@ -56,7 +54,7 @@ func (r *Runner) prepare(ctx context.Context, root plan.Node) (_ *query, err err
 		if scan, is := n.(*plan.Scan); is && q.inputs[scan.Table] == nil && err == nil {
 			if q.inputs[scan.Table], err = listing.List(ctx, r.db, r.config.Files, scan, conditions); err == nil {
 				files, bytes := q.inputs[scan.Table].Size()
-				weight += bytes + int64(files)*openBytes
+				weight += bytes + int64(files)*driver.OpenCostBytes
 			}
 		}
 	})

@@ -111,7 +111,7 @@ func (r *Runner) engine(inProcess bool) (*driver.Driver, error) {
 	if inProcess {
 		return driver.New(config), nil
 	}
-	if r.driver != nil && maps.Equal(r.settings, c.All()) {
+	if r.driver != nil && !r.driver.Broken() && maps.Equal(r.settings, c.All()) {
 		return r.driver, nil
 	}
 	if err := r.closeDriver(); err != nil {

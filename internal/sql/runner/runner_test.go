@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/howdah-dev/howdah/internal/conf"
+	"github.com/howdah-dev/howdah/internal/engine/driver"
 	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/tpc"
 )
@@ -87,6 +88,28 @@ func TestSessionOutlivesCancelledAndFailedQueries(t *testing.T) {
 	})
 	if _, launched := s.launcher.Running(); launched != 2 {
 		t.Errorf("%d executors were started for one session, in place of 2", launched)
+	}
+}
+
+// A killable launcher shows its pool, through which the end of its application is reported.
+type killable struct {
+	driver.Launcher
+	pool **driver.Pool
+}
+
+func (k killable) Open(ctx context.Context, pool *driver.Pool) (driver.Capacity, error) {
+	*k.pool = pool
+	return k.Launcher.Open(ctx, pool)
+}
+
+func TestSessionOutlivesItsApplication(t *testing.T) {
+	s := withNumbers(t, 1000)
+	s.set(split)
+	var pool *driver.Pool
+	s.config.Launcher = func() driver.Launcher { return killable{driver.InProcess(s.config.Conf), &pool} }
+	for range 2 {
+		s.expect("SELECT count(*) FROM t", "[[1000]]")
+		pool.Failed(errors.New("killed"))
 	}
 }
 

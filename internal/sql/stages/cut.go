@@ -12,6 +12,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/sql/render"
 	"github.com/howdah-dev/howdah/internal/sql/tables"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
 )
 
 // Options are what a plan is cut with.
@@ -213,9 +214,9 @@ func (c *cutter) whole(n plan.Node, why string) *flow {
 func (c *cutter) scan(n *plan.Scan) *flow {
 	input := c.Input(n.Table)
 	files, bytes := input.Size()
-	label := fmt.Sprintf("scan %s (%s): %s, %s", n.Table.Name, describeAll(exprs(n.Columns)), counted(files, "file"), describeBytes(bytes))
+	label := fmt.Sprintf("scan %s (%s): %s, %s", n.Table.Name, describeAll(exprs(n.Columns)), terminal.Count(files, "file"), describeBytes(bytes))
 	if len(n.Table.PartitionColumns) > 0 {
-		label += fmt.Sprintf(", %d of %s", len(input.Partitions), counted(len(n.Table.Partitions), "partition"))
+		label += fmt.Sprintf(", %d of %s", len(input.Partitions), terminal.Count(len(n.Table.Partitions), "partition"))
 	}
 	var parts []*flow
 	for _, part := range input.Parts(n) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/sql/plan"
 	"github.com/howdah-dev/howdah/internal/sql/render"
+	"github.com/howdah-dev/howdah/internal/terminal"
 )
 
 // Explain describes the stages, each after those that it reads.
@@ -113,7 +114,7 @@ func (e *explainer) join(op *Op, label, indent string) (steps, tasks string) {
 func describe(n plan.Node) string {
 	switch n := n.(type) {
 	case *plan.Values:
-		return "make " + counted(len(n.Rows), "row")
+		return "make " + terminal.Count(len(n.Rows), "row")
 	case *plan.Filter:
 		return "filter " + describeExpr(n.Condition)
 	case *plan.Join:
@@ -128,7 +129,7 @@ func describe(n plan.Node) string {
 		}
 		return "aggregate by " + describeAll(plan.Exprs(&plan.Project{Columns: n.Keys}))
 	case *plan.Window:
-		return "compute " + counted(len(n.Calls), "window function")
+		return "compute " + terminal.Count(len(n.Calls), "window function")
 	case *plan.SetOp:
 		return [...]string{"union", "intersect", "except"}[n.Kind]
 	case *plan.Sort:
@@ -184,13 +185,6 @@ func describeExpr(e plan.Expr) string {
 		return string(text)
 	}
 	return "(subquery)"
-}
-
-func counted(n int, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprint(n, " ", thing)
 }
 
 func describeBytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }

@@ -35,6 +35,9 @@ type Listing map[string][]storage.Info
 // List finds the files of those partitions that could meet some conditions.
 func (l Listing) List(ctx context.Context, db *duck.DB, files *storage.Store, scan *plan.Scan, conditions []plan.Expr) (*Input, error) {
 	partitions, err := prune(ctx, db, scan, conditions)
+	if err == nil && scan.Table.Locate != nil {
+		partitions, err = scan.Table.Locate(ctx, partitions)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -67,10 +67,12 @@ func (w *wholeFiles) File(split wire.Split) format.File {
 }
 
 func (w *wholeFiles) ReadSplits(read func(format.File, format.Split, *format.Progress) error) error {
-	for _, split := range w.splits {
-		if err := read(w.File(split), split.Split, new(format.Progress)); err != nil {
+	i := 0
+	for file := range executor.ReadAhead(w.ctx, w.store, w.splits, executor.SmallFileBytes, func(int) {}) {
+		if err := read(file, w.splits[i].Split, new(format.Progress)); err != nil {
 			return err
 		}
+		i++
 	}
 	return nil
 }

@@ -82,8 +82,9 @@ func findRoots(ctx context.Context, files *storage.Store, patterns []string) (ro
 			return nil, fmt.Errorf("%s is not a folder", p)
 		}
 	}
+	checked := map[storage.Path]bool{}
 	for _, root := range roots {
-		if err := checkAbove(ctx, files, root.Path); err != nil {
+		if err := checkAbove(ctx, files, root.Path, checked); err != nil {
 			return nil, err
 		}
 	}
@@ -128,11 +129,16 @@ func errKept(dir storage.Path, keeper string) error {
 	return fmt.Errorf("%s is %s, which merging its files would break; use that format's own tool", dir, keeper)
 }
 
-func checkAbove(ctx context.Context, files *storage.Store, dir storage.Path) error {
+// checkAbove skips the entries that it has checked for other folders.
+func checkAbove(ctx context.Context, files *storage.Store, dir storage.Path, checked map[storage.Path]bool) error {
 	for dir.Name != "/" {
 		names := append(slices.Collect(maps.Keys(keepers)), "metadata", dir.Base())
 		dir = dir.Dir()
 		for _, name := range names {
+			if checked[dir.Join(name)] {
+				continue
+			}
+			checked[dir.Join(name)] = true
 			entry, err := files.Stat(ctx, dir.Join(name).String())
 			if errors.Is(err, fs.ErrNotExist) {
 				continue

@@ -15,6 +15,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/format/merge"
 	"github.com/howdah-dev/howdah/internal/proto/compactpb"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
 	"github.com/howdah-dev/howdah/internal/tools"
 	"github.com/howdah-dev/howdah/job"
 )
@@ -168,8 +169,8 @@ func (r *report) print(out io.Writer, dryRun bool) error {
 	if dryRun {
 		verb = "Would merge"
 	}
-	if _, err := fmt.Fprintf(out, "%s %s into %d.\n", verb, tools.Count(r.replaced, "file"), len(r.made)); err != nil || r.replaced > 0 || len(r.left) == 0 {
+	if _, err := fmt.Fprintf(out, "%s %s into %d.\n", verb, terminal.Count(r.replaced, "file"), len(r.made)); err != nil || r.replaced > 0 || len(r.left) == 0 {
 		return err
 	}
-	return fmt.Errorf("nothing was merged, and %s could not be", tools.Count(int64(len(r.left)), "file"))
+	return fmt.Errorf("nothing was merged, and %s could not be", terminal.Count(len(r.left), "file"))
 }

@@ -1,8 +1,9 @@
 // Package distcp copies trees between file systems, with the options and the
 // meaning of paths that Apache's DistCp has.
 //
-// The driver compares the two trees and changes nothing until it has seen all of
-// both. Tasks then copy. A file gets its name only when it is whole, its checksum has
+// The driver compares the two trees and changes nothing until it has seen all of both,
+// except that a -diff first repeats its renames and deletions. Tasks then copy.
+// A file gets its name only when it is whole, its checksum has
 // been verified and its attributes are set. So the target is the only record of
 // progress, and the same command finishes a copy that was killed at any point.
 //
@@ -21,6 +22,7 @@ import (
 
 	"github.com/howdah-dev/howdah/internal/conf"
 	"github.com/howdah-dev/howdah/internal/storage"
+	"github.com/howdah-dev/howdah/internal/terminal"
 	"github.com/howdah-dev/howdah/internal/tools"
 	"github.com/howdah-dev/howdah/job"
 )
@@ -105,7 +107,7 @@ func run(ctx context.Context, files *storage.Store, o Options, sources []string,
 	if err := p.reportUnreadable(); err != nil || o.DryRun {
 		if o.DryRun {
 			fmt.Fprintf(out, "Would copy %s (%d bytes), compare %s, and delete %s.\n",
-				tools.Count(p.copies, "file"), p.bytes, tools.Count(p.comparisons, "file"), tools.Count(p.deleted, "path"))
+				terminal.Count(p.copies, "file"), p.bytes, terminal.Count(p.comparisons, "file"), terminal.Count(p.deleted, "path"))
 		}
 		return err
 	}
@@ -120,7 +122,7 @@ func (p *plan) reportUnreadable() error {
 		return nil
 	}
 	return fmt.Errorf("%s cannot be read, so nothing was copied; leave them out with -i or -filters, "+
-		"and push those that are erasure-coded or encrypted with Apache's own DistCp", tools.Count(int64(len(p.unreadable)), "path"))
+		"and push those that are erasure-coded or encrypted with Apache's own DistCp", terminal.Count(len(p.unreadable), "path"))
 }
 
 // carryOut deletes what is surplus only once all else has been copied.
@@ -158,7 +160,7 @@ func (p *plan) carryOut(ctx context.Context) error {
 	}
 	grown := func(c job.Counter) int64 { return c.Value() - before[c] }
 	_, err := fmt.Fprintf(p.out, "Copied %s (%d bytes), skipped %d, deleted %d, could not read %d.\n",
-		tools.Count(grown(filesCopied), "file"), grown(bytesCopied), p.skipped+grown(filesSkipped), p.deleted, len(p.unreadable)+len(failed))
+		terminal.Count(grown(filesCopied), "file"), grown(bytesCopied), p.skipped+grown(filesSkipped), p.deleted, len(p.unreadable)+len(failed))
 	return err
 }
 

@@ -92,6 +92,26 @@ func TestPathsAndOptions(t *testing.T) {
 	}
 }
 
+func TestDeletingTakesOnlyWhatIsSurplus(t *testing.T) {
+	f, dir := tooltest.New(t, nil), t.TempDir()
+	f.Write(dir, tree{"a/logs/1": "one", "b/logs/2": "two", "t/logs/1": "one", "outside/x": "", "outside/y.tmp": "", "filters": ".*/b/logs.*\n.*tmp\n"})
+	if report, code := distcp(f, dir, "-update -delete -filters @filters @a @b @t"); code != exitDuplicates {
+		t.Errorf("with a filtered folder of another's name, exit code %d: %s", code, report)
+	}
+
+	f.Check(os.Symlink(dir+"/outside", dir+"/t/link"))
+	mustCopy(f, dir, "-update -delete -filters @filters @a @t", "")
+	f.Expect(dir+"/outside", tree{"x": "", "y.tmp": ""})
+
+	f.Check(os.Symlink(dir+"/unmounted", dir+"/a/disk"))
+	f.Write(dir, tree{"t/disk/3": "three"})
+	if report, code := distcp(f, dir, "-update -delete @a @t"); code == 0 || !strings.Contains(report, "link to neither") {
+		t.Errorf("with a link to nothing, exit code %d: %s", code, report)
+	}
+	mustCopy(f, dir, "-i -update -delete @a @t", "link to neither")
+	f.Expect(dir+"/t", tree{"logs/1": "one", "disk/3": "three"})
+}
+
 func TestDeletingSparesTheArchiveThatIsRead(t *testing.T) {
 	f, dir := tooltest.New(t, nil), t.TempDir()
 	f.Write(dir, tree{"a/1": "one", "a/sub/2": "two"})

@@ -18,6 +18,7 @@ import (
 	"github.com/howdah-dev/howdah/internal/har"
 	"github.com/howdah-dev/howdah/internal/storage"
 	"github.com/howdah-dev/howdah/internal/tools"
+	"github.com/howdah-dev/howdah/internal/wait"
 )
 
 // What the paths of a command line mean, and how a copy begins and ends.
@@ -39,15 +40,18 @@ func newPlan(ctx context.Context, store *storage.Store, o Options, patterns []st
 		Target: p.final.Root().String(), Run: rand.Text(), Keep: o.Keep, BytesPerSecond: o.BytesPerSecond,
 		IgnoreFailures: o.IgnoreFailures, SkipChecksums: o.SkipChecksums,
 	}
-	for _, pattern := range patterns {
-		matches, err := store.Glob(ctx, pattern)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, refuse(ExitInvalid, "the source %s does not exist", pattern)
-		} else if err != nil {
-			return nil, err
+	const patternsAtOnce = 16
+	matches := make([][]storage.Info, len(patterns))
+	err = wait.Each(ctx, len(patterns), patternsAtOnce, func(ctx context.Context, i int) (err error) {
+		if matches[i], err = store.Glob(ctx, patterns[i]); errors.Is(err, fs.ErrNotExist) {
+			return refuse(ExitInvalid, "the source %s does not exist", patterns[i])
 		}
-		p.sources = append(p.sources, matches...)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	p.sources = slices.Concat(matches...)
 	for _, step := range []func(context.Context) error{p.readFilters, p.checkAttributes, p.placeRoot, p.checkOverlap} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -196,10 +200,7 @@ func (p *plan) holds(ctx context.Context, source storage.Info) bool {
 	if source.Path.Name == p.root.Name || !p.root.Contains(p.root.WithName(source.Path.Name)) {
 		return false
 	}
-	store := func(at storage.Path) string {
-		return strings.NewReplacer("s3a", "s3", "abfss", "abfs").Replace(at.Scheme) + at.Authority
-	}
-	if store(source.Path) == store(p.root) {
+	if source.Path.SameStore(p.root) {
 		return true
 	}
 	there, err := p.target.Stat(ctx, source.Path.Name)

@@ -121,12 +121,16 @@ func (p *plan) topPairs(ctx context.Context) ([]pair, error) {
 		found := []storage.Info{source}
 		if p.spills(source) {
 			var err error
-			if found, err = p.store.List(ctx, source.Path.String()); err != nil {
+			if found, err = p.listSource(ctx, source.Path); err != nil {
 				return nil, err
 			}
 		}
 		for _, entry := range found {
-			if other, clash := taken[entry.Path.Base()]; clash && !p.excludes(other) && !p.excludes(entry.Path) {
+			// A folder that a filter matches is still entered, and what it lacks would be deleted.
+			if p.excludes(entry.Path) && (!entry.IsDir() || !p.Delete) {
+				continue
+			}
+			if other, clash := taken[entry.Path.Base()]; clash {
 				return nil, refuse(exitDuplicates, "both %s and %s would be copied to %s; copy them to different targets", other, entry.Path, p.root.Join(other.Base()))
 			}
 			taken[entry.Path.Base()] = entry.Path
@@ -134,6 +138,16 @@ func (p *plan) topPairs(ctx context.Context) ([]pair, error) {
 		entries = append(entries, found...)
 	}
 	return p.match(ctx, entries, p.root.Name, p.existing != nil)
+}
+
+// listSource includes links to nothing if leaving them out would have their copies deleted, as when a disk is not mounted.
+func (p *plan) listSource(ctx context.Context, dir storage.Path) ([]storage.Info, error) {
+	entries, err := p.store.List(ctx, dir.String())
+	if err != nil || !p.Delete {
+		return entries, err
+	}
+	broken, err := storage.BrokenLinks(dir)
+	return append(entries, broken...), err
 }
 
 // leftoversOf finds those of a file whose folder is not otherwise listed. It lists each such folder once.
@@ -203,7 +217,7 @@ func (p *plan) match(ctx context.Context, sources []storage.Info, dir string, ex
 		}
 	}
 	for _, leftovers := range has.leftovers {
-		p.clear(slices.DeleteFunc(leftovers, func(l storage.Info) bool { return l.IsDir() || l.Path.Name == p.mark })...)
+		p.clear(slices.DeleteFunc(leftovers, func(l storage.Info) bool { return l.IsDir() && l.Path.Name != p.parking() || l.Path.Name == p.mark })...)
 	}
 	return pairs, nil
 }
@@ -221,6 +235,9 @@ func (p *plan) visit(ctx context.Context, at pair) ([]pair, error) {
 	case at.source == nil:
 		return nil, p.noteSurplus(ctx, at.target)
 	case !at.source.IsDir() && p.excludes(at.source.Path):
+		return nil, nil
+	case at.source.Link && at.source.Special:
+		p.noteUnreadable(at.source.Path, "it is a link to neither a file nor a folder")
 		return nil, nil
 	case at.target != nil && at.target.IsDir() != at.source.IsDir():
 		if !p.replacesKinds {
@@ -279,7 +296,7 @@ func (p *plan) unfiltered(ctx context.Context, entry storage.Info) (trees []stor
 	if p.excludes(entry.Path) {
 		return nil, false, nil
 	}
-	if whole = true; entry.IsDir() && len(p.filters) > 0 {
+	if whole = true; entry.IsDir() && !entry.Link && len(p.filters) > 0 {
 		children, err := p.target.List(ctx, entry.Path.Name)
 		for i := 0; i < len(children) && err == nil; i++ {
 			below, all, failure := p.unfiltered(ctx, children[i])
@@ -311,7 +328,7 @@ func (p *plan) visitFolder(ctx context.Context, at pair) ([]pair, error) {
 	var entries []storage.Info
 	if !at.shallow || at.target == nil {
 		var err error
-		entries, err = p.store.List(ctx, at.source.Path.String())
+		entries, err = p.listSource(ctx, at.source.Path)
 		if errors.Is(err, fs.ErrPermission) {
 			if !excluded {
 				p.noteUnreadable(at.source.Path, "permission denied")
