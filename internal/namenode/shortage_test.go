@@ -18,9 +18,10 @@ func TestAFewFullWorkersCostNobodyTheirDeletedFiles(t *testing.T) {
 		for i, kind := range workers {
 			record := &pb.Worker{Number: uint32(i + 1), Id: &hdfspb.DatanodeID{DatanodeUuid: new(fmt.Sprint(i))}}
 			disk := &workerpb.Disk{CapacityBytes: 1000}
-			if kind == 'r' {
+			switch kind {
+			case 'r':
 				disk.FreeBytes = 500
-			} else if kind == 'd' {
+			case 'd':
 				record.Service = pb.Worker_DECOMMISSIONED
 			}
 			n.roster.Put(record, []*workerpb.Disk{disk}, 0, now)
