@@ -248,18 +248,20 @@ func testAbort(f fixture) {
 	f.awaitClosed("/contested")
 	f.holds("/contested", data[:5])
 
-	fenced := f.as("", nil).create("/fenced", hdfs.CreateOptions{}, data[:5])
-	f.want(fenced.Sync(), nil)
-	_, err = f.RecoverLease(f.Context(), "/fenced")
-	f.want(err, nil)
-	f.awaitClosed("/fenced")
-	w, err = f.Append(f.Context(), "/fenced", hdfs.AppendOptions{NewBlock: true})
-	f.want(err, nil)
-	_, err = w.Write(data[5:9])
-	f.want(err, nil)
-	f.want(w.Close(), nil)
-	fenced.Abort()
-	f.holds("/fenced", data[:9])
+	for name, first := range map[string]fixture{"/fenced": f.as("", nil), "/own": f} {
+		fenced := first.create(name, hdfs.CreateOptions{}, data[:5])
+		f.want(fenced.Sync(), nil)
+		_, err = f.RecoverLease(f.Context(), name)
+		f.want(err, nil)
+		f.awaitClosed(name)
+		w, err = f.Append(f.Context(), name, hdfs.AppendOptions{NewBlock: true})
+		f.want(err, nil)
+		_, err = w.Write(data[5:9])
+		f.want(err, nil)
+		fenced.Abort()
+		f.want(w.Close(), nil)
+		f.holds(name, data[:9])
+	}
 }
 
 func testChecksums(f fixture) {

@@ -15,28 +15,39 @@ type lease struct {
 	renew func(context.Context) error
 
 	mu      sync.Mutex
-	writers int
-	timer   *time.Timer // set while a renewal is due or under way
+	writers map[uint64]int // how many each file has
+	timer   *time.Timer    // set while a renewal is due or under way
 	closed  bool
 }
 
-func (l *lease) acquire() {
+func (l *lease) acquire(file uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.writers++; l.timer == nil && !l.closed {
+	if l.writers == nil {
+		l.writers = map[uint64]int{}
+	}
+	if l.writers[file]++; l.timer == nil && !l.closed {
 		l.timer = time.AfterFunc(renewInterval, l.tick)
 	}
 }
 
-func (l *lease) release() {
+func (l *lease) release(file uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.writers--
+	if l.writers[file]--; l.writers[file] == 0 {
+		delete(l.writers, file)
+	}
+}
+
+func (l *lease) isWriting(file uint64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.writers[file] > 0
 }
 
 func (l *lease) tick() {
 	l.mu.Lock()
-	if l.writers == 0 || l.closed {
+	if len(l.writers) == 0 || l.closed {
 		l.timer = nil
 		l.mu.Unlock()
 		return

@@ -23,13 +23,13 @@ func TestLeaseIsRenewedOnlyWhileFilesAreOpen(t *testing.T) {
 				t.Errorf("renewed %d times, want %d", got, want)
 			}
 		}
-		l.acquire()
-		l.acquire()
-		l.release()
+		l.acquire(1)
+		l.acquire(1)
+		l.release(1)
 		inAMinute(3)
-		l.release()
+		l.release(1)
 		inAMinute(0)
-		l.acquire()
+		l.acquire(1)
 		inAMinute(3)
 		l.close()
 		inAMinute(0)

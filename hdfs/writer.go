@@ -144,7 +144,7 @@ func (w *Writer) begin(status *hdfspb.HdfsFileStatus) error {
 		return errors.New("the NameNode did not describe the file")
 	}
 	w.info = newFileInfo(*w.client.abs(w.name), status)
-	w.client.lease.acquire()
+	w.client.lease.acquire(w.info.ID)
 	w.leased = true
 	err := checkPlain(status)
 	if err != nil {
@@ -255,6 +255,7 @@ func (w *Writer) Abort() {
 	_, lost := w.client.namenode.Fsync(ctx, w.fsyncRequest()) // which only the lease's holder may call
 	switch now, err := w.client.Stat(ctx, w.info.Path); {
 	case err != nil || now.ID != w.info.ID:
+	case w.client.lease.isWriting(w.info.ID): // a lease is the client's, so the NameNode cannot tell its writers apart
 	case lost != nil && (w.appended || !w.unsure || now.Size() != w.written):
 	case w.appended:
 		_, _ = w.client.RecoverLease(ctx, w.info.Path)
@@ -266,7 +267,7 @@ func (w *Writer) Abort() {
 func (w *Writer) release() {
 	w.dropPipeline()
 	if w.leased {
-		w.client.lease.release()
+		w.client.lease.release(w.info.ID)
 	}
 	w.leased, w.held = false, nil
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -36,6 +37,27 @@ func (s *Store) Glob(ctx context.Context, pattern string) ([]Info, error) {
 	}
 	slices.SortFunc(matches, byName)
 	return slices.CompactFunc(matches, func(a, b Info) bool { return a.Path == b.Path }), nil
+}
+
+// BrokenLinksMet returns the links to nothing that a pattern passes over. A plain path has none, since it fails.
+func (s *Store) BrokenLinksMet(ctx context.Context, pattern string) (met []Info, _ error) {
+	fsys, p, err := s.locate(pattern)
+	if err != nil || p.Scheme != "file" || !strings.ContainsAny(p.Name, "*?[{") {
+		return nil, err
+	}
+	globs, err := expandBraces(p.Name)
+	for _, glob := range globs {
+		for ; glob != path.Dir(glob); glob = path.Dir(glob) {
+			name, errName := CompileName(path.Base(glob))
+			dirs, errDirs := walkGlob(ctx, fsys, path.Dir(glob))
+			err = cmp.Or(err, errName, errDirs)
+			for _, dir := range dirs {
+				links, _ := BrokenLinks(dir.Path) // the pattern cannot have passed over what it could not list
+				met = append(met, slices.DeleteFunc(links, func(link Info) bool { return !name.Match(link.Path.Base()) })...)
+			}
+		}
+	}
+	return met, err
 }
 
 // walkGlob lists a directory only where a part has a wildcard. So a plain path

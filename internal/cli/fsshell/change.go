@@ -67,7 +67,7 @@ func mv(sh *shell, args []string) error {
 		if err := src.fs.Rename(sh.ctx, src.Path.Name, target.Path.Name); err != nil {
 			return err
 		}
-		return sh.removeChecksums(src)
+		return sh.moveChecksums(src, target)
 	})
 }
 

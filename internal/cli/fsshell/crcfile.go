@@ -69,6 +69,21 @@ func (sh *shell) removeChecksums(of item) error {
 	return nil
 }
 
+// moveChecksums has a local file's follow it, as Hadoop does.
+func (sh *shell) moveChecksums(from, to item) error {
+	if from.Path.Scheme != "file" || from.IsDir() {
+		return nil
+	}
+	err := sh.removeChecksums(to)
+	if err == nil {
+		err = from.fs.Rename(sh.ctx, checksumFileName(from), checksumFileName(to))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 func (sh *shell) removeWithChecksums(it item) error {
 	if err := it.fs.Remove(sh.ctx, it.Path.Name); err != nil {
 		return err

@@ -1,7 +1,9 @@
 package fsshell
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 
 	"github.com/howdah-dev/howdah/internal/storage"
 )
@@ -67,7 +69,10 @@ func (sh *shell) target(src, dst item) (item, error) {
 
 // holds reports whether target is below a directory, even if by a link or by another address of its file system.
 func (sh *shell) holds(dir, target item) bool {
-	if dir.Path.Root() == target.Path.Root() && dir.Path.Scheme != "file" {
+	if dir.Path.Root() == target.Path.Root() {
+		if dir.Path.Scheme == "file" {
+			return resolved(dir.Path).Contains(resolved(target.Path.Dir()))
+		}
 		return dir.Path.Contains(target.Path)
 	}
 	for above := target.Path.Dir(); ; above = above.Dir() {
@@ -78,4 +83,10 @@ func (sh *shell) holds(dir, target item) bool {
 			return false
 		}
 	}
+}
+
+// resolved returns a local path without its links, or as it is if it leads nowhere.
+func resolved(p storage.Path) storage.Path {
+	name, _ := filepath.EvalSymlinks(p.Name)
+	return p.WithName(cmp.Or(name, p.Name))
 }

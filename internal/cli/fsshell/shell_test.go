@@ -127,8 +127,8 @@ func TestOwnSourceIsKnownThroughALink(t *testing.T) {
 }
 
 func TestAFolderIsNotCopiedIntoItselfThroughALink(t *testing.T) {
-	s := newSession(t, map[string]string{"d/f": ""})
-	if err := os.Symlink("d", "link"); err != nil {
+	s := newSession(t, map[string]string{"d/sub/f": ""})
+	if err := os.Symlink("d/sub", "link"); err != nil {
 		t.Fatal(err)
 	}
 	s.fails("-cp d link/inner", 1, "subdirectory of itself")
@@ -164,6 +164,9 @@ func TestStaleChecksumFilesAreRemoved(t *testing.T) {
 	s.prints("-appendToFile new copy", "")
 	s.prints("-get -crc old moved", "")
 	s.prints("-mv moved away", "")
+	if err := os.Remove(".away.crc"); err != nil {
+		t.Error(err)
+	}
 	s.leaves(map[string]string{"old": "old", "new": "new", "copy": "oldnew", "away": "old"})
 }
 

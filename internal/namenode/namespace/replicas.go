@@ -22,7 +22,7 @@ func (v View) BlocksAfter(after uint64) iter.Seq[*Block] {
 }
 
 // Unfinished yields the blocks that open files are writing. Of files that were deleted
-// while open, it yields those that were once finished or that a snapshot has.
+// while open, it yields those that were once finished or that a snapshot may have.
 func (v View) Unfinished() iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {
 		for k := range kv.Prefix(v.rows, key(leaseRow)) {
@@ -42,11 +42,13 @@ func (v View) unfinishedByID(file uint64) *Block {
 	if p, found := v.byID(file); found {
 		return v.UnfinishedOf(p.last().Inode)
 	}
-	var last uint64
+	var last extentValue
+	var born uint64
 	for _, entry := range v.scan(key(extentRow, file), key(extentRow, file+1), now) {
-		last = decode[extentValue](entry.body).block
+		last, born = *decode[extentValue](entry.body), entry.born
 	}
-	if b := v.Block(last); b != nil && b.File == file && (b.Length > 0 || b.references > 1) {
+	snapshotSince := last.length > 0 && born < v.Counters().epoch
+	if b := v.Block(last.block); b != nil && b.File == file && (b.Length > 0 || b.references > 1 || snapshotSince) {
 		return b
 	}
 	return nil

@@ -28,3 +28,15 @@ func TestASnapshotsBlockStaysUnfinishedThoughItsFileIsDeleted(t *testing.T) {
 	w.sweep()
 	expect("once they are purged", 1)
 }
+
+func TestABlockThatWasFlushedBeforeASnapshotStaysUnfinished(t *testing.T) {
+	w := newWorld(t)
+	file := w.must(w.write(createCommand("/d/f"), 1, false)).Inode.ID
+	w.must(w.run(&pb.Command{Change: &pb.Command_Fsync{Fsync: &hdfspb.FsyncRequest{Src: new(""), FileId: &file, Client: new("client"), LastBlockLength: new(int64(1))}}}))
+	w.must(w.allowSnapshots("/d"))
+	w.must(w.snapshot("/d", "s"))
+	w.must(w.delete("/d/f"))
+	if got := slices.Collect(w.view().Unfinished()); len(got) != 1 {
+		t.Errorf("%+v are unfinished", got)
+	}
+}

@@ -108,6 +108,10 @@ func TestDeletingTakesOnlyWhatIsSurplus(t *testing.T) {
 	if report, code := distcp(f, dir, "-update -delete @a @t"); code == 0 || !strings.Contains(report, "link to neither") {
 		t.Errorf("with a link to nothing, exit code %d: %s", code, report)
 	}
+	if report, code := distcp(f, dir, "-i -update -delete @a/* @t"); code != ExitInvalid {
+		t.Errorf("with a pattern that matches it, exit code %d: %s", code, report)
+	}
+	mustCopy(f, dir, "-atomic @a @whole", "")
 	mustCopy(f, dir, "-i -update -delete @a @t", "link to neither")
 	f.Expect(dir+"/t", tree{"logs/1": "one", "disk/3": "three"})
 }

@@ -46,6 +46,13 @@ func newPlan(ctx context.Context, store *storage.Store, o Options, patterns []st
 		if matches[i], err = store.Glob(ctx, patterns[i]); errors.Is(err, fs.ErrNotExist) {
 			return refuse(ExitInvalid, "the source %s does not exist", patterns[i])
 		}
+		if err != nil || !o.Delete {
+			return err
+		}
+		broken, err := store.BrokenLinksMet(ctx, patterns[i])
+		if len(broken) > 0 {
+			return refuse(ExitInvalid, "%s is a link to nothing, so -delete would remove what was copied from it; mend or remove the link", broken[0].Path)
+		}
 		return err
 	})
 	if err != nil {

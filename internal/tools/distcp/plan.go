@@ -143,7 +143,7 @@ func (p *plan) topPairs(ctx context.Context) ([]pair, error) {
 // listSource includes links to nothing if leaving them out would have their copies deleted, as when a disk is not mounted.
 func (p *plan) listSource(ctx context.Context, dir storage.Path) ([]storage.Info, error) {
 	entries, err := p.store.List(ctx, dir.String())
-	if err != nil || !p.Delete {
+	if err != nil || !p.Delete || p.Atomic {
 		return entries, err
 	}
 	broken, err := storage.BrokenLinks(dir)
