@@ -245,6 +245,21 @@ func TestMistakenPlansAreRefused(t *testing.T) {
 	}
 }
 
+type daily struct {
+	Day string `partition:"true"`
+	N   int
+}
+
+var hiddenPartitions = job.Define(func(prefix string) job.Dataset[daily] {
+	format := job.Parquet[daily]()
+	format.Prefix = prefix
+	return job.Values(daily{Day: "1"}).Format(format)
+})
+
+func TestPartitionedFilesMayNotBeHidden(t *testing.T) {
+	wantError(t, hiddenPartitions("_").Save(t.Context(), t.TempDir()+"/out"), "Format at ", "any _ or dot")
+}
+
 var mostlyUnique = job.Define(func(keys int) job.Dataset[int] {
 	pairs := job.Generate(1, func(_ *job.Task, _ int, emit func(job.Pair[int, int])) error {
 		for i := range 2 * keys {
