@@ -46,7 +46,7 @@ func (n *NameNode) lastFreeing(worker uint32) *freeing {
 
 // shortfall returns how many bytes a worker that takes blocks lacks.
 func (n *NameNode) shortfall(w *blocks.Worker, wantedBytes int64, now time.Time) int64 {
-	if n.roster.Health(w, now) != blocks.Live || !w.InService() {
+	if !n.roster.TakesBlocks(w, now) {
 		return 0
 	}
 	return workerpb.Shortfall(w.Report, wantedBytes)
@@ -60,7 +60,7 @@ func (n *NameNode) needingRoom(wantedBytes int64, now time.Time) (short []*block
 	for _, w := range n.roster.All() {
 		if n.shortfall(w, wantedBytes, now) > 0 {
 			short = append(short, w)
-		} else if w.InService() && n.roster.Health(w, now) == blocks.Live {
+		} else if n.roster.TakesBlocks(w, now) {
 			roomy++
 		}
 	}
@@ -124,7 +124,7 @@ func (n *NameNode) mayMakeRoom(blockBytes int64) (may bool, err error) {
 		deleted, sweeping := v.Counters().DeletedSpace, v.NeedsSweep(&pb.Sweep{Queue: pb.Sweep_GARBAGE})
 		may = slices.ContainsFunc(n.roster.All(), func(w *blocks.Worker) bool {
 			moreSoon := sweeping || hasTombstones(v, w) || !n.lastFreeing(w.Number).shownBy(w)
-			return n.roster.Health(w, now) == blocks.Live && w.InService() && slices.ContainsFunc(w.Report, func(d *workerpb.Disk) bool {
+			return n.roster.TakesBlocks(w, now) && slices.ContainsFunc(w.Report, func(d *workerpb.Disk) bool {
 				return !d.Failed && d.FreeBytes+d.UsedBytes >= blockBytes && (moreSoon || d.FreeBytes+deleted >= blockBytes)
 			})
 		})

@@ -43,10 +43,11 @@ func (p Path) String() string {
 	return p.Scheme + "://" + p.Authority + p.Name
 }
 
+var plainScheme = strings.NewReplacer("s3a", "s3", "abfss", "abfs")
+
 // SameStore reports whether two paths are on one file system, of whose scheme there may be two spellings.
 func (p Path) SameStore(other Path) bool {
-	plain := strings.NewReplacer("s3a", "s3", "abfss", "abfs").Replace
-	return p.Authority == other.Authority && plain(p.Scheme) == plain(other.Scheme)
+	return p.Authority == other.Authority && plainScheme.Replace(p.Scheme) == plainScheme.Replace(other.Scheme)
 }
 
 // Join returns the path of something below p.

@@ -29,7 +29,7 @@ func (r *Roster) Place(p Placement, now time.Time, random Random) []*Worker {
 	defer r.mu.RUnlock()
 	chosen := slices.Clone(p.Existing)
 	may := func(w *Worker) bool {
-		return w.InService() && r.Health(w, now) == Live && w.hasRoom(p.Bytes) && !has(chosen, w) && (p.Excluded == nil || !p.Excluded(w))
+		return r.TakesBlocks(w, now) && w.hasRoom(p.Bytes) && !has(chosen, w) && (p.Excluded == nil || !p.Excluded(w))
 	}
 	for range p.Count {
 		var next *Worker
@@ -155,4 +155,9 @@ func surplus(copies []Copy) Copy {
 	return slices.MaxFunc(copies, func(a, b Copy) int {
 		return cmp.Or(cmp.Compare(perRack[a.Rack], perRack[b.Rack]), cmp.Compare(b.Info.GetRemaining(), a.Info.GetRemaining()))
 	})
+}
+
+// TakesBlocks reports whether a worker may be given new blocks, if it has room.
+func (r *Roster) TakesBlocks(w *Worker, now time.Time) bool {
+	return w.InService() && r.Health(w, now) == Live
 }
